@@ -1,0 +1,1 @@
+//! Models of the library's own source under loom and shuttle.

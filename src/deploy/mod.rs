@@ -1,0 +1,1 @@
+//! Which release of each environment is current.

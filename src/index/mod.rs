@@ -1,0 +1,1 @@
+//! An immutable, memory-mapped hash table in a file.

@@ -1,0 +1,10 @@
+//! Build each named value exactly once, however many threads ask for it.
+
+#[cfg(feature = "deploy")]
+pub mod deploy;
+#[cfg(feature = "puppet")]
+mod index;
+#[cfg(feature = "puppet")]
+pub mod puppet;
+mod registry;
+mod sync;

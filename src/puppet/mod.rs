@@ -1,0 +1,6 @@
+//! Puppet's loaders.
+
+mod manifest;
+mod name;
+
+pub use name::Kind;

@@ -1,0 +1,1 @@
+//! The primitives that `registry` and `deploy` are written against.
