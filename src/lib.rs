@@ -8,3 +8,7 @@ mod index;
 pub mod puppet;
 mod registry;
 mod sync;
+
+#[cfg(feature = "rayon")]
+pub use registry::isolate;
+pub use registry::{Error, Registry};

@@ -1,1 +1,7 @@
-//! Models of the library's own source under loom and shuttle.
+//! The library's own source, compiled against loom.
+
+#[path = "../../src/registry/mod.rs"]
+mod registry;
+pub mod sync;
+
+pub use registry::{Error, Registry};

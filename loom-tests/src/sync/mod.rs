@@ -1,0 +1,31 @@
+//! The twin of the library's `sync` module, backed by loom.
+
+mod cell;
+mod locks;
+mod map;
+
+pub use std::sync::OnceLock as ConstCell;
+
+pub use loom::sync::Arc;
+pub use loom::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize, Ordering};
+
+pub use self::cell::OnceCell;
+pub use self::locks::{Condvar, Mutex, MutexGuard, RwLock, WaitTimeoutResult};
+pub use self::map::{DashMap, Entry};
+
+/// Fixed, because loom replays each schedule's prefix and must meet the same steps.
+pub type NameHasher = foldhash::fast::FixedState;
+
+macro_rules! per_thread {
+    (static $name:ident: $type:ty = const $value:block;) => {
+        loom::thread_local!(static $name: $type = $value);
+    };
+}
+pub(crate) use per_thread;
+
+macro_rules! per_process {
+    (static $name:ident: $type:ty = $value:expr;) => {
+        loom::lazy_static!(static ref $name: $type = $value;);
+    };
+}
+pub(crate) use per_process;

@@ -1,0 +1,113 @@
+//! Which builds wait for which. Plain data: `slot` owns the lock, and keeps the graph acyclic.
+
+use std::collections::BTreeSet;
+use std::collections::btree_map::{BTreeMap, Entry, Range};
+use std::sync::Arc;
+
+/// Identifies a build.
+pub(super) type Node = usize;
+
+/// Ordered, so that a node's edges are a range, and so that memory is returned as they go.
+type Edges = BTreeMap<(Node, Node), Edge>;
+
+struct Edge {
+    /// The name of the build that is waited for.
+    name: Arc<str>,
+    /// Under `isolate`, several threads of one build may wait for the same other.
+    count: usize,
+}
+
+pub(super) struct Graph {
+    forward: Edges,
+    backward: Edges,
+}
+
+impl Graph {
+    pub(super) const fn new() -> Self {
+        Self { forward: Edges::new(), backward: Edges::new() }
+    }
+
+    /// Records that `from` waits for `to`, which is building `name`.
+    pub(super) fn add(&mut self, from: Node, to: Node, name: &Arc<str>) {
+        for (edges, key) in self.both_ways(from, to) {
+            edges.entry(key).or_insert_with(|| Edge { name: Arc::clone(name), count: 0 }).count +=
+                1;
+        }
+    }
+
+    /// Undoes one `add`.
+    pub(super) fn remove(&mut self, from: Node, to: Node) {
+        for (edges, key) in self.both_ways(from, to) {
+            if let Entry::Occupied(mut edge) = edges.entry(key) {
+                edge.get_mut().count -= 1;
+                if edge.get().count == 0 {
+                    edge.remove();
+                }
+            }
+        }
+    }
+
+    /// If `from` is or waits for `to`, the names after `from` on the way there.
+    pub(super) fn path(&self, from: Node, to: Node) -> Option<Vec<&str>> {
+        self.search(from, to, || ())
+    }
+
+    /// Searches from both ends in step, since either can prove that there is no path. From one end
+    /// alone, a chain of waits that grew at that end would be walked again for every link.
+    fn search(&self, from: Node, to: Node, mut on_step: impl FnMut()) -> Option<Vec<&str>> {
+        let mut forward = Walk::new(&self.forward, from);
+        let mut backward = Walk::new(&self.backward, to);
+        while forward.position()? != to {
+            on_step();
+            forward.step();
+            if backward.position()? != from {
+                backward.step();
+            }
+        }
+        Some(forward.trail.iter().skip(1).map(|visit| visit.name).collect())
+    }
+
+    fn both_ways(&mut self, from: Node, to: Node) -> [(&mut Edges, (Node, Node)); 2] {
+        [(&mut self.forward, (from, to)), (&mut self.backward, (to, from))]
+    }
+}
+
+/// A depth-first search that advances one edge at a time.
+struct Walk<'a> {
+    edges: &'a Edges,
+    trail: Vec<Visit<'a>>,
+    seen: BTreeSet<Node>,
+}
+
+struct Visit<'a> {
+    node: Node,
+    name: &'a str,
+    untried: Range<'a, (Node, Node), Edge>,
+}
+
+impl<'a> Walk<'a> {
+    fn new(edges: &'a Edges, start: Node) -> Self {
+        let mut walk = Self { edges, trail: Vec::new(), seen: BTreeSet::new() };
+        walk.visit(start, "");
+        walk
+    }
+
+    /// `None` once everything within reach has been seen.
+    fn position(&self) -> Option<Node> {
+        self.trail.last().map(|visit| visit.node)
+    }
+
+    fn step(&mut self) {
+        match self.trail.last_mut().and_then(|visit| visit.untried.next()) {
+            Some((&(_, next), edge)) => self.visit(next, &edge.name),
+            None => drop(self.trail.pop()),
+        }
+    }
+
+    fn visit(&mut self, node: Node, name: &'a str) {
+        if self.seen.insert(node) {
+            let untried = self.edges.range((node, Node::MIN)..=(node, Node::MAX));
+            self.trail.push(Visit { node, name, untried });
+        }
+    }
+}

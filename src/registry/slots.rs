@@ -1,0 +1,108 @@
+//! The builds under way in one registry, where the first lookups of a name meet.
+//!
+//! 1. Whoever puts a name's slot in the map holds its claim. Dropping the claim takes the slot out
+//!    again, whether the build succeeded, failed or panicked.
+//! 2. A shard's lock is held only to add, find or remove a slot.
+//! 3. A slot leaves the map before its waiters are woken, so they never find it a second time.
+
+use std::hash::{Hash, Hasher};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use foldhash::fast::FixedState;
+
+use super::current;
+use super::error::Error;
+use super::slot::Slot;
+use super::sync::{DashMap, Entry};
+
+/// Fixed, because dashmap's default grows with the machine and asks the system for its size.
+const SHARDS: usize = 8;
+
+/// The hasher only spreads a key's hash, which is seeded already.
+pub(super) struct Slots(DashMap<ByName, (), FixedState>);
+
+impl Slots {
+    pub(super) fn new() -> Self {
+        Self(DashMap::with_hasher_and_shard_amount(FixedState::default(), SHARDS))
+    }
+
+    /// Claims `name`, or else waits until the present claim is released and returns `None`.
+    pub(super) fn claim_or_wait(
+        &self,
+        hash: u32,
+        name: &str,
+        patience: &mut Patience,
+    ) -> Result<Option<Claim<'_>>, Error> {
+        let slot = Slot::new(hash, name, current::get());
+        let running = match self.0.entry(ByName(Arc::clone(&slot))) {
+            Entry::Occupied(entry) => Arc::clone(&entry.key().0),
+            Entry::Vacant(entry) => {
+                entry.insert(());
+                current::set(Some(Arc::clone(&slot)));
+                return Ok(Some(Claim { slots: self, key: ByName(slot) }));
+            }
+        };
+        if running.wait(current::get(), patience.deadline())? {
+            Ok(None)
+        } else {
+            Err(Error::TimedOut { name: name.to_owned(), limit: patience.limit })
+        }
+    }
+}
+
+/// The sole right to build a name. While it lives, its build is the thread's current one.
+pub(super) struct Claim<'a> {
+    slots: &'a Slots,
+    key: ByName,
+}
+
+impl Claim<'_> {
+    pub(super) fn hash(&self) -> u32 {
+        self.key.0.hash
+    }
+
+    pub(super) fn name(&self) -> Arc<str> {
+        Arc::clone(&self.key.0.name)
+    }
+}
+
+impl Drop for Claim<'_> {
+    fn drop(&mut self) {
+        self.slots.0.remove(&self.key);
+        current::set(self.key.0.finish());
+    }
+}
+
+/// One lookup's wait limit, which covers all the attempts that it waits for.
+pub(super) struct Patience {
+    limit: Duration,
+    first_wait: Option<Instant>,
+}
+
+impl Patience {
+    pub(super) fn new(limit: Duration) -> Self {
+        Self { limit, first_wait: None }
+    }
+
+    fn deadline(&mut self) -> Option<Instant> {
+        self.first_wait.get_or_insert_with(Instant::now).checked_add(self.limit)
+    }
+}
+
+#[derive(Clone)]
+struct ByName(Arc<Slot>);
+
+impl Hash for ByName {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write_u32(self.0.hash);
+    }
+}
+
+impl PartialEq for ByName {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.name == other.0.name
+    }
+}
+
+impl Eq for ByName {}
