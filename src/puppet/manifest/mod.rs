@@ -1,7 +1,21 @@
 //! Text to outline: what a file of Puppet code defines and refers to. No I/O.
+//!
+//! One pass does it all. The parser pulls tokens from the lexer and builds no tree: it notes names
+//! and the validator's objections in `Findings` as it meets them, and those become the [`Outline`].
+//! It accepts what Puppet 7 accepts, accidents included; a comment marks each of those.
 
 mod codec;
+mod embedded;
+mod encoding;
+mod findings;
+mod heredoc;
+mod lexer;
 mod outline;
+mod parser;
+mod regex;
+mod text;
+mod token;
+mod words;
 
 pub(crate) use codec::{decode, encode};
 pub(crate) use outline::{
@@ -25,7 +39,9 @@ pub(crate) enum Dialect {
 }
 
 /// Reads one file. An error means that Puppet's parser refuses it, or that it is past a limit.
-pub(crate) fn outline(_bytes: &[u8], _dialect: Dialect) -> Result<Outline, SyntaxError> {
-    let message = "the manifest reader is not written yet".to_owned();
-    Err(SyntaxError { position: Position::START, message })
+pub(crate) fn outline(bytes: &[u8], dialect: Dialect) -> Result<Outline, SyntaxError> {
+    let source = encoding::source(bytes)?;
+    parser::parse(source, dialect)
+        .and_then(|findings| findings.into_outline(source))
+        .map_err(|fault| fault.locate(bytes))
 }

@@ -1,0 +1,96 @@
+//! Bytes to text, and offsets to lines and columns.
+
+use super::MAX_SOURCE_BYTES;
+use super::outline::{Position, SyntaxError};
+
+/// An error whose line and column are not worked out yet.
+#[derive(Debug)]
+pub(super) struct Fault {
+    pub offset: usize,
+    pub message: String,
+}
+
+impl Fault {
+    #[cold]
+    pub(super) fn new(offset: usize, message: impl Into<String>) -> Fault {
+        Fault { offset, message: message.into() }
+    }
+
+    pub(super) fn locate(self, source: &[u8]) -> SyntaxError {
+        SyntaxError { position: Locator::new(source).position(self.offset), message: self.message }
+    }
+}
+
+/// The text of a file, if Puppet would read it.
+pub(super) fn source(bytes: &[u8]) -> Result<&str, SyntaxError> {
+    let whole_file = |message: String| Err(SyntaxError { position: Position::START, message });
+    if bytes.len() > MAX_SOURCE_BYTES {
+        let limit = MAX_SOURCE_BYTES >> 20;
+        return whole_file(format!("the file is larger than the limit of {limit} MiB; split it"));
+    }
+    let found = match bytes {
+        [0xef, 0xbb, 0xbf, ..] => "starts with a byte order mark",
+        [0xff, 0xfe, 0, 0, ..] | [0, 0, 0xfe, 0xff, ..] => "is UTF-32",
+        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => "is UTF-16",
+        _ => return str::from_utf8(bytes).map_err(|error| not_utf8(bytes, error.valid_up_to())),
+    };
+    whole_file(format!(
+        "the file {found}, which Puppet refuses; save it as UTF-8 without a byte order mark"
+    ))
+}
+
+#[cold]
+fn not_utf8(bytes: &[u8], offset: usize) -> SyntaxError {
+    let byte = bytes[offset];
+    let guess = match byte {
+        0xa1.. if byte != 0xad => format!(" (in Latin-1 it is `{}`)", char::from(byte)),
+        _ => String::new(),
+    };
+    let message = format!("the byte 0x{byte:02X} is not UTF-8{guess}; save the file as UTF-8");
+    Fault::new(offset, message).locate(bytes)
+}
+
+/// A short piece of the source, quoted, that is safe to print.
+#[cold]
+pub(super) fn quote(text: &str) -> String {
+    let mut quoted = String::from("`");
+    let mut characters = text.chars();
+    for character in characters.by_ref().take(40) {
+        match character {
+            '\\' | '\'' | '"' => quoted.push(character),
+            _ => quoted.extend(character.escape_debug()),
+        }
+    }
+    quoted.push_str(if characters.next().is_some() { "...`" } else { "`" });
+    quoted
+}
+
+/// How many characters some UTF-8 holds.
+pub(super) fn characters(bytes: &[u8]) -> u32 {
+    bytes.iter().map(|&byte| u32::from(byte & 0xc0 != 0x80)).sum()
+}
+
+/// Finds the positions of ascending offsets, reading each byte once.
+pub(super) struct Locator<'a> {
+    source: &'a [u8],
+    offset: usize,
+    position: Position,
+}
+
+impl<'a> Locator<'a> {
+    pub(super) fn new(source: &'a [u8]) -> Self {
+        Locator { source, offset: 0, position: Position::START }
+    }
+
+    pub(super) fn position(&mut self, offset: usize) -> Position {
+        let mut passed = &self.source[self.offset..offset];
+        if let Some(last) = memchr::memrchr(b'\n', passed) {
+            self.position.line += 1 + memchr::memchr_iter(b'\n', &passed[..last]).count() as u32;
+            self.position.column = 1;
+            passed = &passed[last + 1..];
+        }
+        self.position.column += characters(passed);
+        self.offset = offset;
+        self.position
+    }
+}
