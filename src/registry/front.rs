@@ -4,25 +4,22 @@
 //! to `2^(k+1)`, and indexes those and all earlier ones. An entry never moves and a level is never
 //! freed, which is how the table lends `&V` for as long as it lives.
 //!
-//! 1. Only the holder of `writer` changes anything.
+//! 1. Only the holder of the lock on `hashes` changes anything.
 //! 2. An entry exists once `len` counts it. That store is `Release` and comes last, and a reader
-//!    starts with an `Acquire` load of it. So index words need no ordering of their own, and
-//!    `get`, `len` and `iter` never disagree.
-//! 3. An index is under half full, and a word is written once. A probe for an entry therefore
-//!    passes only words that were there before it, and may stop at any that `len` does not count.
+//!    starts with an `Acquire` load of it. So a reader finds all that it counts and ignores the
+//!    rest, and `get`, `len` and `iter` never disagree.
 
-use std::sync::Arc;
 use std::{array, iter};
 
-use super::sync::{AtomicU32, AtomicU64, Mutex, OnceCell, Ordering};
-
-/// Beyond this, an index would need more bits of hash than a word keeps.
-const MAX_LEN: u32 = i32::MAX as u32;
+use super::index::{Guess, Index};
+use super::name::Name;
+use super::sync::{AtomicU32, Mutex, OnceCell, Ordering};
 
 pub(super) struct Front<V> {
     len: AtomicU32,
     levels: [OnceCell<Level<V>>; u32::BITS as usize],
-    writer: Mutex<()>,
+    /// Each entry's hash, in order, from which a new level is indexed.
+    hashes: Mutex<Vec<u32>>,
 }
 
 struct Level<V> {
@@ -31,8 +28,8 @@ struct Level<V> {
 }
 
 struct Entry<V> {
-    name: Arc<str>,
-    /// Boxed, so that a level's unused half costs the same whatever the size of `V`.
+    name: Name,
+    /// Boxed, so that a level's unused part costs the same whatever the size of `V`.
     value: Box<V>,
 }
 
@@ -41,7 +38,7 @@ impl<V> Front<V> {
         Self {
             len: AtomicU32::new(0),
             levels: array::from_fn(|_| OnceCell::new()),
-            writer: Mutex::new(()),
+            hashes: Mutex::new(Vec::new()),
         }
     }
 
@@ -50,43 +47,48 @@ impl<V> Front<V> {
         self.len.load(Ordering::Acquire)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn get(&self, hash: u32, name: &str) -> Option<&V> {
         let len = self.len();
-        let index = &self.level(len)?.index;
-        let mut place = hash as usize;
-        loop {
-            let word = index.read(place);
-            if !word.is_within(len) {
-                return None;
+        match self.level(len)?.index.guess(hash) {
+            Guess::Absent => None,
+            Guess::Maybe(number) => {
+                self.check(number, len, name).or_else(|| self.search(hash, name))
             }
-            if word.hash() == hash {
-                let entry = self.entry(word.number())?;
-                if *entry.name == *name {
-                    return Some(&entry.value);
-                }
-            }
-            place = place.wrapping_add(1);
+            Guess::Elsewhere => self.search(hash, name),
         }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn search(&self, hash: u32, name: &str) -> Option<&V> {
+        let len = self.len();
+        self.level(len)?.index.find(hash, |number| self.check(number, len, name))
+    }
+
+    /// The value of entry `number`, if that is among the first `len` and is `name`'s.
+    #[inline(always)]
+    fn check(&self, number: u32, len: u32, name: &str) -> Option<&V> {
+        let entry = self.entry(number)?;
+        (number <= len && entry.name.is(name)).then_some(&*entry.value)
     }
 
     pub(super) fn iter(&self) -> impl Iterator<Item = (&str, &V)> {
         (1..=self.len())
             .filter_map(|number| self.entry(number))
-            .map(|entry| (&*entry.name, &*entry.value))
+            .map(|entry| (entry.name.as_str(), &*entry.value))
     }
 
     /// Adds a name that is not in the table.
     #[inline(never)]
-    pub(super) fn publish(&self, hash: u32, name: Arc<str>, value: Box<V>) -> &V {
-        let _writer = self.writer.lock();
-        let len = self.len();
-        assert!(len < MAX_LEN, "a registry holds at most {MAX_LEN} names");
-        let number = len + 1;
+    pub(super) fn publish(&self, hash: u32, name: Name, value: Box<V>) -> &V {
+        let mut hashes = self.hashes.lock();
+        let number = u32::try_from(hashes.len() + 1).expect("too many names for one registry");
         let depth = number.ilog2();
-        let level = self.levels[depth as usize].get_or_init(|| Level::new(depth, self.level(len)));
+        let level = self.levels[depth as usize].get_or_init(|| Level::new(depth, &hashes));
         let entry = level.cell(number).get_or_init(|| Entry { name, value });
-        level.index.insert(Word::new(hash, number));
+        level.index.insert(hash, number);
+        hashes.push(hash);
         self.len.store(number, Ordering::Release);
         &entry.value
     }
@@ -105,83 +107,17 @@ impl<V> Front<V> {
 
 impl<V> Level<V> {
     #[cold]
-    fn new(depth: u32, previous: Option<&Self>) -> Self {
+    fn new(depth: u32, earlier: &[u32]) -> Self {
         let size = 1 << depth;
-        Self {
-            index: Index::new(4 * size, previous.map(|level| &level.index)),
-            entries: iter::repeat_with(OnceCell::new).take(size).collect(),
+        let index = Index::new(4 * size);
+        for (&hash, number) in earlier.iter().zip(1..) {
+            index.insert(hash, number);
         }
+        Self { index, entries: iter::repeat_with(OnceCell::new).take(size).collect() }
     }
 
     #[inline]
     fn cell(&self, number: u32) -> &OnceCell<Entry<V>> {
         &self.entries[number as usize - self.entries.len()]
-    }
-}
-
-/// From hashes to entry numbers, by linear probing. Its length is a power of two.
-struct Index(Box<[AtomicU64]>);
-
-impl Index {
-    fn new(size: usize, previous: Option<&Self>) -> Self {
-        let index = Self(iter::repeat_with(|| AtomicU64::new(Word::VACANT.0)).take(size).collect());
-        if let Some(previous) = previous {
-            (0..previous.0.len())
-                .map(|place| previous.read(place))
-                .filter(|word| *word != Word::VACANT)
-                .for_each(|word| index.insert(word));
-        }
-        index
-    }
-
-    #[inline]
-    fn at(&self, place: usize) -> &AtomicU64 {
-        &self.0[place & (self.0.len() - 1)]
-    }
-
-    #[inline]
-    fn read(&self, place: usize) -> Word {
-        // Relaxed by rule 2.
-        Word(self.at(place).load(Ordering::Relaxed))
-    }
-
-    #[inline]
-    fn insert(&self, word: Word) {
-        let mut place = word.hash() as usize;
-        while self.read(place) != Word::VACANT {
-            place = place.wrapping_add(1);
-        }
-        // Relaxed by rule 2.
-        self.at(place).store(word.0, Ordering::Relaxed);
-    }
-}
-
-/// A hash and an entry number. Keeping the hash lets an index grow, and a miss be answered,
-/// without touching an entry.
-#[derive(Clone, Copy, PartialEq)]
-struct Word(u64);
-
-impl Word {
-    /// Its number is beyond every length.
-    const VACANT: Self = Self(u64::MAX);
-
-    #[inline]
-    fn new(hash: u32, number: u32) -> Self {
-        Self((u64::from(hash) << 32) + u64::from(number))
-    }
-
-    #[inline]
-    fn hash(self) -> u32 {
-        (self.0 >> 32) as u32
-    }
-
-    #[inline]
-    fn number(self) -> u32 {
-        self.0 as u32
-    }
-
-    #[inline]
-    fn is_within(self, len: u32) -> bool {
-        self.number() <= len
     }
 }

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 use std::collections::btree_map::{BTreeMap, Entry, Range};
-use std::sync::Arc;
+
+use super::name::Name;
 
 /// Identifies a build.
 pub(super) type Node = usize;
@@ -12,7 +13,7 @@ type Edges = BTreeMap<(Node, Node), Edge>;
 
 struct Edge {
     /// The name of the build that is waited for.
-    name: Arc<str>,
+    name: Name,
     /// Under `isolate`, several threads of one build may wait for the same other.
     count: usize,
 }
@@ -28,10 +29,9 @@ impl Graph {
     }
 
     /// Records that `from` waits for `to`, which is building `name`.
-    pub(super) fn add(&mut self, from: Node, to: Node, name: &Arc<str>) {
+    pub(super) fn add(&mut self, from: Node, to: Node, name: &Name) {
         for (edges, key) in self.both_ways(from, to) {
-            edges.entry(key).or_insert_with(|| Edge { name: Arc::clone(name), count: 0 }).count +=
-                1;
+            edges.entry(key).or_insert_with(|| Edge { name: name.clone(), count: 0 }).count += 1;
         }
     }
 
@@ -48,13 +48,13 @@ impl Graph {
     }
 
     /// If `from` is or waits for `to`, the names after `from` on the way there.
-    pub(super) fn path(&self, from: Node, to: Node) -> Option<Vec<&str>> {
+    pub(super) fn path(&self, from: Node, to: Node) -> Option<Vec<&Name>> {
         self.search(from, to, || ())
     }
 
     /// Searches from both ends in step, since either can prove that there is no path. From one end
     /// alone, a chain of waits that grew at that end would be walked again for every link.
-    fn search(&self, from: Node, to: Node, mut on_step: impl FnMut()) -> Option<Vec<&str>> {
+    fn search(&self, from: Node, to: Node, mut on_step: impl FnMut()) -> Option<Vec<&Name>> {
         let mut forward = Walk::new(&self.forward, from);
         let mut backward = Walk::new(&self.backward, to);
         while forward.position()? != to {
@@ -64,7 +64,7 @@ impl Graph {
                 backward.step();
             }
         }
-        Some(forward.trail.iter().skip(1).map(|visit| visit.name).collect())
+        Some(forward.trail.iter().filter_map(|visit| visit.name).collect())
     }
 
     fn both_ways(&mut self, from: Node, to: Node) -> [(&mut Edges, (Node, Node)); 2] {
@@ -81,14 +81,15 @@ struct Walk<'a> {
 
 struct Visit<'a> {
     node: Node,
-    name: &'a str,
+    /// `None` at the start.
+    name: Option<&'a Name>,
     untried: Range<'a, (Node, Node), Edge>,
 }
 
 impl<'a> Walk<'a> {
     fn new(edges: &'a Edges, start: Node) -> Self {
         let mut walk = Self { edges, trail: Vec::new(), seen: BTreeSet::new() };
-        walk.visit(start, "");
+        walk.visit(start, None);
         walk
     }
 
@@ -99,12 +100,12 @@ impl<'a> Walk<'a> {
 
     fn step(&mut self) {
         match self.trail.last_mut().and_then(|visit| visit.untried.next()) {
-            Some((&(_, next), edge)) => self.visit(next, &edge.name),
+            Some((&(_, next), edge)) => self.visit(next, Some(&edge.name)),
             None => drop(self.trail.pop()),
         }
     }
 
-    fn visit(&mut self, node: Node, name: &'a str) {
+    fn visit(&mut self, node: Node, name: Option<&'a Name>) {
         if self.seen.insert(node) {
             let untried = self.edges.range((node, Node::MIN)..=(node, Node::MAX));
             self.trail.push(Visit { node, name, untried });

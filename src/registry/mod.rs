@@ -6,19 +6,21 @@
 //! 2. A value is published before its claim is released, and whoever gets a claim looks in
 //!    `front` again before building. So no build starts after one has succeeded.
 //! 3. No code of the user's runs under a lock: no builder, no `Drop` and no `From`.
-//! 4. Locks are taken one at a time, except that a slot's may be taken under the wait graph's.
+//! 4. No thread holds two of the registry's locks at once.
 
 pub(crate) mod current;
 mod error;
 mod front;
 mod graph;
+mod index;
 #[cfg(feature = "rayon")]
 mod isolate;
+mod name;
 mod slot;
 mod slots;
 
 use std::fmt;
-use std::hash::BuildHasher;
+use std::hash::{BuildHasher, Hasher};
 use std::marker::PhantomData;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
@@ -66,7 +68,7 @@ use super::sync::{self, ConstCell, NameHasher};
 /// 8. With a [wait limit](Self::with_wait_limit), a waiter gives up and the build goes on.
 ///
 /// A built name is never removed: to reload, make a new registry and drop the old one.
-/// Adding a name beyond the 2,147,483,647th panics.
+/// Adding a name beyond the 4,294,967,295th panics.
 ///
 /// # Threads
 ///
@@ -169,7 +171,7 @@ impl<V> Registry<V> {
     }
 
     /// Returns the value of `name` if it is built. Never waits, even for a build under way.
-    #[inline]
+    #[inline(always)]
     #[must_use]
     pub fn get(&self, name: &str) -> Option<&V> {
         let tables = self.tables.get()?;
@@ -317,7 +319,10 @@ impl<V> Tables<V> {
 
     #[inline]
     fn hash(&self, name: &str) -> u32 {
-        self.hasher.hash_one(name) as u32
+        // Not `str`'s `Hash`, whose terminator is only needed between the fields of a key.
+        let mut hasher = self.hasher.build_hasher();
+        hasher.write(name.as_bytes());
+        hasher.finish() as u32
     }
 }
 

@@ -6,10 +6,9 @@
 //! 1. `GRAPH` has an edge from each build to every build that it is blocked on. A wait is checked
 //!    and recorded under one hold of the lock, so the last wait of a cycle sees all the others.
 //! 2. A build also waits for the builds nested in it. Those edges are added only when something
-//!    inside is about to block, and stay until the nested build finishes. Builds that never meet
+//!    inside is about to block, and stay until the nested build ends. Builds that never meet
 //!    another thread's never take the lock, and a deep nest is walked once however often it blocks.
-//! 3. A finished build has no edge out of it, so an edge that is still into it closes no cycle.
-//! 4. `state` may be locked under `GRAPH`, never the other way round.
+//! 3. A build that has ended has no edge out of it, so an edge still into it closes no cycle.
 
 use std::ptr;
 use std::sync::Arc;
@@ -17,7 +16,8 @@ use std::time::Instant;
 
 use super::error::Error;
 use super::graph::{Graph, Node};
-use super::sync::{Condvar, Mutex, per_process};
+use super::name::Name;
+use super::sync::{AtomicBool, Condvar, Mutex, Ordering::Relaxed, per_process};
 
 per_process! {
     static GRAPH: Mutex<Graph> = Mutex::new(Graph::new());
@@ -25,45 +25,35 @@ per_process! {
 
 pub(crate) struct Slot {
     pub(super) hash: u32,
-    pub(super) name: Arc<str>,
-    state: Mutex<State>,
-    on_finish: Condvar,
-}
-
-struct State {
-    /// The build that this one is nested in. Finishing clears it, so that dropping the last
-    /// handle on a slot never drops a chain of them.
-    parent: Option<Arc<Slot>>,
+    pub(super) name: Name,
+    /// The build that this one is nested in.
+    pub(super) parent: Option<Arc<Slot>>,
     /// Whether `GRAPH` has the edge from `parent`, and so the edges from all further out.
-    linked: bool,
-    finished: bool,
+    ///
+    /// `Relaxed` is enough. It is set under `GRAPH` by a thread that works for this build, and read
+    /// without that lock only by the build's own thread, after it has joined any others.
+    linked: AtomicBool,
+    ended: Mutex<bool>,
+    on_end: Condvar,
 }
 
 impl Slot {
     pub(super) fn new(hash: u32, name: &str, parent: Option<Arc<Self>>) -> Arc<Self> {
-        let state = Mutex::new(State { parent, linked: false, finished: false });
-        Arc::new(Self { hash, name: name.into(), state, on_finish: Condvar::new() })
+        Arc::new(Self {
+            hash,
+            name: Name::new(name),
+            parent,
+            linked: AtomicBool::new(false),
+            ended: Mutex::new(false),
+            on_end: Condvar::new(),
+        })
     }
 
-    /// Wakes the waiters, and returns the build that this one was nested in.
-    pub(super) fn finish(&self) -> Option<Arc<Self>> {
-        let (parent, linked) = {
-            let mut state = self.state.lock();
-            state.finished = true;
-            (state.parent.take(), state.linked)
-        };
-        self.on_finish.notify_all();
-        if linked && let Some(parent) = &parent {
-            GRAPH.lock().remove(parent.node(), self.node());
-        }
-        parent
-    }
-
-    /// Blocks the build `waiter` until this one finishes or `deadline` passes, and tells whether
-    /// it finished.
+    /// Blocks the build `waiter` until this one ends or `deadline` passes, and tells whether it
+    /// ended.
     pub(super) fn wait(
         &self,
-        waiter: Option<Arc<Self>>,
+        waiter: Option<&Self>,
         deadline: Option<Instant>,
     ) -> Result<bool, Error> {
         // Nothing can be waiting for a thread that is in no build.
@@ -72,52 +62,70 @@ impl Slot {
         let mut graph = GRAPH.lock();
         waiter.link(&mut graph);
         if let Some(path) = graph.path(self.node(), waiter.node()) {
-            let names = [&*self.name].into_iter().chain(path).map(str::to_owned).collect();
-            return Err(Error::Cycle { names });
+            let names = [&self.name].into_iter().chain(path);
+            return Err(Error::Cycle { names: names.map(|name| name.as_str().into()).collect() });
         }
         graph.add(waiter.node(), self.node(), &self.name);
         drop(graph);
 
-        let finished = self.block(deadline);
+        let ended = self.block(deadline);
         GRAPH.lock().remove(waiter.node(), self.node());
-        Ok(finished)
+        Ok(ended)
     }
 
     fn block(&self, deadline: Option<Instant>) -> bool {
-        let mut state = self.state.lock();
-        while !state.finished {
+        let mut ended = self.ended.lock();
+        while !*ended {
             match deadline {
-                None => self.on_finish.wait(&mut state),
+                None => self.on_end.wait(&mut ended),
                 Some(deadline) => {
-                    if self.on_finish.wait_until(&mut state, deadline).timed_out() {
+                    if self.on_end.wait_until(&mut ended, deadline).timed_out() {
                         break;
                     }
                 }
             }
         }
-        state.finished
+        *ended
+    }
+
+    pub(super) fn wake_waiters(&self) {
+        *self.ended.lock() = true;
+        self.on_end.notify_all();
     }
 
     /// Adds the edges of rule 2, from the outermost build down to this one.
-    fn link(self: &Arc<Self>, graph: &mut Graph) {
-        let mut child = Arc::clone(self);
-        while let Some(parent) = child.parent_to_link() {
+    fn link(&self, graph: &mut Graph) {
+        let mut child = self;
+        while let Some(parent) = &child.parent
+            && !child.linked.load(Relaxed)
+        {
+            child.linked.store(true, Relaxed);
             graph.add(parent.node(), child.node(), &child.name);
             child = parent;
         }
     }
 
-    fn parent_to_link(&self) -> Option<Arc<Self>> {
-        let mut state = self.state.lock();
-        if state.linked {
-            return None;
+    /// Removes this build's edge of rule 2, once its builder has returned.
+    pub(super) fn unlink(&self) {
+        if let Some(parent) = &self.parent
+            && self.linked.load(Relaxed)
+        {
+            GRAPH.lock().remove(parent.node(), self.node());
         }
-        state.linked = true;
-        state.parent.clone()
     }
 
-    /// Whoever adds an edge holds both its slots until it is removed, so no address is reused.
+    /// Whoever removes an edge still holds both its slots, so neither address has been reused.
     fn node(&self) -> Node {
         ptr::from_ref(self).addr()
+    }
+}
+
+impl Drop for Slot {
+    /// A waiter that wakes late may hold the last handle on a whole nest, which must not recurse.
+    fn drop(&mut self) {
+        let mut parent = self.parent.take();
+        while let Some(mut slot) = parent.and_then(Arc::into_inner) {
+            parent = slot.parent.take();
+        }
     }
 }

@@ -13,14 +13,18 @@ use foldhash::fast::FixedState;
 
 use super::current;
 use super::error::Error;
+use super::name::Name;
 use super::slot::Slot;
 use super::sync::{DashMap, Entry};
 
 /// Fixed, because dashmap's default grows with the machine and asks the system for its size.
 const SHARDS: usize = 8;
 
+/// Whether another lookup has found the slot. Few are found, and the rest have nobody to wake.
+type Awaited = bool;
+
 /// The hasher only spreads a key's hash, which is seeded already.
-pub(super) struct Slots(DashMap<ByName, (), FixedState>);
+pub(super) struct Slots(DashMap<ByName, Awaited, FixedState>);
 
 impl Slots {
     pub(super) fn new() -> Self {
@@ -36,14 +40,17 @@ impl Slots {
     ) -> Result<Option<Claim<'_>>, Error> {
         let slot = Slot::new(hash, name, current::get());
         let running = match self.0.entry(ByName(Arc::clone(&slot))) {
-            Entry::Occupied(entry) => Arc::clone(&entry.key().0),
+            Entry::Occupied(mut entry) => {
+                *entry.get_mut() = true;
+                Arc::clone(&entry.key().0)
+            }
             Entry::Vacant(entry) => {
-                entry.insert(());
+                entry.insert(false);
                 current::set(Some(Arc::clone(&slot)));
                 return Ok(Some(Claim { slots: self, key: ByName(slot) }));
             }
         };
-        if running.wait(current::get(), patience.deadline())? {
+        if running.wait(slot.parent.as_deref(), patience.deadline())? {
             Ok(None)
         } else {
             Err(Error::TimedOut { name: name.to_owned(), limit: patience.limit })
@@ -62,15 +69,19 @@ impl Claim<'_> {
         self.key.0.hash
     }
 
-    pub(super) fn name(&self) -> Arc<str> {
-        Arc::clone(&self.key.0.name)
+    pub(super) fn name(&self) -> Name {
+        self.key.0.name.clone()
     }
 }
 
 impl Drop for Claim<'_> {
     fn drop(&mut self) {
-        self.slots.0.remove(&self.key);
-        current::set(self.key.0.finish());
+        let slot = &self.key.0;
+        if let Some((_, true)) = self.slots.0.remove(&self.key) {
+            slot.wake_waiters();
+        }
+        slot.unlink();
+        current::set(slot.parent.clone());
     }
 }
 
@@ -90,7 +101,6 @@ impl Patience {
     }
 }
 
-#[derive(Clone)]
 struct ByName(Arc<Slot>);
 
 impl Hash for ByName {

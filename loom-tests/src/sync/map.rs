@@ -31,14 +31,20 @@ impl<K: Eq, V, S> DashMap<K, V, S> {
         }
     }
 
-    pub fn remove(&self, key: &K) {
-        self.shard.lock().retain(|(other, _)| other != key);
+    pub fn remove(&self, key: &K) -> Option<(K, V)> {
+        let mut shard = self.shard.lock();
+        let place = shard.iter().position(|(other, _)| other == key)?;
+        Some(shard.swap_remove(place))
     }
 }
 
 impl<K, V> Occupied<'_, K, V> {
     pub fn key(&self) -> &K {
         &self.0[self.1].0
+    }
+
+    pub fn get_mut(&mut self) -> &mut V {
+        &mut self.0[self.1].1
     }
 }
 
