@@ -80,7 +80,7 @@ fn main() {
         let pin = |name: &str| drop(black_box(fixture.table.pin(name)));
         for threads in [1, 2] {
             row(&format!("{} | {threads}", fixture.names.len()), || {
-                [&peer as Job<'_>, &pin].map(|job| fixture.time(threads, 100_000, job))
+                [&peer as Job<'_>, &pin].map(|job| fixture.time(threads, 500_000, job))
             });
         }
     }

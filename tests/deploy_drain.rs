@@ -55,8 +55,10 @@ fn a_directory_is_held_while_its_value_is_being_dropped() {
 fn a_rollback_ends_a_waiting_drain() {
     let (site, table) = (Site::new(), table());
     table.apply(1, site.deploy("web", "a")).unwrap();
-    let _pinned = table.pin("web");
+    let _old = table.pin("web");
     let old = displace(&table, site.deploy("web", "b"));
+    // Pinned too, or dropping it would wake the drain whether or not the rollback does.
+    let _new = table.pin("web");
     thread::scope(|scope| {
         scope.spawn(|| table.apply(3, site.deploy("web", "a")).unwrap());
         assert!(matches!(old.drain(FOREVER), Err(DrainError::Served { .. })));

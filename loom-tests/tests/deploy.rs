@@ -122,8 +122,10 @@ fn a_drain_is_woken_by_the_last_of_two_pins() {
 #[test]
 fn a_drain_is_woken_by_a_rollback() {
     model(|world| {
-        let _pinned = world.table.pin("web");
+        let _old = world.table.pin("web");
         let old = world.displace_old();
+        // Pinned too, or dropping it would wake the drain whether or not the rollback does.
+        let _new = world.table.pin("web");
         let rollback = spawn(world, |world| world.table.apply(3, world.deploy("old")));
         assert!(matches!(old.drain(FOREVER), Err(DrainError::Served { .. })));
         rollback.join().unwrap().unwrap();
