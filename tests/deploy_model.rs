@@ -153,7 +153,7 @@ fn run(steps: Vec<Step>) {
                 let json = serde_json::to_string(&model.command(&site, &changes, holds)).unwrap();
                 let outcome = match table.apply(index, serde_json::from_str(&json).unwrap()) {
                     Ok(applied) if applied.is_stale() => Err("stale"),
-                    Ok(applied) => Ok(applied.into_displaced()),
+                    Ok(applied) => Ok(applied.displaced().to_vec()),
                     Err(Error::Conflict { .. }) => Err("conflict"),
                     Err(Error::Duplicate { .. }) => Err("duplicate"),
                     Err(Error::Open { .. }) => Err("open"),
@@ -185,7 +185,7 @@ fn run(steps: Vec<Step>) {
                     assert!(matches!(outcome, Err(Error::OlderSnapshot { .. })));
                 } else {
                     then.served.values_mut().for_each(|entry| entry.opened = number);
-                    displaced.extend(outcome.unwrap().into_displaced());
+                    displaced.extend_from_slice(outcome.unwrap().displaced());
                     displaced_entries
                         .extend(std::mem::replace(&mut model, then).served.into_values());
                 }

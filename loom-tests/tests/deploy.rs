@@ -63,7 +63,7 @@ impl World {
 
     /// Deploys "new" at index 2.
     fn displace_old(&self) -> Displaced {
-        self.table.apply(2, self.deploy("new")).unwrap().into_displaced().remove(0)
+        self.table.apply(2, self.deploy("new")).unwrap().displaced()[0].clone()
     }
 
     fn delete_old(&self) {

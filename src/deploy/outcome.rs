@@ -26,12 +26,6 @@ impl Applied {
     pub fn displaced(&self) -> &[Displaced] {
         &self.displaced
     }
-
-    /// Like [`displaced`](Self::displaced), by value.
-    #[must_use]
-    pub fn into_displaced(self) -> Vec<Displaced> {
-        self.displaced
-    }
 }
 
 /// The outcome of [`Deployments::restore`](super::Deployments::restore).
@@ -46,12 +40,6 @@ impl Restored {
     #[must_use]
     pub fn displaced(&self) -> &[Displaced] {
         &self.displaced
-    }
-
-    /// Like [`displaced`](Self::displaced), by value.
-    #[must_use]
-    pub fn into_displaced(self) -> Vec<Displaced> {
-        self.displaced
     }
 
     /// What was skipped in the snapshot. The library prints nothing, so log these.

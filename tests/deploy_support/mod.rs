@@ -140,7 +140,7 @@ pub fn state<T>(table: &Deployments<T>) -> String {
 
 /// Applies `command` at the next index, and returns the one release that it displaces.
 pub fn displace<T>(table: &Deployments<T>, command: Command) -> Displaced {
-    let displaced = table.apply(table.index() + 1, command).unwrap().into_displaced();
+    let displaced = table.apply(table.index() + 1, command).unwrap().displaced().to_vec();
     let [one] = displaced.try_into().unwrap();
     one
 }
