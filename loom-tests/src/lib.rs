@@ -1,7 +1,12 @@
-//! The library's own source, compiled against loom.
+//! The library's own source, compiled against loom here and against shuttle in [`shuttled`].
 
+#![allow(clippy::duplicate_mod, reason = "the same source is compiled for each checker")]
+
+mod helper;
 #[path = "../../src/registry/mod.rs"]
 mod registry;
+pub mod shuttled;
 pub mod sync;
 
+pub use helper::for_current_build;
 pub use registry::{Error, Registry};

@@ -121,3 +121,24 @@ impl<V> Level<V> {
         &self.entries[number as usize - self.entries.len()]
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_are_told_apart_however_their_hashes_collide() {
+        // All alike, one group with many tags, one tag in many groups, and the last group.
+        let hashes: [fn(u32) -> u32; 4] = [|_| 0, |n| n << 25, |n| n % 3, |_| u32::MAX];
+        for hash in hashes {
+            for width in [0, 50] {
+                let (front, name) = (Front::new(), |n: u32| format!("{n:>width$}"));
+                for n in (0..200).rev() {
+                    assert_eq!(front.get(hash(n), &name(n)), None);
+                    front.publish(hash(n), Name::new(&name(n)), Box::new(n));
+                }
+                assert!((0..200).all(|n| front.get(hash(n), &name(n)) == Some(&n)));
+            }
+        }
+    }
+}

@@ -112,3 +112,73 @@ impl<'a> Walk<'a> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn add(graph: &mut Graph, from: Node, to: Node) {
+        graph.add(from, to, &Name::new(&to.to_string()));
+    }
+
+    fn path(graph: &Graph, from: Node, to: Node) -> Option<Vec<Node>> {
+        Some(graph.path(from, to)?.iter().map(|name| name.as_str().parse().unwrap()).collect())
+    }
+
+    /// Checks and adds each wait as `slot` does, and counts the steps of all the checks.
+    fn steps_to_add(waits: impl IntoIterator<Item = (Node, Node)>) -> usize {
+        let (mut graph, mut steps) = (Graph::new(), 0);
+        for (from, to) in waits {
+            assert!(graph.search(to, from, || steps += 1).is_none());
+            add(&mut graph, from, to);
+        }
+        steps
+    }
+
+    #[test]
+    fn a_chain_is_cheap_to_grow_in_any_order() {
+        const LINKS: usize = 1 << 12;
+        let link = |node| (node, node + 1);
+        assert!(steps_to_add((0..LINKS).map(link)) <= 2 * LINKS);
+        assert!(steps_to_add((0..LINKS).rev().map(link)) <= 2 * LINKS);
+        // The worst order always joins two chains of equal length.
+        let mut halves: Vec<_> = (1..LINKS).collect();
+        halves.sort_by_key(|node| node.trailing_zeros());
+        assert!(steps_to_add(halves.into_iter().map(link)) <= 2 * LINKS * LINKS.ilog2() as usize);
+    }
+
+    #[test]
+    fn a_wait_lasts_until_its_last_thread_leaves() {
+        let mut graph = Graph::new();
+        (0..2).for_each(|_| add(&mut graph, 1, 2));
+        graph.remove(1, 2);
+        assert_eq!(path(&graph, 1, 2), Some(vec![2]));
+        graph.remove(1, 2);
+        assert!(graph.forward.is_empty() && graph.backward.is_empty());
+    }
+
+    #[test]
+    fn paths_are_real_and_none_is_missed() {
+        const NODES: usize = 12;
+        for seed in 0..100 {
+            let mut random = fastrand::Rng::with_seed(seed);
+            let (mut graph, mut reaches) = (Graph::new(), [[false; NODES]; NODES]);
+            for from in 0..NODES {
+                reaches[from][from] = true;
+                for to in (0..from).filter(|_| random.u8(..4) == 0) {
+                    add(&mut graph, from, to);
+                    reaches[from] = std::array::from_fn(|n| reaches[from][n] || reaches[to][n]);
+                }
+            }
+            for (from, to) in (0..NODES * NODES).map(|pair| (pair / NODES, pair % NODES)) {
+                let end = path(&graph, from, to).map(|path| {
+                    path.into_iter().fold(from, |here, next| {
+                        assert!(graph.forward.contains_key(&(here, next)));
+                        next
+                    })
+                });
+                assert_eq!(end, reaches[from][to].then_some(to), "seed {seed}");
+            }
+        }
+    }
+}

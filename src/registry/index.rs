@@ -26,6 +26,7 @@ struct Group {
     numbers: [AtomicU32; LANES],
 }
 
+#[derive(PartialEq)]
 pub(super) enum Guess {
     Absent,
     Maybe(u32),
@@ -116,4 +117,22 @@ fn vacant(tags: u64) -> u64 {
 #[inline]
 fn first(marks: u64) -> usize {
     marks.trailing_zeros() as usize / 8
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_half_full_index_settles_nearly_every_lookup_at_a_guess() {
+        const COUNT: u32 = 2047;
+        let (index, mut random) = (Index::new(4096), fastrand::Rng::with_seed(1));
+        let hashes: Vec<_> = (0..COUNT).map(|_| random.u32(..)).collect();
+        hashes.iter().zip(1..).for_each(|(&hash, number)| index.insert(hash, number));
+        let hits =
+            hashes.iter().zip(1..).filter(|&(&hash, n)| index.guess(hash) == Guess::Maybe(n));
+        let misses = (0..COUNT).filter(|_| index.guess(random.u32(..)) == Guess::Absent);
+        let (hits, misses) = (hits.count(), misses.count());
+        assert!(hits > 1950 && misses > 1800, "{hits} and {misses} of {COUNT}");
+    }
 }

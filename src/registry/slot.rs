@@ -129,3 +129,17 @@ impl Drop for Slot {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_last_handle_on_a_deep_nest_drops_without_recursing() {
+        let outermost = Slot::new(0, "", None);
+        let nest =
+            (0..200_000).fold(Arc::clone(&outermost), |slot, _| Slot::new(0, "", Some(slot)));
+        drop(nest);
+        assert_eq!(Arc::strong_count(&outermost), 1);
+    }
+}

@@ -1,4 +1,4 @@
-//! A stand-in for once_cell, which loom cannot see into.
+//! A stand-in for once_cell, which the model checkers cannot see into.
 
 use std::sync::OnceLock;
 

@@ -1,9 +1,9 @@
-//! loom's locks, with parking_lot's signatures.
+//! The model checker's locks, with parking_lot's signatures.
 
 use std::ops::{Deref, DerefMut};
 use std::time::{Duration, Instant};
 
-use loom::sync as model;
+use super::model;
 
 #[derive(Debug, Default)]
 pub struct Mutex<T>(model::Mutex<T>);

@@ -1,4 +1,4 @@
-//! A stand-in for dashmap, which loom cannot see into: one shard, that all names share.
+//! A stand-in for dashmap, which the model checkers cannot see into: one shard, that all names share.
 
 use std::marker::PhantomData;
 

@@ -4,8 +4,10 @@ mod cell;
 mod locks;
 mod map;
 
+/// loom cannot see this cell, so a model fills it before it starts a thread.
 pub use std::sync::OnceLock as ConstCell;
 
+use loom::sync as model;
 pub use loom::sync::Arc;
 pub use loom::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize, Ordering};
 

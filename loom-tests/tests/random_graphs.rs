@@ -1,0 +1,189 @@
+//! shuttle over seeded random graphs of names, with more threads than loom can afford.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use loom_tests::shuttled::{Error, Registry, for_current_build};
+use shuttle::scheduler::{PctScheduler, RandomScheduler};
+use shuttle::{Config, Runner, thread};
+
+const GRAPHS: u64 = 40;
+/// For each graph and each of the two schedulers.
+const SCHEDULES: usize = 10;
+const NAMES: usize = 12;
+const THREADS: usize = 8;
+
+#[derive(Clone)]
+struct Plan {
+    needs: Vec<Vec<usize>>,
+    /// Builders that look up their needs all at once on helper threads, as under `isolate`.
+    parallel: Vec<bool>,
+    /// How many of each name's attempts fail before one may succeed.
+    failures: Vec<usize>,
+    roots: Vec<[usize; 3]>,
+}
+
+impl Plan {
+    /// A name needs only later ones.
+    fn acyclic(random: &mut fastrand::Rng) -> Self {
+        Self {
+            needs: (0..NAMES)
+                .map(|name| (name + 1..NAMES).filter(|_| random.u8(..4) == 0).collect())
+                .collect(),
+            parallel: (0..NAMES).map(|_| random.u8(..5) == 0).collect(),
+            failures: vec![0; NAMES],
+            roots: (0..THREADS).map(|_| [(); 3].map(|()| random.usize(..NAMES))).collect(),
+        }
+    }
+
+    fn flaky(random: &mut fastrand::Rng) -> Self {
+        Self { failures: (0..NAMES).map(|_| random.usize(..3)).collect(), ..Self::acyclic(random) }
+    }
+
+    /// Adds a ring of one to five names, on which the first threads start.
+    fn cyclic(random: &mut fastrand::Rng) -> Self {
+        let mut plan = Self::acyclic(random);
+        let length = random.usize(1..=5);
+        let mut ring = random.choose_multiple(0..NAMES, length);
+        random.shuffle(&mut ring);
+        for (place, &name) in ring.iter().enumerate() {
+            plan.needs[name].push(ring[(place + 1) % length]);
+            plan.roots[place][0] = name;
+        }
+        plan
+    }
+
+    /// Which names lead to no cycle, worked out without the registry.
+    fn buildable(&self) -> Vec<bool> {
+        (0..NAMES).fold(vec![false; NAMES], |known, _| {
+            self.needs.iter().map(|needs| needs.iter().all(|&need| known[need])).collect()
+        })
+    }
+}
+
+enum Failure {
+    Planned,
+    Registry(Error),
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self::Registry(error)
+    }
+}
+
+#[derive(Default)]
+struct Counts {
+    running: AtomicUsize,
+    attempts: AtomicUsize,
+    successes: AtomicUsize,
+}
+
+struct Run {
+    plan: Plan,
+    registries: [Registry<usize>; 2],
+    counts: [Counts; NAMES],
+}
+
+impl Run {
+    /// Asks until the answer is the value or the registry's error.
+    fn load(self: &Arc<Self>, name: usize) -> Result<(), Error> {
+        let counts = &self.counts[name];
+        let build = || {
+            assert_eq!(counts.running.fetch_add(1, Relaxed), 0, "two builds of {name} overlap");
+            let result = self.build(name);
+            counts.running.fetch_sub(1, Relaxed);
+            result
+        };
+        loop {
+            match self.registries[name % 2].get_or_try_init(&name.to_string(), build) {
+                Ok(&value) => {
+                    assert_eq!((value, counts.successes.load(Relaxed)), (name, 1));
+                    return Ok(());
+                }
+                Err(Failure::Registry(error)) => return Err(error),
+                Err(Failure::Planned) => {}
+            }
+        }
+    }
+
+    fn build(self: &Arc<Self>, name: usize) -> Result<usize, Failure> {
+        let mut needs = self.plan.needs[name].iter().copied();
+        if self.plan.parallel[name] {
+            let start = |need| {
+                let run = Arc::clone(self);
+                thread::spawn(for_current_build(move || run.load(need)))
+            };
+            let helpers: Vec<_> = needs.map(start).collect();
+            let results: Vec<_> =
+                helpers.into_iter().map(|helper| helper.join().unwrap()).collect();
+            results.into_iter().collect::<Result<(), _>>()?;
+        } else {
+            needs.try_for_each(|need| self.load(need))?;
+        }
+        thread::yield_now();
+        if self.counts[name].attempts.fetch_add(1, Relaxed) < self.plan.failures[name] {
+            return Err(Failure::Planned);
+        }
+        self.counts[name].successes.fetch_add(1, Relaxed);
+        Ok(name)
+    }
+
+    fn assert_real_cycle(&self, error: &Error) {
+        let Error::Cycle { names, .. } = error else { panic!("{error}") };
+        let ring: Vec<usize> = names.iter().map(|name| name.parse().unwrap()).collect();
+        assert!(!ring.is_empty());
+        for (place, name) in ring.iter().enumerate() {
+            assert!(self.plan.needs[*name].contains(&ring[(place + 1) % ring.len()]), "{error}");
+            assert!(!ring[..place].contains(name), "{error}");
+        }
+    }
+}
+
+fn run_once(plan: Plan) {
+    let run = Arc::new(Run { plan, registries: Default::default(), counts: Default::default() });
+    let start = |id: usize| {
+        let run = Arc::clone(&run);
+        thread::spawn(move || {
+            let buildable = run.plan.buildable();
+            for root in run.plan.roots[id] {
+                let result = run.load(root).map_err(|error| run.assert_real_cycle(&error));
+                assert_eq!(result.is_ok(), buildable[root], "name {root}");
+            }
+        })
+    };
+    let threads: Vec<_> = (0..THREADS).map(start).collect();
+    threads.into_iter().for_each(|thread| thread.join().unwrap());
+    let successes: usize = run.counts.iter().map(|counts| counts.successes.load(Relaxed)).sum();
+    assert_eq!(run.registries[0].len() + run.registries[1].len(), successes);
+}
+
+fn check(make: fn(&mut fastrand::Rng) -> Plan) {
+    for seed in 0..GRAPHS {
+        println!("graph {seed}");
+        let plan = make(&mut fastrand::Rng::with_seed(seed));
+        let test = move || run_once(plan.clone());
+        let mut config = Config::new();
+        config.stack_size = 1 << 18;
+        config.failure_persistence = shuttle::FailurePersistence::None;
+        config.silence_warnings = true;
+        Runner::new(RandomScheduler::new_from_seed(seed, SCHEDULES), config.clone())
+            .run(test.clone());
+        Runner::new(PctScheduler::new_from_seed(seed, 4, SCHEDULES), config).run(test);
+    }
+}
+
+#[test]
+fn an_acyclic_graph_completes_with_one_build_a_name() {
+    check(Plan::acyclic);
+}
+
+#[test]
+fn an_acyclic_graph_with_failures_completes_with_one_success_a_name() {
+    check(Plan::flaky);
+}
+
+#[test]
+fn a_cyclic_graph_ends_with_a_real_cycle_and_builds_the_rest() {
+    check(Plan::cyclic);
+}

@@ -1,0 +1,58 @@
+//! Oversubscribed rayon pools, with random failures, panics and wait limits.
+
+mod registry_support;
+
+use std::time::Duration;
+
+use onceload::Registry;
+use registry_support::stress::Stress;
+use registry_support::{on_threads, pool, watchdog};
+
+fn hammer(wait_limit: Duration, cycles: bool) {
+    watchdog(move || {
+        for pool in [2, 16, 64].map(pool) {
+            (0..20).for_each(|seed| Stress { wait_limit, cycles }.round(&pool, seed));
+        }
+    });
+}
+
+#[test]
+fn failures_and_panics_reach_only_their_own_callers() {
+    hammer(Duration::MAX, false);
+}
+
+#[test]
+fn random_cycles_never_hang() {
+    hammer(Duration::MAX, true);
+}
+
+#[test]
+fn waiters_that_give_up_leave_no_false_cycle() {
+    hammer(Duration::ZERO, false);
+    hammer(Duration::from_micros(50), false);
+}
+
+#[test]
+fn wait_limits_and_cycles_mix() {
+    hammer(Duration::from_micros(50), true);
+}
+
+#[test]
+fn readers_find_all_that_is_counted_while_the_table_grows() {
+    const NAMES: usize = 50_000;
+    watchdog(|| {
+        let registry = Registry::new();
+        on_threads(4, |id| {
+            let mut random = fastrand::Rng::with_seed(id as u64);
+            for name in 0..NAMES {
+                if id == 0 {
+                    registry.define(&name.to_string(), name).unwrap();
+                } else if let Some(last) = registry.len().checked_sub(1) {
+                    for name in [last, random.usize(..=last)] {
+                        assert_eq!(registry.get(&name.to_string()), Some(&name));
+                    }
+                }
+            }
+        });
+    });
+}
