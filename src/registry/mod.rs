@@ -20,7 +20,7 @@ mod slot;
 mod slots;
 
 use std::fmt;
-use std::hash::{BuildHasher, Hasher};
+use std::hash::BuildHasher;
 use std::marker::PhantomData;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
@@ -171,6 +171,7 @@ impl<V> Registry<V> {
     }
 
     /// Returns the value of `name` if it is built. Never waits, even for a build under way.
+    // Left to itself the compiler makes this a call, which costs a tenth of a hit.
     #[inline(always)]
     #[must_use]
     pub fn get(&self, name: &str) -> Option<&V> {
@@ -319,10 +320,9 @@ impl<V> Tables<V> {
 
     #[inline]
     fn hash(&self, name: &str) -> u32 {
-        // Not `str`'s `Hash`, whose terminator is only needed between the fields of a key.
-        let mut hasher = self.hasher.build_hasher();
-        hasher.write(name.as_bytes());
-        hasher.finish() as u32
+        // Hashing the bare bytes would save a multiplication, but some seeds then cluster names
+        // that differ only in a number.
+        self.hasher.hash_one(name) as u32
     }
 }
 
