@@ -8,8 +8,12 @@ use super::text::{self, BAD_CODE_POINT, Break};
 use super::token::Token;
 use super::words::{self, at, is_blank};
 
-/// How many times its own length a file may be read again. See [`Lexer::take_jump`].
+/// How many times its own length a file may be read again. See [`Lexer::may_reread`].
 const MAX_REREADING: usize = 4;
+
+pub(super) const TOO_MUCH_REREADING: &str = "heredocs overlap strings, comments or each other past the limit; close each string and comment on the line that opens a heredoc, and do not nest heredocs";
+pub(super) const UNCLOSED_DOUBLE_QUOTE: &str =
+    "the string that opens here is never closed; add its `\"`";
 
 pub(super) struct Lexer<'a> {
     /// The file, cut off at the end of the heredoc that is being read.
@@ -25,6 +29,8 @@ pub(super) struct Lexer<'a> {
     /// Where the next line break leads, when heredocs have taken the lines after it.
     pub jump: Option<usize>,
     rereading_left: usize,
+    /// The first string that seems to have lost its closing quote, and taken the next one's opening.
+    pub runaway_string: Option<usize>,
     /// Why the token is `Bad`.
     pub fault: Option<Fault>,
 }
@@ -50,7 +56,8 @@ impl<'a> Lexer<'a> {
             last_end: 0,
             before: Token::End,
             jump: None,
-            rereading_left: source.len().saturating_mul(MAX_REREADING),
+            rereading_left: source.len().max(1 << 16) * MAX_REREADING,
+            runaway_string: None,
             fault: None,
         }
     }
@@ -120,12 +127,29 @@ impl<'a> Lexer<'a> {
         }
     }
 
-    /// A string or comment that runs from a heredoc's opening line past its text makes Puppet jump
-    /// backwards at the next line break. A file full of those would take quadratic time.
+    /// Puppet reads some text twice: a heredoc that opens inside an interpolation, and what follows
+    /// a heredoc when a string or comment runs over it from the opening line. A file full of those
+    /// would take quadratic time and memory.
+    pub(super) fn may_reread(&mut self, length: usize) -> bool {
+        self.rereading_left.checked_sub(length).map(|left| self.rereading_left = left).is_some()
+    }
+
     #[cold]
     fn take_jump(&mut self, from: usize) -> bool {
         let back = self.jump.take().map_or(0, |target| from.saturating_sub(target));
-        self.rereading_left.checked_sub(back).map(|left| self.rereading_left = left).is_some()
+        self.may_reread(back)
+    }
+
+    /// Notes a string as a runaway if it spans lines and text touches its end.
+    #[inline]
+    pub(super) fn string_ends(&mut self, start: usize, end: usize) -> (Token, usize) {
+        let next = at(self.bytes(), end);
+        if (words::is_word(next) || matches!(next, b'/' | b'$'))
+            && self.source.get(start..end).is_some_and(|text| text.contains('\n'))
+        {
+            self.runaway_string.get_or_insert(start);
+        }
+        (Token::Text, end)
     }
 
     fn follows_space(&self, offset: usize) -> bool {
@@ -139,9 +163,7 @@ impl<'a> Lexer<'a> {
         self.last_end = self.end;
         self.start = gap.end;
         (self.token, self.end) = match gap.jumped_at {
-            Some(from) if !self.take_jump(from) => self.refuse(
-                "too many strings or comments run through a heredoc's text from the line that opens it; close each on that line",
-            ),
+            Some(from) if !self.take_jump(from) => self.refuse(TOO_MUCH_REREADING),
             _ => self.scan(gap.starts_line),
         };
     }
@@ -257,14 +279,14 @@ impl<'a> Lexer<'a> {
 
     fn single_quoted(&mut self) -> (Token, usize) {
         match text::single_quoted_end(self.bytes(), self.start + 1) {
-            Some(quote) => (Token::Text, quote + 1),
+            Some(quote) => self.string_ends(self.start, quote + 1),
             None => self.refuse("the string that opens here is never closed; add its `'`"),
         }
     }
 
     fn double_quoted(&mut self) -> (Token, usize) {
         match text::double_quoted_break(self.bytes(), self.start + 1) {
-            Break::Quote(quote) => (Token::Text, quote + 1),
+            Break::Quote(quote) => self.string_ends(self.start, quote + 1),
             Break::Dollar(dollar) => {
                 self.before = self.token;
                 (Token::TextStart, dollar)
@@ -320,9 +342,6 @@ impl<'a> Lexer<'a> {
         (Token::Bad, self.start)
     }
 }
-
-pub(super) const UNCLOSED_DOUBLE_QUOTE: &str =
-    "the string that opens here is never closed; add its `\"`";
 
 /// The end of a run of spaces. Indentation and aligned arrows make long ones, so it reads eight
 /// bytes at a time.

@@ -13,6 +13,8 @@ mod lexer;
 mod outline;
 mod parser;
 mod regex;
+#[cfg(test)]
+mod tests;
 mod text;
 mod token;
 mod words;

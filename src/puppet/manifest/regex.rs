@@ -108,9 +108,10 @@ impl Pattern<'_> {
                         Wrong("repeats inside a look-behind, whose length must be fixed")
                     });
                 }
-                '{' if target == Target::Nothing && self.is_count() => {
+                '{' if self.is_count()? && target == Target::Nothing => {
                     return Err(NOTHING_TO_REPEAT);
                 }
+
                 '*' | '+' | '?' | '^' | '$' | '{' | '}' => Target::Other,
                 '[' => self.class().map(|()| Target::Character)?,
                 '\\' => match self.escape(false)? {
@@ -142,12 +143,19 @@ impl Pattern<'_> {
     }
 
     /// Whether the `{` just read opens `{1}`, `{1,}`, `{,2}` or `{1,2}`.
-    fn is_count(&mut self) -> bool {
-        let mut digits = self.take(usize::MAX, u8::is_ascii_digit).len();
-        if self.eat(",") {
-            digits += self.take(usize::MAX, u8::is_ascii_digit).len();
+    fn is_count(&mut self) -> Result<bool, Halt> {
+        let least = self.number();
+        let most = if self.eat(",") { self.number() } else { least };
+        match (least, most, self.eat("}")) {
+            (Some(least), Some(most), true) if most < least => {
+                Err(Wrong("has a count whose larger number comes first"))
+            }
+            (least, most, closed) => Ok(closed && least.or(most).is_some()),
         }
-        digits > 0 && self.eat("}")
+    }
+
+    fn number(&mut self) -> Option<u32> {
+        self.take(usize::MAX, u8::is_ascii_digit).parse().ok()
     }
 
     /// Reads a character class after its `[`.
@@ -165,11 +173,12 @@ impl Pattern<'_> {
                 }
                 '[' if self.eat(":") => {
                     self.eat("^");
-                    let name = self.take(7, u8::is_ascii_lowercase);
-                    if !POSIX_CLASSES.contains(&name) || !self.eat(":]") {
-                        return Err(Unknown);
+                    let known = POSIX_CLASSES.contains(&self.take(12, u8::is_ascii_alphanumeric));
+                    match (self.eat(":]"), known) {
+                        (true, true) => Item::Set,
+                        (true, false) => return Err(Wrong("has an unknown `[:class:]`")),
+                        (false, _) => return Err(Unknown),
                     }
-                    Item::Set
                 }
                 '[' => {
                     depth += 1;
@@ -180,6 +189,11 @@ impl Pattern<'_> {
                     if let Item::Character(from) = last {
                         range_from = Some(from);
                         continue;
+                    }
+                    if matches!(last, Item::Set) && !self.rest.as_str().starts_with([']', '&']) {
+                        return Err(Wrong(
+                            "has a range that starts at a class; write `\\-` to match a hyphen",
+                        ));
                     }
                     // It may be a character that starts a range, or end one that is not known.
                     if self.rest.as_str().starts_with('-') {

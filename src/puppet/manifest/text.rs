@@ -20,7 +20,7 @@ pub(super) const BAD_CODE_POINT: &str =
     "this `\\u` escape is not a Unicode character; use one up to 10FFFF and outside D800 to DFFF";
 
 /// An accident of Puppet's: where a run of text starts with a delimiter, and another follows with
-/// only escaped backslashes between, the first is text. So `''''` is one string.
+/// only escaped backslashes between, the first is text. So `'''` is one string.
 #[inline]
 fn skip_doubled(bytes: &[u8], start: usize, is_delimiter: impl Fn(u8) -> bool) -> usize {
     if !is_delimiter(at(bytes, start)) {

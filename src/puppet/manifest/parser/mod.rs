@@ -27,7 +27,7 @@ use self::expr::{Expr, Shape};
 use self::guards::Guards;
 use self::statements::Scope;
 use self::types::TypeSetPart;
-use super::encoding::{Fault, quote};
+use super::encoding::{Fault, Locator, quote};
 use super::findings::{Findings, Span, Spelling, Use};
 use super::lexer::Lexer;
 use super::token::Token;
@@ -40,7 +40,7 @@ struct Stop;
 type Parsed<T = Expr> = Result<T, Stop>;
 
 pub(super) fn parse(source: &str, dialect: Dialect) -> Result<Findings, Fault> {
-    Parser::new(source, dialect, 0).file()
+    Parser::new(source, dialect).file()
 }
 
 struct Parser<'a> {
@@ -68,16 +68,18 @@ struct Parser<'a> {
     type_set_part: Option<(usize, TypeSetPart)>,
     in_apply: bool,
     in_interpolation: bool,
+    /// The source is the text of a `@(END:pp)` heredoc.
+    in_heredoc_code: bool,
 }
 
 impl<'a> Parser<'a> {
-    fn new(source: &'a str, dialect: Dialect, depth: usize) -> Self {
+    fn new(source: &'a str, dialect: Dialect) -> Self {
         Parser {
             lexer: Lexer::new(source, dialect),
             dialect,
             findings: Findings::new(source),
             fault: None,
-            depth,
+            depth: 0,
             guards: Guards::default(),
             gathering: false,
             literals: Vec::new(),
@@ -90,16 +92,24 @@ impl<'a> Parser<'a> {
             type_set_part: None,
             in_apply: false,
             in_interpolation: false,
+            in_heredoc_code: false,
         }
     }
 
     fn file(mut self) -> Result<Findings, Fault> {
+        let source = self.lexer.bytes();
         self.advance();
         if self.statements(Scope::File).is_ok() && !self.at(Token::End) {
             self.fail(self.lexer.start, "this `}` closes nothing; delete it, or add its `{`");
         }
         self.refuse_unplaced();
-        self.fault.map_or(Ok(self.findings), Err)
+        let Some(mut fault) = self.fault else { return Ok(self.findings) };
+        if let Some(start) = self.lexer.runaway_string.filter(|&start| start < fault.offset) {
+            let line = Locator::new(source).position(start).line;
+            fault.message +=
+                &format!(" (the string that opens on line {line} may lack its closing quote)");
+        }
+        Err(fault)
     }
 
     #[inline(always)]

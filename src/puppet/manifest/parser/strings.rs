@@ -7,7 +7,7 @@ use super::{Parsed, Parser};
 use crate::puppet::manifest::embedded;
 use crate::puppet::manifest::findings::Span;
 use crate::puppet::manifest::heredoc::{Body, Opening};
-use crate::puppet::manifest::lexer::UNCLOSED_DOUBLE_QUOTE;
+use crate::puppet::manifest::lexer::{TOO_MUCH_REREADING, UNCLOSED_DOUBLE_QUOTE};
 use crate::puppet::manifest::text::{self, BAD_CODE_POINT, Break};
 use crate::puppet::manifest::token::Token;
 use crate::puppet::manifest::words::{at, variable_end, word_end};
@@ -21,7 +21,10 @@ impl Parser<'_> {
             let next = self.interpolation(dollar, &mut after, false)?;
             match text::double_quoted_break(self.lexer.bytes(), next) {
                 Break::Dollar(next) => dollar = next,
-                Break::Quote(quote) => return Ok(self.leave_string(start, quote + 1, after)),
+                Break::Quote(quote) => {
+                    let (_, end) = self.lexer.string_ends(start, quote + 1);
+                    return Ok(self.leave_string(start, end, after));
+                }
                 Break::BadCodePoint(escape) => return Err(self.fail(escape, BAD_CODE_POINT)),
                 Break::End => return Err(self.fail(start, UNCLOSED_DOUBLE_QUOTE)),
             }
@@ -94,6 +97,9 @@ impl Parser<'_> {
         let opening = Opening::read(source, start).map_err(|fault| self.stop(fault))?;
         let body =
             opening.body(source, self.lexer.jump.take()).map_err(|fault| self.stop(fault))?;
+        if self.in_interpolation && !self.lexer.may_reread(body.resume - body.start) {
+            return Err(self.fail(start, TOO_MUCH_REREADING));
+        }
 
         self.lexer.source = &source[..body.end];
         let interpolates = self.heredoc_text(&opening, &body)?;
@@ -146,10 +152,10 @@ impl Parser<'_> {
         }
     }
 
+    /// Code within code within code is taken on trust, since each level would multiply the work.
     fn is_puppet_code(&self, text: &str) -> bool {
-        // Each level copies its text, so it counts as many, and only a few fit.
-        const LEVELS: usize = 32;
-        let findings = Parser::new(text, self.dialect, self.depth + LEVELS).file();
-        findings.is_ok_and(|findings| findings.invalid.is_none())
+        let inner =
+            Parser { depth: self.depth, in_heredoc_code: true, ..Parser::new(text, self.dialect) };
+        self.in_heredoc_code || inner.file().is_ok_and(|findings| findings.invalid.is_none())
     }
 }

@@ -1,0 +1,84 @@
+//! What a file defines.
+
+use super::{marked, read};
+use crate::puppet::manifest::DefinitionKind::{self, *};
+use crate::puppet::manifest::{Dialect, Outline, outline};
+
+/// The kind, name, line and column of each definition, and whether it is nested.
+fn listed(outline: &Outline) -> Vec<(DefinitionKind, &str, u32, u32, bool)> {
+    let all = outline.definitions();
+    all.map(|it| (it.kind, it.name, it.position.line, it.position.column, it.nested)).collect()
+}
+
+#[test]
+fn a_nested_definition_takes_the_prefix_of_its_classes() {
+    let outline = read(
+        "class a::bC {\n  class c { define d { } }\n  define e { }\n}\nfunction f::g() { }\n\
+         type H::I = String\nnode 'J.k', /L/, default, m.1 { }\ntype Runtime[ruby, 'N'] = O",
+    );
+    assert_eq!(
+        listed(&outline),
+        [
+            (Class, "a::bc", 1, 1, false),
+            (Class, "a::bc::c", 2, 3, true),
+            (Define, "a::bc::c::d", 2, 13, true),
+            (Define, "a::bc::e", 3, 3, true),
+            (Function, "f::g", 5, 1, false),
+            (TypeAlias, "h::i", 6, 1, false),
+            (Node, "j.k", 7, 6, false),
+            (Node, "/l/", 7, 13, false),
+            (Node, "default", 7, 18, false),
+            (Node, "m.1", 7, 27, false),
+            (TypeMapping, "", 8, 1, false),
+        ]
+    );
+}
+
+#[test]
+fn a_name_with_a_capital_is_told_apart() {
+    let outline = read("function a::bc() { } function a::bD() { }");
+    assert_eq!(outline.definitions().map(|it| it.lower_case).collect::<Vec<_>>(), [true, false]);
+}
+
+#[test]
+fn a_type_set_is_followed_by_its_entries() {
+    let body = "types => { B => { types => { X => 1 } }, 'C' => D }, 'references' => { R => { name => 'S' } }";
+    for (open, close) in [("[{", "}]"), (" {", "}"), ("[", "]")] {
+        let outline = read(&format!("type A = TypeSet{open} version => '1.0.0', {body} {close}"));
+        let found: Vec<_> = outline.definitions().map(|it| (it.kind, it.name, it.nested)).collect();
+        assert_eq!(
+            found,
+            [
+                (TypeSet, "a", false),
+                (TypeSetMember, "a::b", true),
+                (TypeSetMember, "a::c", true),
+                (TypeSetReference, "a::r", true),
+            ]
+        );
+    }
+    assert_eq!(
+        listed(&read("type A = Object[{ types => { B => C } }]")),
+        [(TypeAlias, "a", 1, 1, false)]
+    );
+}
+
+#[test]
+fn plan_and_apply_are_keywords_only_in_plans() {
+    let source = "plan a::b($t) { apply($t) { c { 'x': plan => 1 } } }";
+    let plan = outline(source.as_bytes(), Dialect::Plan).unwrap();
+    assert_eq!((listed(&plan), plan.invalid()), (vec![(Plan, "a::b", 1, 1, false)], None));
+    assert!(outline(source.as_bytes(), Dialect::Manifest).is_err());
+    assert_eq!(read("$a = [plan, apply(1)]").references().len(), 1);
+}
+
+#[test]
+fn the_first_statement_is_the_first_that_no_module_may_have() {
+    for case in ["class a { f() }\n‸include b\nf()", "define a { } ‸node b { }", "‸class a { }.f"]
+    {
+        let (source, position) = marked(case);
+        assert_eq!(read(&source).first_statement(), Some(position), "{source:?}");
+    }
+    for source in ["", "# a", "class a { node b { } } function c() { } type D = E"] {
+        assert_eq!(read(source).first_statement(), None, "{source:?}");
+    }
+}

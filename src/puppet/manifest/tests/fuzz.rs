@@ -1,0 +1,95 @@
+//! Seeded fuzzing. `ONCELOAD_FUZZ_SECONDS` makes it go on for that long.
+
+use std::env;
+use std::panic::catch_unwind;
+use std::time::{Duration, Instant};
+
+use fastrand::Rng;
+
+use super::generator::{Folder, Generator};
+use crate::puppet::manifest::{Dialect, Outline, Position, SyntaxError, decode, encode, outline};
+
+const SEEDS: u64 = 10_000;
+
+#[test]
+fn no_bytes_make_the_reader_or_the_decoder_panic() {
+    let seconds =
+        env::var("ONCELOAD_FUZZ_SECONDS").map_or(0, |text| text.parse().expect("whole seconds"));
+    let deadline = Instant::now() + Duration::from_secs(seconds);
+    let (mut seed, mut accepted) = (0, 0);
+    while seed < SEEDS || Instant::now() < deadline {
+        let parsed = catch_unwind(|| round(seed)).unwrap_or_else(|_| panic!("seed {seed}"));
+        accepted += u64::from(parsed);
+        seed += 1;
+    }
+    println!("{seed} inputs, of which {accepted} parsed");
+    assert!(accepted > seed / 10 && accepted < seed / 10 * 9, "the inputs are too alike");
+}
+
+/// Reads, encodes, damages and decodes one input, and says whether it parsed.
+fn round(seed: u64) -> bool {
+    let mut rng = Rng::with_seed(!seed);
+    let folder =
+        [Folder::Manifests, Folder::Functions, Folder::Types, Folder::Plans][rng.usize(..4)];
+    let dialect = if folder == Folder::Plans { Dialect::Plan } else { Dialect::Manifest };
+    let mut source = Generator::new(seed).file(folder, "a").into_bytes();
+    while rng.bool() {
+        damage(&mut source, &mut rng);
+    }
+    let read = outline(&source, dialect);
+    check_places(&read, &String::from_utf8_lossy(&source));
+
+    let mut encoded = Vec::new();
+    encode(&read, &mut encoded);
+    assert_eq!(decode(&encoded).as_ref(), Some(&read));
+    for _ in 0..4 {
+        damage(&mut encoded, &mut rng);
+        if let Some(Ok(outline)) = decode(&encoded) {
+            let references = outline.references().collect::<Vec<_>>().len();
+            assert!(outline.occurrences().all(|used| used.reference < references));
+            let names: usize = outline.definitions().map(|definition| definition.name.len()).sum();
+            assert!(
+                names + outline.invalid().map_or(0, |error| error.message.len()) < encoded.len()
+            );
+        }
+    }
+    read.is_ok()
+}
+
+fn damage(bytes: &mut Vec<u8>, rng: &mut Rng) {
+    if bytes.is_empty() {
+        return;
+    }
+    let start = rng.usize(..bytes.len());
+    let end = rng.usize(start..=bytes.len().min(start + 24));
+    match rng.u32(..6) {
+        0 => bytes.truncate(start),
+        1 => bytes[start] ^= 1 << rng.u32(..8),
+        2 => bytes.insert(start, rng.u8(..)),
+        3 => drop(bytes.drain(start..end)),
+        _ => {
+            let (piece, place) = (bytes[start..end].to_vec(), rng.usize(..bytes.len()));
+            bytes.splice(place..place, piece);
+        }
+    }
+}
+
+/// Every position lies in the source, and every message is one printable line.
+fn check_places(read: &Result<Outline, SyntaxError>, source: &str) {
+    let widths: Vec<usize> = source.split('\n').map(|line| line.chars().count()).collect();
+    let inside = |Position { line, column }| {
+        (1..=widths[line as usize - 1] + 1).contains(&(column as usize))
+    };
+    let error = read.as_ref().map_or_else(|error| Some(error.clone()), Outline::invalid);
+    if let Some(error) = error {
+        assert!(inside(error.position) && !error.message.contains(char::is_control), "{error:?}");
+    }
+    let Ok(outline) = read else { return };
+    assert!(outline.definitions().map(|definition| definition.position).all(inside));
+    assert!(outline.first_statement().is_none_or(inside));
+    assert!(outline.occurrences().map(|used| used.position).all(inside));
+    assert!(outline.occurrences().is_sorted_by_key(|used| used.position));
+    let mut used = vec![false; outline.references().len()];
+    outline.occurrences().for_each(|occurrence| used[occurrence.reference] = true);
+    assert!(!used.contains(&false));
+}
