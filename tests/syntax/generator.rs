@@ -1,5 +1,8 @@
 //! Seeded manifests that mix the traps of Puppet's syntax, and mutations of any manifest.
 
+use std::fs;
+use std::path::Path;
+
 use fastrand::Rng;
 
 use super::grammar::{INSERTIONS, RULES, SPACES};
@@ -120,4 +123,20 @@ fn split(mut text: &str) -> Vec<&str> {
 fn capitalise(name: &str) -> String {
     let segments = name.split("::").map(|segment| segment[..1].to_uppercase() + &segment[1..]);
     segments.collect::<Vec<_>>().join("::")
+}
+
+/// The text of each UTF-8 `.pp` file under a directory, in the order of their paths.
+pub fn manifests_under(directory: &Path) -> Vec<String> {
+    let listing = fs::read_dir(directory).unwrap_or_else(|error| panic!("{directory:?}: {error}"));
+    let mut entries: Vec<_> = listing.map(Result::unwrap).collect();
+    entries.sort_by_key(fs::DirEntry::file_name);
+    let mut texts = Vec::new();
+    for entry in entries {
+        if entry.file_type().unwrap().is_dir() {
+            texts.extend(manifests_under(&entry.path()));
+        } else if entry.path().extension().is_some_and(|extension| extension == "pp") {
+            texts.extend(fs::read_to_string(entry.path()));
+        }
+    }
+    texts
 }

@@ -5,7 +5,8 @@ use super::words::{at, is_blank};
 /// Ruby's JSON parser refuses anything deeper.
 const MAX_JSON_NESTING: usize = 100;
 
-/// Whether text is strict Base64, once white space and, by an accident of Puppet's, `?` are dropped.
+/// Whether text is strict Base64, once white space and, by an accident of Puppet's, `?` are
+/// dropped.
 pub(super) fn is_base64(text: &str) -> bool {
     let (mut count, mut padding, mut last) = (0_usize, 0, 0);
     for character in text.chars().filter(|&c| !is_blank(c) && !matches!(c, '\r' | '\n' | '?')) {

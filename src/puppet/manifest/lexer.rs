@@ -11,7 +11,9 @@ use super::words::{self, at, is_blank};
 /// How many times its own length a file may be read again. See [`Lexer::may_reread`].
 const MAX_REREADING: usize = 4;
 
-pub(super) const TOO_MUCH_REREADING: &str = "heredocs overlap strings, comments or each other past the limit; close each string and comment on the line that opens a heredoc, and do not nest heredocs";
+pub(super) const TOO_MUCH_REREADING: &str = "heredocs overlap strings, comments or each other past \
+    the limit; close each string and comment on the line that opens a heredoc, and do not nest \
+    heredocs";
 pub(super) const UNCLOSED_DOUBLE_QUOTE: &str =
     "the string that opens here is never closed; add its `\"`";
 
@@ -29,7 +31,8 @@ pub(super) struct Lexer<'a> {
     /// Where the next line break leads, when heredocs have taken the lines after it.
     pub jump: Option<usize>,
     rereading_left: usize,
-    /// The first string that seems to have lost its closing quote, and taken the next one's opening.
+    /// The first string that seems to have lost its closing quote, and taken the next one's
+    /// opening.
     pub runaway_string: Option<usize>,
     /// Why the token is `Bad`.
     pub fault: Option<Fault>,

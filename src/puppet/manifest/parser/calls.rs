@@ -65,7 +65,11 @@ impl Parser<'_> {
                 callee = Callee::of(self.text(name));
             }
             Shape::TypeName | Shape::TypeWithParameters => {}
-            _ => self.object(self.lexer.start, "only a function's name or a type can be called; look for a missing operator or `,` before this `(`"),
+            _ => self.object(
+                self.lexer.start,
+                "only a function's name or a type can be called; look for a missing \
+                 operator or `,` before this `(`",
+            ),
         }
         let mut call = left.becomes(Shape::Other, 0);
         if let Some(name) = self.arguments(callee, true)? {

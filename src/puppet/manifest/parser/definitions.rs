@@ -111,7 +111,11 @@ impl Parser<'_> {
         let name = self.text(span);
         let prefix = self.prefix.clone().filter(|_| kind != DefinitionKind::Function);
         if !is_name || name.starts_with("::") {
-            self.object_to(span, "is not a legal name; start it and each segment with a lower-case letter, and use only letters, digits and `_`");
+            self.object_to(
+                span,
+                "is not a legal name; start it and each segment with a lower-case letter, \
+                 and use only letters, digits and `_`",
+            );
         } else if prefix.is_none() && RESERVED_NAMES.contains(&name) {
             self.object_to(span, "is the name of a builtin data type; choose another");
         }
@@ -290,7 +294,11 @@ impl Parser<'_> {
             },
         }
         if !name.bytes().all(|byte| is_word(byte) || matches!(byte, b'-' | b'.')) {
-            self.object(start, "a host name may hold only letters, digits, `_`, `-` and `.`; use a regular expression");
+            self.object(
+                start,
+                "a host name may hold only letters, digits, `_`, `-` and `.`; use a regular \
+                 expression",
+            );
         }
         Ok(name)
     }

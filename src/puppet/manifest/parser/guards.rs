@@ -1,4 +1,5 @@
-//! Which names are known to be defined, because the code runs only after `defined('name')` was true.
+//! Which names are known to be defined, because the code runs only after `defined('name')` was
+//! true.
 
 use crate::puppet::manifest::MAX_NAME_BYTES;
 use crate::puppet::manifest::findings::Span;

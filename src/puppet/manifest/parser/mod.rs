@@ -1,6 +1,7 @@
 //! A recursive-descent recogniser for Puppet's grammar.
 //!
-//! 1. Each method starts at its construct's first token, and leaves the lexer on the token after it.
+//! 1. Each method starts at its construct's first token, and leaves the lexer on the token after
+//!    it.
 //! 2. Wherever a construct could end or go on, it goes on, as in Puppet's own tables.
 //! 3. In place of a tree, a method returns an [`Expr`]: the few facts that its callers need.
 //! 4. What the parser refuses stops everything. What the validator refuses is only noted, because
@@ -174,7 +175,8 @@ impl<'a> Parser<'a> {
     #[cold]
     fn too_deep(&mut self) -> Stop {
         let message = format!(
-            "the code is nested deeper than the limit of {MAX_NESTING} levels; move a part into a variable or a function"
+            "the code is nested deeper than the limit of {MAX_NESTING} levels; move a \
+             part into a variable or a function"
         );
         self.fail(self.lexer.start, &message)
     }

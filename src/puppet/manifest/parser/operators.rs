@@ -70,7 +70,8 @@ impl Parser<'_> {
         if compares {
             self.may_be_string(left);
         }
-        // The right side of `and` runs only when the left is true, and that of `or` when it is false.
+        // The right side of `and` runs only when the left is true, and that of `or` when it is
+        // false.
         let logical = matches!(operator, Token::And | Token::Or);
         let outcome = operator == Token::And;
         let passed = self.guards.passed;
@@ -159,7 +160,11 @@ impl Parser<'_> {
         let local = matches!(name, [b'a'..=b'z' | b'_', ..])
             && name.iter().fold(true, |local, &byte| local & (byte != b':') & (byte != b'-'));
         if !local && !words::is_variable_name(name) {
-            self.object_to(span, "is not a legal variable; start each segment with a lower-case letter, and use only letters, digits and `_`");
+            self.object_to(
+                span,
+                "is not a legal variable; start each segment with a lower-case letter, and \
+                 use only letters, digits and `_`",
+            );
         }
         let assignable = if local { Expr::ASSIGNABLE } else { 0 };
         Expr::new(span.start as usize, Shape::Other, Expr::IDLE | Expr::QUERY | assignable)

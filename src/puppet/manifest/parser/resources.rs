@@ -44,7 +44,11 @@ impl Parser<'_> {
         match resource.shape {
             Shape::Resource => {}
             Shape::ResourceLike => {
-                self.object(start, "a class, defaults or an override cannot be virtual or exported; remove the `@`");
+                self.object(
+                    start,
+                    "a class, defaults or an override cannot be virtual or exported; remove \
+                     the `@`",
+                );
             }
             _ => return Err(self.fail(start, "`@` and `@@` apply only to a resource with a title")),
         }
@@ -77,7 +81,13 @@ impl Parser<'_> {
             Shape::TypeName => (Holder::Defaults, Shape::ResourceLike),
             Shape::TypeWithParameters | Shape::Access => (Holder::Override, Shape::ResourceLike),
             Shape::Name => (Holder::Untitled, Shape::Other),
-            _ => return Err(self.fail(open.start as usize, "this `{` follows neither a resource type nor a reference; look for a missing title, operator or `,`")),
+            _ => {
+                return Err(self.fail(
+                    open.start as usize,
+                    "this `{` follows neither a resource type nor a reference; look for a \
+                     missing title, operator or `,`",
+                ));
+            }
         };
         if holder != Holder::Untitled {
             self.needs_catalog(left.start());

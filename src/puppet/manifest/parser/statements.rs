@@ -38,7 +38,11 @@ impl Parser<'_> {
         let guards = self.guards.count();
         while !self.ends_statements() {
             if let Some(start) = block.idle_end {
-                self.object(start, "this has no effect, and its value is never used; remove it, or look for a missing `=`, `,` or `(`");
+                self.object(
+                    start,
+                    "this has no effect, and its value is never used; remove it, or look \
+                     for a missing `=`, `,` or `(`",
+                );
             }
             let mut statement = self.assignment()?;
             let name = self.span_of(statement);
@@ -100,7 +104,11 @@ impl Parser<'_> {
 
     pub(super) fn refuse_unplaced(&mut self) {
         if let Some(start) = self.unplaced.take() {
-            self.object(start, "this definition is misplaced; move it to the top level of a file (a class, define or node may also stand directly in a class)");
+            self.object(
+                start,
+                "this definition is misplaced; move it to the top level of a file (a class, \
+                 define or node may also stand directly in a class)",
+            );
         }
     }
 
@@ -123,7 +131,11 @@ impl Parser<'_> {
                     "`+=` and `-=` are gone from Puppet; assign the result to a new variable",
                 );
             } else if !target.is(Expr::ASSIGNABLE) {
-                self.object(target.start(), "this cannot be assigned to; use a variable of this scope, with no `::`, index or number");
+                self.object(
+                    target.start(),
+                    "this cannot be assigned to; use a variable of this scope, with no \
+                     `::`, index or number",
+                );
             }
             self.advance();
             self.assignments += 1;

@@ -148,7 +148,13 @@ impl Parser<'_> {
             _ => return,
         };
         if !legal {
-            self.object(start, &format!("this heredoc's text is not valid {name}; mend it, or remove the syntax from its opening"));
+            self.object(
+                start,
+                &format!(
+                    "this heredoc's text is not valid {name}; mend it, or remove the syntax \
+                     from its opening"
+                ),
+            );
         }
     }
 

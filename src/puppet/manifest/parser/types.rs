@@ -110,7 +110,11 @@ impl Parser<'_> {
         if self.text(name) != "Runtime" {
             self.object_to(name, "is an alias's name, and takes no parameters; remove them");
         } else if !fits {
-            self.object(value.start(), "a `Runtime` maps to a type, or its `[/pattern/, 'replacement']` to another such pair");
+            self.object(
+                value.start(),
+                "a `Runtime` maps to a type, or its `[/pattern/, 'replacement']` to another \
+                 such pair",
+            );
         }
         Ok(())
     }

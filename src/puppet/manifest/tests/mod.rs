@@ -1,5 +1,6 @@
 //! Unless a test says otherwise, what it expects is the answer of Puppet 7.23.
 
+mod corpus;
 mod definitions;
 mod errors;
 mod fuzz;
