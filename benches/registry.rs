@@ -16,47 +16,48 @@ use peers::{Immutable, Onceload, Table, for_each_concurrent, names};
 
 const SAMPLES: usize = 15;
 
-struct Run {
-    criterion: Criterion,
-    /// Work, table, and median nanoseconds.
-    medians: Vec<(String, &'static str, f64)>,
+trait Work {
+    fn label(&self) -> String;
+    /// How many operations one iteration is.
+    fn operations(&self) -> usize;
+    /// Returns a function that times some number of iterations.
+    fn timer<T: Table>(&self) -> impl Fn(u64) -> Duration;
 }
 
-impl Run {
-    /// `time(n)` times `n` iterations, each of which is `operations` operations.
-    fn measure<T: Table>(
-        &mut self,
-        work: &str,
-        operations: usize,
-        mut time: impl FnMut(u64) -> Duration,
-    ) {
-        let mut samples = Vec::new();
-        let mut group = self.criterion.benchmark_group(work);
-        group.sampling_mode(SamplingMode::Flat).bench_function(T::NAME, |bencher| {
-            bencher.iter_custom(|iterations| {
-                let elapsed = time(iterations);
-                samples.push(elapsed.as_nanos() as f64 / iterations as f64 / operations as f64);
-                elapsed
-            });
-        });
-        group.finish();
-        if let Some(warm_up) = samples.len().checked_sub(SAMPLES) {
-            let samples = &mut samples[warm_up..];
-            samples.sort_by(f64::total_cmp);
-            self.medians.push((work.to_owned(), T::NAME, samples[SAMPLES / 2]));
-        }
-    }
+struct Row {
+    work: String,
+    table: &'static str,
+    nanoseconds: f64,
+    /// To the registry's time.
+    ratio: f64,
+}
 
-    fn print_summary(&self) {
-        for rows in self.medians.chunk_by(|a, b| a.0 == b.0) {
-            println!("\n{:<40} {:>10} {:>12}", rows[0].0, "ns", "/ onceload");
-            let ours = rows.iter().find(|row| row.1 == Onceload::NAME).map(|row| row.2);
-            for (_, table, median) in rows {
-                let ratio = ours.map(|ours| format!("{:.2}", median / ours)).unwrap_or_default();
-                println!("  {table:<38} {median:>10.1} {ratio:>12}");
-            }
-        }
+/// Times the registry again straight after each of `T`'s samples. A machine's speed drifts from one
+/// benchmark to the next, and only a ratio of neighbours cancels that.
+fn measure<T: Table>(criterion: &mut Criterion, rows: &mut Vec<Row>, work: &impl Work) {
+    let theirs = LazyCell::new(|| work.timer::<T>());
+    let ours = LazyCell::new(|| work.timer::<Onceload>());
+    let (mut times, mut ratios) = (Vec::new(), Vec::new());
+    let mut group = criterion.benchmark_group(work.label());
+    group.sampling_mode(SamplingMode::Flat).bench_function(T::NAME, |bencher| {
+        bencher.iter_custom(|iterations| {
+            let elapsed = theirs(iterations);
+            times.push(elapsed.as_nanos() as f64 / iterations as f64 / work.operations() as f64);
+            ratios.push(elapsed.div_duration_f64(ours(iterations)));
+            elapsed
+        });
+    });
+    group.finish();
+    if let (Some(nanoseconds), Some(ratio)) = (median(&mut times), median(&mut ratios)) {
+        rows.push(Row { work: work.label(), table: T::NAME, nanoseconds, ratio });
     }
+}
+
+/// Leaves out the warm-up. `None` for a benchmark that was filtered out.
+fn median(all: &mut [f64]) -> Option<f64> {
+    let samples = all.last_chunk_mut::<SAMPLES>()?;
+    samples.sort_by(f64::total_cmp);
+    Some(samples[SAMPLES / 2])
 }
 
 /// Times the slowest of `threads` threads, which start together.
@@ -79,61 +80,79 @@ fn in_parallel(threads: usize, work: impl Fn(usize) + Sync) -> Duration {
     })
 }
 
-/// Times one thread's lookup. The order is random, and too long for a branch predictor to learn.
-fn look_up<T: Table>(
-    run: &mut Run,
-    work: &str,
-    (built, asked): (&[String], &[String]),
+/// One thread's `get_or_init` of a built name, or `get` of an absent one. The order is random, and
+/// too long for a branch predictor to learn.
+struct Lookups<const HIT: bool> {
+    /// The first half is built.
+    names: Vec<String>,
     threads: usize,
-    look: impl Fn(&T, &str) -> Option<u64> + Sync,
-) {
-    let length = asked.len().max(1 << 15);
-    let order = |id| {
-        let mut random = fastrand::Rng::with_seed(id as u64);
-        (0..length).map(|_| &*asked[random.usize(..asked.len())]).collect::<Vec<_>>()
-    };
-    let fixture = LazyCell::new(|| (T::filled(built), (0..threads).map(order).collect::<Vec<_>>()));
-    run.measure::<T>(work, length, |iterations| {
-        let (table, orders) = &*fixture;
-        in_parallel(threads, |id| {
-            for _ in 0..iterations {
-                for name in &orders[id] {
-                    black_box(look(black_box(table), name));
+}
+
+impl<const HIT: bool> Work for Lookups<HIT> {
+    fn label(&self) -> String {
+        let what = if HIT { "hit" } else { "miss" };
+        format!("{what}/names={}/threads={}", self.names.len() / 2, self.threads)
+    }
+
+    fn operations(&self) -> usize {
+        (self.names.len() / 2).max(1 << 15)
+    }
+
+    fn timer<T: Table>(&self) -> impl Fn(u64) -> Duration {
+        let (built, absent) = self.names.split_at(self.names.len() / 2);
+        let (table, asked) = (T::filled(built), if HIT { built } else { absent });
+        let order = |id| {
+            let mut random = fastrand::Rng::with_seed(id as u64);
+            (0..self.operations()).map(|_| &*asked[random.usize(..asked.len())]).collect()
+        };
+        let orders: Vec<Vec<&str>> = (0..self.threads).map(order).collect();
+        move |iterations| {
+            in_parallel(self.threads, |id| {
+                for _ in 0..iterations {
+                    for name in &orders[id] {
+                        let table = black_box(&table);
+                        if HIT {
+                            black_box(table.get_or_init(name, || unreachable!()));
+                        } else {
+                            black_box(table.get(name));
+                        }
+                    }
                 }
-            }
-        })
-    });
+            })
+        }
+    }
 }
 
-fn hit<T: Table>(run: &mut Run, count: usize, threads: usize) {
-    let names = names(count);
-    let work = format!("hit/names={count}/threads={threads}");
-    look_up::<T>(run, &work, (&names, &names), threads, |table, name| {
-        Some(table.get_or_init(name, || unreachable!("{name} is built")))
-    });
+/// Making a table and filling it, with the names shared out among the threads, but not dropping it.
+struct Fill {
+    what: &'static str,
+    names: Vec<String>,
+    threads: usize,
+    build: fn() -> u64,
 }
 
-fn miss<T: Table>(run: &mut Run, count: usize) {
-    let names = names(2 * count);
-    look_up(run, &format!("miss/names={count}/threads=1"), names.split_at(count), 1, T::get);
-}
+impl Work for Fill {
+    fn label(&self) -> String {
+        format!("{}/names={}/threads={}", self.what, self.names.len(), self.threads)
+    }
 
-/// Times making a table and filling it, the names shared out among the threads, but not its drop.
-fn fill<T: Table>(run: &mut Run, what: &str, count: usize, threads: usize, build: fn() -> u64) {
-    let names = names(count);
-    run.measure::<T>(&format!("{what}/names={count}/threads={threads}"), count, |iterations| {
+    fn operations(&self) -> usize {
+        self.names.len()
+    }
+
+    fn timer<T: Table>(&self) -> impl Fn(u64) -> Duration {
         let once = |_| {
             let start = Instant::now();
             let table = T::new();
             start.elapsed()
-                + in_parallel(threads, |id| {
-                    for name in names.iter().skip(id).step_by(threads) {
-                        black_box(table.get_or_init(name, build));
+                + in_parallel(self.threads, |id| {
+                    for name in self.names.iter().skip(id).step_by(self.threads) {
+                        black_box(table.get_or_init(name, self.build));
                     }
                 })
         };
-        (0..iterations).map(once).sum()
-    });
+        move |iterations| (0..iterations).map(once).sum()
+    }
 }
 
 fn spin_50_us() -> u64 {
@@ -142,32 +161,53 @@ fn spin_50_us() -> u64 {
     1
 }
 
-fn empty<T: Table>(run: &mut Run) {
-    run.measure::<T>("empty", 1, |iterations| {
-        in_parallel(1, |_| (0..iterations).for_each(|_| drop(black_box(T::new()))))
-    });
+/// Making and dropping an empty table.
+struct Empty;
+
+impl Work for Empty {
+    fn label(&self) -> String {
+        "empty".to_owned()
+    }
+
+    fn operations(&self) -> usize {
+        1
+    }
+
+    fn timer<T: Table>(&self) -> impl Fn(u64) -> Duration {
+        |iterations| in_parallel(1, |_| (0..iterations).for_each(|_| drop(black_box(T::new()))))
+    }
 }
 
 fn main() {
-    let criterion = Criterion::default()
+    let criterion = &mut Criterion::default()
         .sample_size(SAMPLES)
         .nresamples(2000)
-        .warm_up_time(Duration::from_millis(100))
-        .measurement_time(Duration::from_millis(400))
+        .warm_up_time(Duration::from_millis(40))
+        .measurement_time(Duration::from_millis(200))
         .configure_from_args();
-    let run = &mut Run { criterion, medians: Vec::new() };
+    let rows = &mut Vec::new();
     for count in [1, 600, 100_000] {
         for threads in [1, 2] {
-            hit::<Immutable>(run, count, threads);
-            for_each_concurrent!(hit(run, count, threads));
+            let hits = &Lookups::<true> { names: names(2 * count), threads };
+            measure::<Immutable>(criterion, rows, hits);
+            for_each_concurrent!(measure(criterion, rows, hits));
         }
     }
-    miss::<Immutable>(run, 600);
-    for_each_concurrent!(miss(run, 600));
+    let misses = &Lookups::<false> { names: names(2 * 600), threads: 1 };
+    measure::<Immutable>(criterion, rows, misses);
+    for_each_concurrent!(measure(criterion, rows, misses));
     for (count, threads) in [(1, 1), (600, 1), (600, 2), (100_000, 1), (100_000, 2)] {
-        for_each_concurrent!(fill(run, "insert", count, threads, || 1));
+        let inserts = &Fill { what: "insert", names: names(count), threads, build: || 1 };
+        for_each_concurrent!(measure(criterion, rows, inserts));
     }
-    for_each_concurrent!(fill(run, "build-50us", 600, 2, spin_50_us));
-    for_each_concurrent!(empty(run));
-    run.print_summary();
+    let builds = &Fill { what: "build-50us", names: names(600), threads: 2, build: spin_50_us };
+    for_each_concurrent!(measure(criterion, rows, builds));
+    for_each_concurrent!(measure(criterion, rows, &Empty));
+
+    for rows in rows.chunk_by(|a, b| a.work == b.work) {
+        println!("\n{:<40} {:>10} {:>12}", rows[0].work, "ns", "/ onceload");
+        for Row { table, nanoseconds, ratio, .. } in rows {
+            println!("  {table:<38} {nanoseconds:>10.1} {ratio:>12.2}");
+        }
+    }
 }
