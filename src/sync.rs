@@ -3,7 +3,7 @@
 //! `loom-tests` compiles those modules beside twins of this one, backed by loom and shuttle.
 //! A primitive that is named anywhere else is invisible to the models.
 
-pub(crate) use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering};
+pub(crate) use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 pub(crate) use std::thread_local as per_thread;
 
 pub(crate) use dashmap::{DashMap, Entry};
@@ -14,7 +14,10 @@ pub(crate) use parking_lot::{Condvar, Mutex};
 #[cfg(feature = "deploy")]
 pub(crate) use {
     parking_lot::{MutexGuard, RwLock},
-    std::sync::{Arc, atomic::AtomicUsize},
+    std::sync::{
+        Arc,
+        atomic::{AtomicU64, AtomicUsize},
+    },
 };
 
 /// Seeded at random, so that names cannot be chosen in advance to collide.

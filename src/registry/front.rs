@@ -11,7 +11,7 @@
 
 use std::{array, iter};
 
-use super::index::{Guess, Index};
+use super::index::{Guess, Index, MAX_NUMBER};
 use super::name::Name;
 use super::sync::{AtomicU32, Mutex, OnceCell, Ordering};
 
@@ -83,7 +83,8 @@ impl<V> Front<V> {
     #[inline(never)]
     pub(super) fn publish(&self, hash: u32, name: Name, value: Box<V>) -> &V {
         let mut hashes = self.hashes.lock();
-        let number = u32::try_from(hashes.len() + 1).expect("too many names for one registry");
+        let number = hashes.len() as u32 + 1;
+        assert!(number <= MAX_NUMBER, "a registry holds at most {MAX_NUMBER} names");
         let depth = number.ilog2();
         let level = self.levels[depth as usize].get_or_init(|| Level::new(depth, &hashes));
         let entry = level.cell(number).get_or_init(|| Entry { name, value });
@@ -109,7 +110,7 @@ impl<V> Level<V> {
     #[cold]
     fn new(depth: u32, earlier: &[u32]) -> Self {
         let size = 1 << depth;
-        let index = Index::new(4 * size);
+        let index = Index::new(2 * size);
         for (&hash, number) in earlier.iter().zip(1..) {
             index.insert(hash, number);
         }
@@ -128,7 +129,7 @@ mod tests {
 
     #[test]
     fn names_are_told_apart_however_their_hashes_collide() {
-        // All alike, one group with many tags, one tag in many groups, and the last group.
+        // All alike, one place with many high bits, neighbouring places, and the last place.
         let hashes: [fn(u32) -> u32; 4] = [|_| 0, |n| n << 25, |n| n % 3, |_| u32::MAX];
         for hash in hashes {
             for width in [0, 50] {

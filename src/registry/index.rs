@@ -1,30 +1,26 @@
 //! A fixed-size table from hashes to entry numbers, for one writer and any number of readers.
 //!
-//! Numbers are kept in groups of eight, each with a byte of its hash. A probe compares all eight
-//! bytes at once, and so nearly always takes the same branches.
+//! It probes linearly and is kept sparse, so that the first word read settles nearly every lookup.
+//! A word is zero while vacant, and is then, from its high bits to its low:
 //!
-//! 1. A lane is filled once, and a number goes in the first group with room, counting from the one
-//!    that its hash picks. So a probe may stop after a group that has room.
-//! 2. The caller keeps the index under half full.
-//! 3. Every access is `Relaxed`, because `front` orders a reader after the inserts that it needs.
+//! | the bits of the hash that did not pick the place | the entry's number | `PASSED` |
+//!
+//! 1. A word's hash and number are written once. An insert marks each word that it passes, so a
+//!    probe may stop at the first unmarked one.
+//! 2. Every access is `Relaxed`, because `front` orders a reader after the inserts that it needs.
 //!    Of later inserts it may see any part, so it must check each number that it is offered.
 
-use std::{array, iter};
+use std::iter;
 
-use super::sync::{AtomicU32, AtomicU64, Ordering::Relaxed};
+use super::sync::{AtomicU32, Ordering::Relaxed};
 
-const LANES: usize = 8;
-const LOW_BITS: u64 = u64::from_ne_bytes([0x01; LANES]);
-const HIGH_BITS: u64 = u64::from_ne_bytes([0x80; LANES]);
+/// The largest entry number that a word can hold at this sparseness.
+pub(super) const MAX_NUMBER: u32 = u32::MAX / SPARSENESS;
+/// Words for each number.
+const SPARSENESS: u32 = 4;
+const PASSED: u32 = 1;
 
-/// Its length is a power of two.
-pub(super) struct Index(Box<[Group]>);
-
-struct Group {
-    /// One byte a lane: zero while it is vacant, and then a [`tag`].
-    tags: AtomicU64,
-    numbers: [AtomicU32; LANES],
-}
+pub(super) struct Index(Box<[AtomicU32]>);
 
 #[derive(PartialEq)]
 pub(super) enum Guess {
@@ -34,40 +30,31 @@ pub(super) enum Guess {
 }
 
 impl Index {
-    /// `lanes` is a power of two.
-    pub(super) fn new(lanes: usize) -> Self {
-        let group =
-            || Group { tags: AtomicU64::new(0), numbers: array::from_fn(|_| AtomicU32::new(0)) };
-        Self(iter::repeat_with(group).take(lanes.div_ceil(LANES)).collect())
+    /// Makes room for the numbers below `limit`, which is a power of two.
+    pub(super) fn new(limit: usize) -> Self {
+        Self(iter::repeat_with(|| AtomicU32::new(0)).take(limit * SPARSENESS as usize).collect())
     }
 
-    /// The start of [`find`](Self::find), which settles nearly every lookup.
+    /// The first step of [`find`](Self::find).
     #[inline]
     pub(super) fn guess(&self, hash: u32) -> Guess {
-        let group = self.group(hash as usize);
-        let tags = group.tags.load(Relaxed);
-        match matching(tags, tag(hash)) {
-            0 if vacant(tags) != 0 => Guess::Absent,
-            0 => Guess::Elsewhere,
-            candidates => Guess::Maybe(group.numbers[first(candidates)].load(Relaxed)),
+        let word = self.word(hash).load(Relaxed);
+        match self.candidate(word, hash) {
+            Some(number) => Guess::Maybe(number),
+            None if word & PASSED == 0 => Guess::Absent,
+            None => Guess::Elsewhere,
         }
     }
 
     /// Offers `accept` the numbers that may have `hash`, until it takes one.
+    #[inline]
     pub(super) fn find<T>(&self, hash: u32, accept: impl Fn(u32) -> Option<T>) -> Option<T> {
-        let mut place = hash as usize;
+        let mut place = hash;
         loop {
-            let group = self.group(place);
-            let tags = group.tags.load(Relaxed);
-            let mut candidates = matching(tags, tag(hash));
-            while candidates != 0 {
-                if let Some(found) = accept(group.numbers[first(candidates)].load(Relaxed)) {
-                    return Some(found);
-                }
-                candidates &= candidates - 1;
-            }
-            if vacant(tags) != 0 {
-                return None;
+            let word = self.word(place).load(Relaxed);
+            let found = self.candidate(word, hash).and_then(&accept);
+            if found.is_some() || word & PASSED == 0 {
+                return found;
             }
             place = place.wrapping_add(1);
         }
@@ -75,48 +62,29 @@ impl Index {
 
     #[inline]
     pub(super) fn insert(&self, hash: u32, number: u32) {
-        let mut place = hash as usize;
-        loop {
-            let group = self.group(place);
-            let tags = group.tags.load(Relaxed);
-            if vacant(tags) != 0 {
-                let lane = first(vacant(tags));
-                group.numbers[lane].store(number, Relaxed);
-                group.tags.store(tags + (tag(hash) << (8 * lane)), Relaxed);
-                return;
-            }
+        let mut place = hash;
+        while let taken @ 1.. = self.word(place).load(Relaxed) {
+            self.word(place).store(taken | PASSED, Relaxed);
             place = place.wrapping_add(1);
         }
+        self.word(place).store((hash & !self.mask()) + (number << 1), Relaxed);
+    }
+
+    /// The number in `word`, if what it keeps of a hash agrees with `hash`.
+    #[inline]
+    fn candidate(&self, word: u32, hash: u32) -> Option<u32> {
+        (word ^ hash <= self.mask()).then_some((word & self.mask()) >> 1)
     }
 
     #[inline]
-    fn group(&self, place: usize) -> &Group {
-        &self.0[place & (self.0.len() - 1)]
+    fn word(&self, place: u32) -> &AtomicU32 {
+        &self.0[(place & self.mask()) as usize]
     }
-}
 
-/// A set high bit, then the seven bits of `hash` that have least to do with picking a group.
-#[inline]
-fn tag(hash: u32) -> u64 {
-    0x80 + u64::from(hash >> 25)
-}
-
-/// Marks, by its high bit, every lane that holds `tag`. A borrow may mark a later lane too.
-#[inline]
-fn matching(tags: u64, tag: u64) -> u64 {
-    let differences = tags ^ (tag * LOW_BITS);
-    differences.wrapping_sub(LOW_BITS) & !differences & HIGH_BITS
-}
-
-#[inline]
-fn vacant(tags: u64) -> u64 {
-    !tags & HIGH_BITS
-}
-
-/// The lowest marked lane.
-#[inline]
-fn first(marks: u64) -> usize {
-    marks.trailing_zeros() as usize / 8
+    #[inline]
+    fn mask(&self) -> u32 {
+        (self.0.len() - 1) as u32
+    }
 }
 
 #[cfg(test)]
@@ -124,15 +92,15 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_half_full_index_settles_nearly_every_lookup_at_a_guess() {
+    fn a_full_index_settles_nearly_every_lookup_at_a_guess() {
         const COUNT: u32 = 2047;
-        let (index, mut random) = (Index::new(4096), fastrand::Rng::with_seed(1));
+        let (index, mut random) = (Index::new(2048), fastrand::Rng::with_seed(1));
         let hashes: Vec<_> = (0..COUNT).map(|_| random.u32(..)).collect();
         hashes.iter().zip(1..).for_each(|(&hash, number)| index.insert(hash, number));
         let hits =
             hashes.iter().zip(1..).filter(|&(&hash, n)| index.guess(hash) == Guess::Maybe(n));
         let misses = (0..COUNT).filter(|_| index.guess(random.u32(..)) == Guess::Absent);
         let (hits, misses) = (hits.count(), misses.count());
-        assert!(hits > 1950 && misses > 1800, "{hits} and {misses} of {COUNT}");
+        assert!(hits > 1750 && misses > 1900, "{hits} and {misses} of {COUNT}");
     }
 }

@@ -68,7 +68,7 @@ use super::sync::{self, ConstCell, NameHasher};
 /// 8. With a [wait limit](Self::with_wait_limit), a waiter gives up and the build goes on.
 ///
 /// A built name is never removed: to reload, make a new registry and drop the old one.
-/// Adding a name beyond the 4,294,967,295th panics.
+/// Adding a name beyond the 1,073,741,823rd panics.
 ///
 /// # Threads
 ///

@@ -2,44 +2,84 @@
 
 use std::sync::Arc;
 
-/// With a name of this size, an entry of the front table is 64 bytes.
-const INLINE: usize = 46;
+/// With this, an entry of the front table is 64 bytes.
+const INLINE: usize = 31;
 
-/// Most names are held inline, which saves a build an allocation and a hit a dependent load.
+/// Most names are held inline, which saves a build an allocation and a hit a call to `memcmp`.
+///
+/// It is not an enum, so that a hit tests nothing but the length before the bytes.
 #[derive(Clone, PartialEq)]
-pub(super) enum Name {
-    Short { len: u8, bytes: [u8; INLINE] },
-    Long(Arc<str>),
+pub(super) struct Name {
+    /// A name of up to `INLINE` bytes, and then zeros.
+    short: [u8; INLINE],
+    /// Zero when the name is `long`.
+    short_len: u8,
+    long: Option<Arc<str>>,
 }
 
 impl Name {
     pub(super) fn new(text: &str) -> Self {
-        let mut bytes = [0; INLINE];
-        match bytes.get_mut(..text.len()) {
+        let mut short = [0; INLINE];
+        match short.get_mut(..text.len()) {
             Some(start) => {
                 start.copy_from_slice(text.as_bytes());
-                Self::Short { len: text.len() as u8, bytes }
+                Self { short, short_len: text.len() as u8, long: None }
             }
-            None => Self::Long(text.into()),
+            None => Self { short, short_len: 0, long: Some(text.into()) },
         }
+    }
+
+    #[inline(always)]
+    pub(super) fn is(&self, text: &str) -> bool {
+        let text = text.as_bytes();
+        // The hasher has just branched at these same lengths, so they predict well.
+        match text.len() {
+            4..8 => self.is_short::<4>(text),
+            8..=16 => self.is_short::<8>(text),
+            17..=INLINE => self.is_short::<16>(text),
+            _ => self.as_bytes() == text,
+        }
+    }
+
+    /// For a `text` of `N` to `2 * N` bytes, which its first and last `N` cover.
+    #[inline(always)]
+    fn is_short<const N: usize>(&self, text: &[u8]) -> bool {
+        let last = text.len() - N;
+        usize::from(self.short_len) == text.len()
+            && self.short[..N] == text[..N]
+            && self.short[last..][..N] == text[last..][..N]
     }
 
     #[inline]
-    pub(super) fn is(&self, text: &str) -> bool {
-        match self {
-            Self::Short { len, bytes } => {
-                usize::from(*len) == text.len() && bytes.starts_with(text.as_bytes())
-            }
-            Self::Long(name) => **name == *text,
-        }
+    fn as_bytes(&self) -> &[u8] {
+        self.long.as_deref().map_or_else(|| &self.short[..self.short_len.into()], str::as_bytes)
     }
 
     pub(super) fn as_str(&self) -> &str {
-        match self {
-            Self::Short { len, bytes } => {
-                str::from_utf8(&bytes[..usize::from(*len)]).expect("copied whole from a str")
+        str::from_utf8(self.as_bytes()).expect("copied whole from a str")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_byte_and_the_length_count() {
+        for len in 0..2 * INLINE {
+            let text = "\0".repeat(len);
+            let name = Name::new(&text);
+            assert_eq!(name.as_str(), text);
+            for other in (0..2 * INLINE).map(|other| "\0".repeat(other)) {
+                assert_eq!(
+                    (name.is(&other), name == Name::new(&other)),
+                    (other == text, other == text)
+                );
             }
-            Self::Long(name) => name,
+            for place in 0..len {
+                let other = format!("{}x{}", &text[..place], &text[place + 1..]);
+                assert!(!name.is(&other) && Name::new(&other).is(&other), "{other:?}");
+            }
         }
     }
 }
