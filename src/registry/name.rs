@@ -10,23 +10,21 @@ const INLINE: usize = 31;
 /// It is not an enum, so that a hit tests nothing but the length before the bytes.
 #[derive(Clone, PartialEq)]
 pub(super) struct Name {
-    /// A name of up to `INLINE` bytes, and then zeros.
-    short: [u8; INLINE],
-    /// Zero when the name is `long`.
-    short_len: u8,
+    /// A name of up to `INLINE` bytes, then zeros, and last its length. All zeros if it is `long`.
+    /// With the length in a field of its own, each move of a name would stall on partial stores.
+    short: [u8; INLINE + 1],
     long: Option<Arc<str>>,
 }
 
 impl Name {
     pub(super) fn new(text: &str) -> Self {
-        let mut short = [0; INLINE];
-        match short.get_mut(..text.len()) {
-            Some(start) => {
-                start.copy_from_slice(text.as_bytes());
-                Self { short, short_len: text.len() as u8, long: None }
-            }
-            None => Self { short, short_len: 0, long: Some(text.into()) },
+        let mut short = [0; INLINE + 1];
+        if text.len() > INLINE {
+            return Self { short, long: Some(text.into()) };
         }
+        short[INLINE] = text.len() as u8;
+        short[..text.len()].copy_from_slice(text.as_bytes());
+        Self { short, long: None }
     }
 
     #[inline(always)]
@@ -45,14 +43,19 @@ impl Name {
     #[inline(always)]
     fn is_short<const N: usize>(&self, text: &[u8]) -> bool {
         let last = text.len() - N;
-        usize::from(self.short_len) == text.len()
+        self.short_len() == text.len()
             && self.short[..N] == text[..N]
             && self.short[last..][..N] == text[last..][..N]
     }
 
     #[inline]
+    fn short_len(&self) -> usize {
+        self.short[INLINE].into()
+    }
+
+    #[inline]
     fn as_bytes(&self) -> &[u8] {
-        self.long.as_deref().map_or_else(|| &self.short[..self.short_len.into()], str::as_bytes)
+        self.long.as_deref().map_or_else(|| &self.short[..self.short_len()], str::as_bytes)
     }
 
     pub(super) fn as_str(&self) -> &str {
