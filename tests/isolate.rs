@@ -129,7 +129,7 @@ fn several_threads_of_one_builder_may_wait_for_another() {
 #[test]
 fn it_borrows_returns_and_nests_outside_any_builder() {
     watchdog(|| {
-        let mut words = vec!["b", "a"];
+        let mut words = ["b", "a"];
         let first = isolate(|| {
             isolate(|| words.par_sort());
             &words[0]
@@ -152,6 +152,22 @@ fn it_waits_for_the_jobs_that_it_spawned() {
         let (report, result) = mpsc::channel();
         isolate(|| rayon::spawn(move || report.send(parallel_sum()).unwrap()));
         assert_eq!(result.try_recv(), Ok(136));
+    });
+}
+
+#[test]
+fn it_works_in_a_thread_local_destructor() {
+    static SUMS: Registry<u64> = Registry::new();
+    struct Last;
+    impl Drop for Last {
+        fn drop(&mut self) {
+            SUMS.get_or_init("last", || isolate(parallel_sum)).unwrap();
+        }
+    }
+    thread_local!(static LAST: Last = const { Last });
+    watchdog(|| {
+        thread::spawn(|| LAST.with(|_| isolate(parallel_sum))).join().unwrap();
+        assert_eq!(SUMS.get("last"), Some(&136));
     });
 }
 

@@ -28,7 +28,8 @@ use super::current;
 ///
 /// It returns when `work` and every job spawned on the pool have ended. It may be nested, and
 /// called outside any builder. A builder that runs on the pool and uses rayon needs an `isolate` of
-/// its own. Each call starts threads, so keep it for work that is worth more than that.
+/// its own. Each call starts threads, with Rust's default stack size, so keep it for work that
+/// outweighs their cost.
 ///
 /// # Panics
 ///

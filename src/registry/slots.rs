@@ -116,3 +116,16 @@ impl PartialEq for ByName {
 }
 
 impl Eq for ByName {}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_second_wait_does_not_renew_the_limit() {
+        let mut patience = Patience::new(Duration::from_secs(1));
+        let first = patience.deadline().unwrap();
+        while Instant::now() + patience.limit <= first {}
+        assert_eq!(patience.deadline(), Some(first));
+    }
+}
