@@ -161,7 +161,7 @@ fn read_array<const N: usize>(input: &mut impl Read) -> Result<[u8; N], Snapshot
 
 fn copy_body(input: impl Read, len: u32, to: &mut impl Write) -> Result<(), SnapshotError> {
     let copied = io::copy(&mut input.take(len.into()), to).map_err(read_error)?;
-    if copied == len.into() { Ok(()) } else { Err(SnapshotError::Truncated) }
+    if copied == u64::from(len) { Ok(()) } else { Err(SnapshotError::Truncated) }
 }
 
 fn read_error(error: io::Error) -> SnapshotError {
