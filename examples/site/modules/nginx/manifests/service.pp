@@ -1,0 +1,7 @@
+# Keeps nginx running.
+class nginx::service {
+  service { 'nginx':
+    ensure => running,
+    enable => true,
+  }
+}

@@ -1,0 +1,1 @@
+type Util::Path = Pattern[/\A\/[^\n]*\z/]

@@ -1,0 +1,4 @@
+# A machine with no other job.
+class role::base {
+  include profile::base
+}

@@ -1,0 +1,4 @@
+# Serves the shop.
+class role::web inherits role::base {
+  include profile::web
+}

@@ -1,0 +1,95 @@
+//! `onceload link`.
+
+use std::io::Write;
+use std::time::Instant;
+
+use onceload::puppet::{Environment, Kind, Link};
+use serde_json::json;
+
+use crate::args::{self, Options};
+use crate::output::{self, Output};
+use crate::{Failure, Outcome, Status, json, site, which};
+
+/// Few, since each class may reach every file.
+const CLASSES_AT_A_TIME: usize = 64;
+
+pub fn run(args: &args::Link, options: &Options, out: &mut Output) -> Outcome {
+    let start = Instant::now();
+    let env = site::open(&site::builder(&args.site.env, options))?;
+    let link = site::with_progress(env, || match &args.classes[..] {
+        [] => Ok(env.link_all()),
+        classes => link_those_found(env, classes),
+    });
+    site::warn(env);
+    let link = link?;
+    link.errors().iter().for_each(|error| output::report("warning", error));
+    let loader = env.loader("environment private")?;
+    for class in
+        args.classes.iter().filter(|class| !matches!(loader.load(Kind::Class, class), Ok(Some(_))))
+    {
+        which::describe(Kind::Class, class, &loader.explain(Kind::Class, class))
+            .iter()
+            .for_each(output::aside);
+        out.conclude(Status::Problem);
+    }
+    if args.classes.is_empty() && link.classes().len() == 0 {
+        output::report(
+            "warning",
+            format_args!("{} has no classes; is it an environment?", env.path().display()),
+        );
+    }
+
+    if args.files {
+        let classes: Vec<_> = link.classes().collect();
+        out.each(&classes, CLASSES_AT_A_TIME, |class| {
+            let mut rows = Vec::new();
+            for file in link.files_of(class) {
+                output::push_row(
+                    &mut rows,
+                    options.json,
+                    &[("class", class.as_bytes()), ("file", output::file(env, file))],
+                );
+            }
+            rows
+        })?;
+    } else {
+        summarise(env, &link, start, options, out)?;
+    }
+    Ok(Status::Success)
+}
+
+fn link_those_found<'e>(env: &'e Environment, classes: &[String]) -> Result<Link<'e>, Failure> {
+    let loader = env.loader("environment private")?;
+    let is_found = |class: &&String| matches!(loader.load(Kind::Class, class), Ok(Some(_)));
+    Ok(env.link(classes).or_else(|_| env.link(classes.iter().filter(is_found)))?)
+}
+
+fn summarise(
+    env: &Environment,
+    link: &Link<'_>,
+    start: Instant,
+    options: &Options,
+    out: &mut Output,
+) -> std::io::Result<()> {
+    let stats = env.stats();
+    let counts = [
+        ("classes linked", link.classes().len()),
+        ("files loaded", stats.files_loaded()),
+        ("loaders built", stats.loaders_built()),
+        ("waits", stats.waits()),
+        ("unresolved references", link.unresolved()),
+        ("threads", rayon::current_num_threads()),
+    ];
+    let seconds = start.elapsed().as_secs_f64();
+    if options.json {
+        let mut summary = json!({ "seconds": seconds });
+        for (label, count) in counts {
+            summary[label.replace(' ', "_")] = count.into();
+        }
+        return out.write_all(&json::line(&summary));
+    }
+    for (label, count) in counts {
+        writeln!(out, "{label:<22} {count:>7}")?;
+    }
+    writeln!(out, "{:<22} {:>7.1} ms", "time", seconds * 1e3)
+}

@@ -1,0 +1,57 @@
+//! Opens the environment that a command names.
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+
+use onceload::puppet::{Builder, Environment, IndexMode};
+
+use crate::args::Options;
+use crate::{Failure, output, progress};
+
+/// The library takes a relative path from the environment. One that leads nowhere from there, and
+/// somewhere from the working directory, was meant from the working directory.
+pub fn from_env_or_here(env: &Path, path: &Path) -> PathBuf {
+    if env.join(path).exists() || !path.exists() {
+        return path.to_owned();
+    }
+    std::path::absolute(path).unwrap_or_else(|_| path.to_owned())
+}
+
+pub fn builder(env: &Path, options: &Options) -> Builder {
+    let entries = |list: &OsStr| -> Vec<_> {
+        let given = std::env::split_paths(list).filter(|entry| !entry.as_os_str().is_empty());
+        given.map(|entry| from_env_or_here(env, &entry)).collect()
+    };
+    let mode = match options {
+        Options { no_index: true, .. } => IndexMode::Off,
+        Options { assume_unchanged: true, .. } => IndexMode::AssumeUnchanged,
+        _ => IndexMode::Checked,
+    };
+    let base = options.basemodulepath.as_deref().map(entries).unwrap_or_default();
+    let builder = Environment::builder(env).index(mode).basemodulepath(base);
+    match &options.modulepath {
+        Some(list) => builder.modulepath(entries(list)),
+        None => builder,
+    }
+}
+
+/// The environment is never dropped: the process is about to end, and freeing it takes time.
+pub fn open(builder: &Builder) -> Result<&'static Environment, Failure> {
+    Ok(Box::leak(Box::new(builder.open()?)))
+}
+
+pub fn with_progress<T>(env: &Environment, work: impl FnOnce() -> T) -> T {
+    let status = || {
+        let stats = env.stats();
+        format!(
+            "{} directories listed, {} files loaded",
+            stats.directories_listed(),
+            stats.files_loaded()
+        )
+    };
+    progress::during(status, work)
+}
+
+pub fn warn(env: &Environment) {
+    env.warnings().iter().for_each(|warning| output::report("warning", warning));
+}

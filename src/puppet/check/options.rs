@@ -1,0 +1,88 @@
+//! What a check is limited to.
+
+use std::path::{Path, PathBuf};
+
+use glob::Pattern;
+
+use crate::puppet::error::{Error, Result};
+use crate::puppet::name::normalize;
+
+/// Limits on what [`Environment::check`](crate::puppet::Environment::check) reports. By default
+/// there are none.
+///
+/// A pattern is a name in which `*` stands for any text and `?` for one character. One that ends
+/// in `::*` also matches the name before that.
+///
+/// ```
+/// use onceload::puppet::{CheckOptions, Environment, Severity};
+///
+/// let options = CheckOptions::new().path("site").reachable_from("role::*").ignore("passwords::*");
+/// let report = Environment::open("examples/site")?.check(&options)?;
+/// assert_eq!(report.count(Severity::Error), 0);
+/// # Ok::<(), onceload::puppet::Error>(())
+/// ```
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[must_use]
+pub struct CheckOptions {
+    pub(super) paths: Vec<PathBuf>,
+    pub(super) reachable_from: Vec<String>,
+    pub(super) ignore: Vec<String>,
+}
+
+impl CheckOptions {
+    /// No limits.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Checks only the files at or below the paths given. A relative one starts at the environment.
+    pub fn path(mut self, path: impl AsRef<Path>) -> Self {
+        self.paths.push(path.as_ref().to_owned());
+        self
+    }
+
+    /// Checks only the files that the classes matching the patterns given reach.
+    pub fn reachable_from(mut self, pattern: impl Into<String>) -> Self {
+        self.reachable_from.push(pattern.into());
+        self
+    }
+
+    /// Says nothing of references to names that match `pattern`.
+    pub fn ignore(mut self, pattern: impl Into<String>) -> Self {
+        self.ignore.push(pattern.into());
+        self
+    }
+}
+
+pub(super) struct NamePattern<'a> {
+    pub given: &'a str,
+    whole: Pattern,
+    parent: Option<Pattern>,
+}
+
+impl<'a> NamePattern<'a> {
+    pub(super) fn all(patterns: &'a [String]) -> Result<Vec<Self>> {
+        patterns.iter().map(|given| Self::new(given)).collect()
+    }
+
+    fn new(given: &'a str) -> Result<Self> {
+        let compile = |text: &str| {
+            Pattern::new(text).map_err(|error| Error::Pattern {
+                pattern: given.to_owned(),
+                message: error.msg.to_owned(),
+            })
+        };
+        let mut chars: Vec<_> = normalize(given).chars().collect();
+        chars.dedup_by(|a, b| (*a, *b) == ('*', '*'));
+        let text = String::from_iter(chars);
+        Ok(Self {
+            given,
+            whole: compile(&text)?,
+            parent: text.strip_suffix("::*").map(compile).transpose()?,
+        })
+    }
+
+    pub(super) fn matches(&self, name: &str) -> bool {
+        self.whole.matches(name) || self.parent.as_ref().is_some_and(|parent| parent.matches(name))
+    }
+}

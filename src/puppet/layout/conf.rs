@@ -1,0 +1,179 @@
+//! Reads `environment.conf`, accepting and refusing what Puppet does.
+
+/// A setting's value, and the line that it is on.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Setting {
+    pub value: String,
+    pub line: u32,
+}
+
+#[derive(Debug, Default, PartialEq, Eq)]
+pub(super) struct Conf {
+    pub modulepath: Option<Setting>,
+    pub manifest: Option<Setting>,
+    /// What Puppet ignores, and its author probably did not mean it to.
+    pub ignored: Vec<String>,
+}
+
+/// A line number, and what is wrong on that line.
+pub(super) type Refusal = (u32, String);
+
+const OTHER_SETTINGS: [&str; 5] = [
+    "config_version",
+    "environment_data_provider",
+    "environment_timeout",
+    "rich_data",
+    "static_catalogs",
+];
+const MOST_IGNORED: usize = 20;
+
+fn is_blank(c: char) -> bool {
+    matches!(c, ' ' | '\t'..='\r')
+}
+
+fn is_word(text: &str) -> bool {
+    !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || c == '_')
+}
+
+pub(super) fn parse(bytes: &[u8]) -> Result<Conf, Refusal> {
+    if let [0xEF, 0xBB, 0xBF, ..] | [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] = bytes {
+        let what = if bytes[0] == 0xEF { "starts with" } else { "is UTF-16, with" };
+        let why = "a byte order mark, which Puppet refuses; save it as UTF-8 without one";
+        return Err((1, format!("the file {what} {why}")));
+    }
+    let mut conf = Conf::default();
+    let mut section = "main";
+    for (line, raw) in (1..=u32::MAX).zip(bytes.split(|&byte| byte == b'\n')) {
+        let text = str::from_utf8(raw).map_err(|error| {
+            let byte = raw[error.valid_up_to()];
+            (line, format!("the byte 0x{byte:02X} is not UTF-8 (Latin-1?); save the file as UTF-8"))
+        })?;
+        let text = text.trim_matches(is_blank);
+        if text.is_empty() || text.starts_with('#') {
+            continue;
+        }
+        let header = text.strip_prefix('[').and_then(|text| text.strip_suffix(']'));
+        if let Some(name) = header.filter(|name| is_word(name)) {
+            section = name;
+            continue;
+        }
+        let setting = text.split_once('=').map(|(key, value)| (key.trim_matches(is_blank), value));
+        let Some((key, value)) = setting.filter(|(key, _)| is_word(key)) else {
+            let shown: String = text.chars().take(80).collect();
+            return Err((line, format!("expected `name = value` or a `#` comment, not {shown:?}")));
+        };
+        let value = unwrap_value(value).map_err(|message| (line, message))?;
+        let why = match (section, key) {
+            ("main", "modulepath") => set_once(&mut conf.modulepath, Setting { value, line }),
+            ("main", "manifest") => set_once(&mut conf.manifest, Setting { value, line }),
+            ("main", key) if OTHER_SETTINGS.contains(&key) => None,
+            ("main", _) => Some("it is no setting of an environment"),
+            _ => Some("it is in a section"),
+        };
+        if let Some(why) = why.filter(|_| conf.ignored.len() < MOST_IGNORED) {
+            conf.ignored.push(format!("line {line}: Puppet ignores `{key}`, as {why}"));
+        }
+    }
+    Ok(conf)
+}
+
+fn set_once(slot: &mut Option<Setting>, setting: Setting) -> Option<&'static str> {
+    if slot.is_some() {
+        return Some("it is already set");
+    }
+    *slot = Some(setting);
+    None
+}
+
+/// Drops the quotes round a value, and the file options that Puppet reads in its first braces.
+fn unwrap_value(value: &str) -> Result<String, String> {
+    let value = value.trim_matches(is_blank);
+    let value = value.strip_prefix(['"', '\'']).unwrap_or(value);
+    let value = value.strip_suffix(['"', '\'']).unwrap_or(value);
+    let open =
+        value.match_indices('{').map(|(at, _)| at).find(|at| !value[at + 1..].starts_with('}'));
+    let braces = open.and_then(|at| Some((&value[..at], value[at + 1..].split_once('}')?)));
+    let Some((before, (options, after))) = braces else {
+        return Ok(value.trim_end_matches(is_blank).to_owned());
+    };
+    let is_option = |option: &str| match option.split_once('=').map(|(k, v)| (k.trim(), v.trim())) {
+        Some(("owner" | "group", value)) => is_word(value),
+        Some(("mode", value)) => is_word(value) && value.bytes().all(|b| b.is_ascii_digit()),
+        _ => false,
+    };
+    if options.split(',').all(is_option) {
+        Ok(format!("{before}{after}").trim_end_matches(is_blank).to_owned())
+    } else {
+        Err("Puppet takes braces for file options and refuses these; write `$name` for \
+             `${name}`, and spell out a `{a,b}` glob"
+            .to_owned())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::{Duration, Instant};
+
+    use super::*;
+
+    fn modulepath(text: &str) -> Option<String> {
+        parse(text.as_bytes()).unwrap().modulepath.map(|setting| setting.value)
+    }
+
+    #[test]
+    fn values_are_read_as_puppet_reads_them() {
+        for (text, expected) in [
+            ("modulepath=a:b", Some("a:b")),
+            ("  modulepath\t=  'a:b' \r\n", Some("a:b")),
+            ("modulepath = a\nmodulepath = b", Some("a")),
+            ("modulepath = a # not a comment", Some("a # not a comment")),
+            ("modulepath = a { owner = root }", Some("a")),
+            ("modulepath =", Some("")),
+            ("[master]\nmodulepath = a\n[main]\nmodulepath = b", Some("b")),
+            ("Modulepath = a", None),
+        ] {
+            assert_eq!(modulepath(text).as_deref(), expected, "{text:?}");
+        }
+    }
+
+    #[test]
+    fn a_refusal_names_its_line_and_cause() {
+        for (bytes, line, cause) in [
+            (&b"\xEF\xBB\xBF# note"[..], 1, "byte order mark"),
+            (b"\xFF\xFEm\0", 1, "UTF-16"),
+            (b"\n# caf\xE9", 2, "0xE9"),
+            (b"\n\n; note", 3, "expected `name = value`"),
+            (b"modulepath: a", 1, "expected `name = value`"),
+            (b"modulepath = ${basemodulepath}", 1, "braces"),
+        ] {
+            let refusal = parse(bytes).unwrap_err();
+            assert!(refusal.0 == line && refusal.1.contains(cause), "{refusal:?}");
+        }
+    }
+
+    #[test]
+    fn fuzz_any_bytes_give_settings_or_a_line_of_the_file() {
+        let pieces: Vec<&[u8]> = b"modulepath|manifest|=| |\n|\r|#|[|]|main|{|}|owner|mode|,|'|\"|\
+            :|$|\xC3\xA9|\xE9|\0|\xEF\xBB\xBF|7|\nmanifest=|\nmodulepath="
+            .split(|&byte| byte == b'|')
+            .collect();
+        let seconds = std::env::var("ONCELOAD_FUZZ_SECONDS").map_or(0, |s| s.parse().unwrap());
+        let deadline = Instant::now() + Duration::from_secs(seconds);
+        let mut rng = fastrand::Rng::with_seed(7);
+        for _ in (0_u64..).take_while(|round| *round < 30_000 || Instant::now() < deadline) {
+            let count = rng.usize(..24);
+            let mut bytes = if rng.bool() { b"modulepath=".to_vec() } else { Vec::new() };
+            (0..count).for_each(|_| bytes.extend(pieces[rng.usize(..pieces.len())]));
+            let lines: Vec<_> = bytes.split(|&byte| byte == b'\n').collect();
+            match parse(&bytes) {
+                Ok(Conf { modulepath: Some(Setting { line, .. }), .. }) => {
+                    assert!(
+                        String::from_utf8_lossy(lines[line as usize - 1]).contains("modulepath")
+                    );
+                }
+                Ok(_) => {}
+                Err((line, _)) => assert!(!lines[line as usize - 1].is_empty()),
+            }
+        }
+    }
+}

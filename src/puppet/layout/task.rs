@@ -1,0 +1,96 @@
+//! Whether a task's files and metadata add up to a task.
+
+use std::path::Path;
+
+use serde_json::{Map, Value};
+
+use super::{Layout, json};
+use crate::puppet::error::{Error, Result};
+use crate::puppet::files::{Entry, FileType};
+use crate::puppet::manifest::Position;
+use crate::puppet::name::is_module_name;
+
+const MOUNTS: [&str; 4] = ["files", "lib", "scripts", "tasks"];
+
+impl Layout {
+    /// Checks the task that `file` stands for. `metadata` is that file's bytes, if it is the JSON.
+    /// A fault of the task is [`Error::Refused`].
+    pub(crate) fn check_task(&self, file: &Path, metadata: Option<&[u8]>) -> Result<()> {
+        let refuse = |message: String| Error::refused(file, Position::START, message);
+        let metadata = match metadata.filter(|bytes| !bytes.is_empty()).map(json::parse) {
+            None | Some(Ok(Value::Null | Value::Bool(false))) => Map::new(),
+            Some(Ok(Value::Object(metadata))) => metadata,
+            Some(Ok(_)) => return Err(refuse("the task's metadata is not an object".to_owned())),
+            Some(Err(why)) => {
+                return Err(refuse(format!("the task's metadata is not JSON: {why}")));
+            }
+        };
+        let listing = self.files.list(file.parent().unwrap_or(file))?;
+        let is_script = |entry: &Entry<'_>| {
+            !entry.is_dotted() && !entry.file_type.is_directory() && !entry.name.ends_with(b".json")
+        };
+        let scripts: Vec<_> =
+            listing.iter().flat_map(|all| all.entries()).filter(is_script).collect();
+        let stem = file.file_stem().unwrap_or_default().as_encoded_bytes();
+
+        let mut extras = list(&metadata, "files").map_err(refuse)?.to_vec();
+        for implementation in list(&metadata, "implementations").map_err(refuse)? {
+            let name = &implementation["name"];
+            if !scripts.iter().any(|script| name.as_str().map(str::as_bytes) == Some(script.name)) {
+                return Err(refuse(format!("the task's implementation {name} does not exist")));
+            }
+            if !matches!(implementation["requirements"], Value::Null | Value::Array(_)) {
+                return Err(refuse("the task's `requirements` are not an array".to_owned()));
+            }
+            if let Some(implementation) = implementation.as_object() {
+                extras.extend_from_slice(list(implementation, "files").map_err(refuse)?);
+            }
+        }
+        if !metadata.contains_key("implementations") {
+            match scripts.iter().filter(|script| script.stem() == stem).count() {
+                0 => return Err(refuse("the task has metadata but no script".to_owned())),
+                1 => {}
+                n => {
+                    let fix = "list them as `implementations` in its .json";
+                    return Err(refuse(format!("{n} files could be the task's script; {fix}")));
+                }
+            }
+        }
+        for extra in &extras {
+            if !self.has_task_file(extra.as_str().unwrap_or_default())? {
+                let rule = "it must be module/mount/path, with a final / only for a directory";
+                return Err(refuse(format!("the task's file {extra} does not exist; {rule}")));
+            }
+        }
+        let is_parameter =
+            |(name, spec): (&String, &Value)| is_module_name(name.as_bytes()) && spec.is_object();
+        match metadata.get("parameters") {
+            None | Some(Value::Null) => Ok(()),
+            Some(Value::Object(parameters)) if parameters.iter().all(is_parameter) => Ok(()),
+            Some(_) => Err(refuse("`parameters` must map lower-case names to objects".to_owned())),
+        }
+    }
+
+    fn has_task_file(&self, spec: &str) -> Result<bool> {
+        let Some((module, rest)) = spec.split_once('/') else { return Ok(false) };
+        let module = self.module(module)?.filter(|module| module.is_usable());
+        let mounted = MOUNTS.iter().any(|mount| rest.split('/').next() == Some(mount));
+        let (Some(module), Some((folder, name)), true) = (module, rest.rsplit_once('/'), mounted)
+        else {
+            return Ok(false);
+        };
+        let is_file =
+            |entry: Entry<'_>| matches!(entry.file_type, FileType::File | FileType::Special);
+        Ok(self.files.descend(&module.directory, folder)?.is_some_and(|(_, listing)| {
+            name.is_empty() || listing.get(name.as_bytes()).is_some_and(is_file)
+        }))
+    }
+}
+
+fn list<'a>(object: &'a Map<String, Value>, key: &str) -> Result<&'a [Value], String> {
+    match object.get(key) {
+        None => Ok(&[]),
+        Some(Value::Array(values)) => Ok(values),
+        Some(_) => Err(format!("the task's `{key}` are not an array")),
+    }
+}

@@ -1,0 +1,82 @@
+//! Which manifests Puppet loads in looking for a class or defined type.
+//!
+//! Puppet keeps what it has loaded, so its answer can depend on earlier questions. Here each lookup
+//! sees the main manifest and the files that this name alone would load, and so never does.
+
+use std::sync::Arc;
+
+use super::Core;
+use super::judge::Judged;
+use super::shelf::{Shelf, Source};
+use crate::puppet::error::Result;
+use crate::puppet::name::Name;
+
+impl Core {
+    /// Loads `init.pp` and the file for `name`, then each parent's file until `visit` has returned
+    /// true for one. `tried` is told of each name whose file is looked for.
+    #[inline]
+    pub(super) fn load_manifests<'e>(
+        &'e self,
+        shelf: &'e Shelf,
+        name: Name<'_>,
+        mut tried: impl FnMut(Name<'_>),
+        mut visit: impl FnMut(&'e Arc<Source>, &'e Judged) -> bool,
+    ) -> Result<()> {
+        let (mut done, mut may_clash) = (false, false);
+        if let Some(init) = shelf.init() {
+            let judged = self.sound(init)?;
+            (done, may_clash) = (visit(init, judged), judged.has_extras);
+        }
+        for (depth, file_name) in name.lineage().enumerate() {
+            tried(file_name);
+            let found = shelf.get(&self.layout.files, file_name)?;
+            if let Some(source) = found.filter(|source| is_loaded_by_name(shelf, source)) {
+                let judged = self.sound(source)?;
+                may_clash |= judged.has_extras;
+                if may_clash {
+                    self.refuse_clashes(shelf, name.lineage().take(depth), source)?;
+                }
+                done |= visit(source, judged);
+            }
+            if done {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Fails if `source` redefines anything from `init.pp` or from the files of `earlier`.
+    fn refuse_clashes<'n>(
+        &self,
+        shelf: &Shelf,
+        earlier: impl Iterator<Item = Name<'n>>,
+        source: &Source,
+    ) -> Result<()> {
+        let others = earlier.filter_map(|name| shelf.get(&self.layout.files, name).ok()?);
+        let new = &self.judged(source)?.definitions;
+        for other in
+            shelf.init().into_iter().chain(others.filter(|other| is_loaded_by_name(shelf, other)))
+        {
+            let old = &self.judged(other)?.definitions;
+            // Going through the smaller table keeps a huge file from slowing its neighbours.
+            let smaller = if new.iter().len() < old.iter().len() { new } else { old };
+            let clashes = smaller.iter().filter_map(|either| {
+                let name = Name::new(&either.name);
+                let earlier = |later: &super::Defined| {
+                    old.find(name, |earlier| later.clashes_with(earlier.kind))
+                };
+                let later = new.find(name, |later| earlier(later).is_some())?;
+                Some((later, earlier(later)?))
+            });
+            if let Some((later, earlier)) = clashes.min_by_key(|(later, _)| later.position) {
+                return Err(later.redefines(&source.path, earlier, self.relative(&other.path)));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// `init.pp` is loaded first whatever the name, and a directory called `x.pp` is passed over.
+fn is_loaded_by_name(shelf: &Shelf, source: &Arc<Source>) -> bool {
+    !source.file_type.is_directory() && shelf.init().is_none_or(|init| !Arc::ptr_eq(init, source))
+}

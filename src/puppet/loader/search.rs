@@ -1,0 +1,435 @@
+//! Puppet's order of search, for each kind of name.
+//!
+//! Loading and explaining run this same code. A load stops at the first find, and an explanation
+//! goes on to see what that one shadows.
+
+use std::ops::ControlFlow;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::plugins::{Plugin, Supplier};
+use super::shelf::{Scope, Source};
+use super::{Core, LoaderState, builtins};
+use crate::puppet::error::{Error, Result};
+use crate::puppet::files::FileType;
+use crate::puppet::layout::area::Area;
+use crate::puppet::layout::{Directory, ENVIRONMENT};
+use crate::puppet::manifest::{DefinitionKind, MAX_NAME_BYTES, Position};
+use crate::puppet::name::{Kind, Name};
+
+/// The steps of a search that are no loader of the environment.
+pub(super) const BUILTIN: &str = "builtin";
+const MAIN_MANIFEST: &str = "main manifest";
+const CLASS_TABLE: &str = "class table";
+const PLUGINS: &str = "Ruby plug-ins";
+
+const FUNCTION_AREAS: [Area; 3] = [Area::RubyFunctions, Area::Functions, Area::LegacyFunctions];
+const TYPE_AREAS: [Area; 2] = [Area::DataTypes, Area::Types];
+
+#[derive(Clone, Copy)]
+pub(crate) enum Origin<'e> {
+    Builtin,
+    File(&'e Arc<Source>),
+}
+
+impl<'e> Origin<'e> {
+    pub(crate) fn source(self) -> Option<&'e Arc<Source>> {
+        match self {
+            Self::Builtin => None,
+            Self::File(source) => Some(source),
+        }
+    }
+}
+
+pub(super) trait Observer<'e> {
+    /// `step` is asked, and looks at `paths`.
+    #[inline]
+    fn tried(&mut self, _step: &str, _paths: impl FnOnce() -> Vec<PathBuf>) {}
+
+    fn found(&mut self, step: &str, origin: Origin<'e>) -> ControlFlow<()>;
+}
+
+/// Takes the first find.
+impl<'e> Observer<'e> for Option<Origin<'e>> {
+    #[inline]
+    fn found(&mut self, _: &str, origin: Origin<'e>) -> ControlFlow<()> {
+        *self = Some(origin);
+        ControlFlow::Break(())
+    }
+}
+
+/// Why a search ends early: with an error, or because the observer has had enough.
+pub(super) struct Stop(Option<Box<Error>>);
+
+impl From<Error> for Stop {
+    #[cold]
+    fn from(error: Error) -> Self {
+        Self(Some(Box::new(error)))
+    }
+}
+
+type Flow<T = ()> = Result<T, Stop>;
+
+struct Search<'e, 'a, O> {
+    core: &'e Core,
+    loader: &'e LoaderState,
+    name: Name<'a>,
+    observer: &'a mut O,
+}
+
+impl Core {
+    /// Where `loader` finds `name`, which must be normalised. Nothing is stored under the name.
+    #[inline]
+    pub(crate) fn resolve<'e>(
+        &'e self,
+        loader: &'e LoaderState,
+        kind: Kind,
+        name: &str,
+    ) -> Result<Option<Origin<'e>>> {
+        let mut first = None;
+        self.search(loader, kind, name, &mut first)?;
+        Ok(first)
+    }
+
+    #[inline]
+    pub(super) fn search<'e>(
+        &'e self,
+        loader: &'e LoaderState,
+        kind: Kind,
+        name: &str,
+        observer: &mut impl Observer<'e>,
+    ) -> Result<()> {
+        if name.len() > MAX_NAME_BYTES {
+            return Ok(());
+        }
+        let mut search = Search { core: self, loader, name: Name::new(name), observer };
+        let flow = match kind {
+            Kind::Class => search.class(),
+            Kind::Resource => search.resource(),
+            Kind::Function => search.function(),
+            Kind::Type => search.data_type(),
+            Kind::Task => search.script(Kind::Task, Area::Tasks),
+            Kind::Plan => search.script(Kind::Plan, Area::Plans),
+        };
+        match flow {
+            Err(Stop(Some(error))) => Err(*error),
+            Err(Stop(None)) | Ok(()) => Ok(()),
+        }
+    }
+}
+
+impl<'e, O: Observer<'e>> Search<'e, '_, O> {
+    fn class(&mut self) -> Flow {
+        self.builtin(Kind::Class)?;
+        self.main_manifest(Kind::Class)?;
+        let module = self.core.module_scope(self.name.head())?;
+        self.class_table(module, Kind::Class).map(drop)
+    }
+
+    fn resource(&mut self) -> Flow {
+        if !self.name.is_qualified() {
+            self.ruby_type()?;
+            self.builtin(Kind::Resource)?;
+            if let Some(generated) =
+                self.generated()?.filter(|source| source.file_type == FileType::File)
+            {
+                self.found(ENVIRONMENT, generated)?;
+            }
+        }
+        self.main_manifest(Kind::Resource)?;
+        let module = self.core.module_scope(self.name.head())?;
+        self.class_table(module, Kind::Resource).map(drop)
+    }
+
+    fn function(&mut self) -> Flow {
+        self.main_manifest(Kind::Function)?;
+        self.builtin(Kind::Function)?;
+        if self.environment_may_have_it() {
+            self.in_areas(&self.core.environment, Kind::Function, &FUNCTION_AREAS)?;
+        }
+        if !self.name.is_qualified() {
+            let suppliers = self.in_modules(Plugin::Function, None)?;
+            // The last resort goes through every directory on the modulepath, module or not.
+            let legacy = |supplier: &&Supplier| supplier.source.area == Area::LegacyFunctions;
+            return match self.loader.is_private {
+                true => self.any_directory(suppliers.iter().filter(legacy)),
+                false => Ok(()),
+            };
+        }
+        let module = self.core.module_scope(self.name.head())?;
+        let Some(module) = module.filter(|module| self.loader.sees(module.name())) else {
+            return Ok(());
+        };
+        self.in_areas(module, Kind::Function, &FUNCTION_AREAS)?;
+        // A module's code runs only after its init.pp, and so can call the functions in that.
+        if self.loader.module() == module.module.as_deref()
+            && let Some(init) = module.shelf(self.core.files(), Area::Manifests)?.init()
+        {
+            let judged = self.core.judged(init)?;
+            if judged.fault.is_none() && judged.defines(Kind::Function, self.name).is_some() {
+                self.found(module.name(), init)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn data_type(&mut self) -> Flow {
+        self.builtin(Kind::Type)?;
+        self.main_manifest(Kind::Type)?;
+
+        if !self.name.is_qualified() {
+            let generated = self.generated()?;
+            generated.map(|source| self.core.sound(source)).transpose()?;
+            self.ruby_type()?;
+            generated.map_or(Ok(()), |source| self.found(ENVIRONMENT, source))?;
+        }
+        self.main_manifest(Kind::Resource)?;
+        let module = self.core.module_scope(self.name.head())?;
+        let alias = self.class_table(module, Kind::Resource)?;
+
+        if self.environment_may_have_it() {
+            self.type_in(&self.core.environment)?;
+        }
+        let module = module.filter(|module| self.loader.sees(module.name()));
+        if let (Some(module), Some(alias)) = (module, alias) {
+            self.found(module.name(), alias)?;
+        }
+        match module {
+            _ if !self.name.is_qualified() => self.in_modules(Plugin::DataType, module).map(drop),
+            Some(module) => self.type_in(module),
+            None => Ok(()),
+        }
+    }
+
+    /// A task or a plan. Puppet loads them with no main manifest and no class table.
+    fn script(&mut self, kind: Kind, area: Area) -> Flow {
+        if kind == Kind::Task && self.name.qualified_parent().is_some() {
+            return Ok(());
+        }
+        let environment = &self.core.environment;
+        if self.environment_may_have_it()
+            && let Some(mut source) = self.file(environment, area, self.name)?
+        {
+            if kind == Kind::Task && !self.name.is_qualified() {
+                // Puppet takes any unqualified task for a module's, and so wants files called init.
+                let message =
+                    "Puppet runs an unqualified task of the environment only as tasks/init.*";
+                let missing = || Error::refused(&source.path, Position::START, message);
+                source = self.file(environment, area, Name::new("init"))?.ok_or_else(missing)?;
+            }
+            self.core.sole(source, kind, self.name)?;
+            self.found(ENVIRONMENT, source)?;
+        }
+        match self.core.module_scope(self.name.head())? {
+            Some(module) if self.loader.sees(module.name()) => self.in_areas(module, kind, &[area]),
+            _ => Ok(()),
+        }
+    }
+
+    fn environment_may_have_it(&self) -> bool {
+        !self.name.is_qualified() || self.name.head() == ENVIRONMENT
+    }
+
+    #[inline]
+    fn offer(&mut self, step: &str, origin: Origin<'e>) -> Flow {
+        self.observer.found(step, origin).break_value().map_or(Ok(()), |()| Err(Stop(None)))
+    }
+
+    #[inline]
+    fn found(&mut self, step: &str, source: &'e Arc<Source>) -> Flow {
+        self.offer(step, Origin::File(source))
+    }
+
+    #[inline]
+    fn builtin(&mut self, kind: Kind) -> Flow {
+        self.observer.tried(BUILTIN, Vec::new);
+        if builtins::has(kind, self.name) { self.offer(BUILTIN, Origin::Builtin) } else { Ok(()) }
+    }
+
+    #[inline]
+    fn main_manifest(&mut self, kind: Kind) -> Flow {
+        let core = self.core;
+        let sources = || core.main_shelf().map_or(&[][..], |shelf| shelf.sources());
+        self.observer
+            .tried(MAIN_MANIFEST, || sources().iter().map(|source| source.path.clone()).collect());
+        core.main()?.get(kind, self.name).map_or(Ok(()), |source| self.found(MAIN_MANIFEST, source))
+    }
+
+    /// The file that `name` leads to in one area of `scope`.
+    #[inline]
+    fn file(
+        &mut self,
+        scope: &'e Scope,
+        area: Area,
+        name: Name<'_>,
+    ) -> Flow<Option<&'e Arc<Source>>> {
+        self.observer.tried(scope.name(), || vec![scope.place(area, name)]);
+        let shelf = scope.shelf(self.core.files(), area)?;
+        if scope.module.is_some() && !name.is_qualified() {
+            return Ok(shelf.init());
+        }
+        Ok(shelf.get(self.core.files(), name)?)
+    }
+
+    #[inline]
+    fn in_areas(&mut self, scope: &'e Scope, kind: Kind, areas: &[Area]) -> Flow {
+        for &area in areas {
+            if let Some(source) = self.file(scope, area, self.name)? {
+                self.core.sole(source, kind, self.name)?;
+                self.found(scope.name(), source)?;
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn generated(&mut self) -> Flow<Option<&'e Arc<Source>>> {
+        self.file(&self.core.environment, Area::Generated, self.name)
+    }
+
+    /// Looks in `module`'s manifests. Returns one that it loaded with a type alias of the name.
+    #[inline]
+    fn class_table(
+        &mut self,
+        module: Option<&'e Scope>,
+        kind: Kind,
+    ) -> Flow<Option<&'e Arc<Source>>> {
+        self.observer.tried(CLASS_TABLE, Vec::new);
+        let Some(module) = module else { return Ok(None) };
+        let (name, observer) = (self.name, &mut *self.observer);
+        let place = |name: Name<'_>| vec![module.place(Area::Manifests, name)];
+        observer.tried(CLASS_TABLE, || place(Name::new(name.head())));
+        let (mut hit, mut alias) = (None, None);
+        self.core.load_manifests(
+            module.shelf(self.core.files(), Area::Manifests)?,
+            name,
+            |name| observer.tried(CLASS_TABLE, || place(name)),
+            |source, judged| {
+                if judged.has_extras && judged.defines(Kind::Type, name).is_some() {
+                    alias = alias.or(Some(source));
+                }
+                hit = hit.or(judged.defines(kind, name).map(|_| source));
+                hit.is_some()
+            },
+        )?;
+        hit.map_or(Ok(()), |source| self.found(CLASS_TABLE, source))?;
+        Ok(alias)
+    }
+
+    /// A data type in its own file, or a member of a type set at a parent name.
+    #[inline]
+    fn type_in(&mut self, scope: &'e Scope) -> Flow {
+        self.in_areas(scope, Kind::Type, &TYPE_AREAS)?;
+        if !self.name.is_qualified() {
+            return Ok(());
+        }
+        for parent in self.name.lineage().skip(1) {
+            self.member_of(scope, parent)?;
+        }
+        self.member_of(scope, Name::new(self.name.head()))
+    }
+
+    #[inline]
+    fn member_of(&mut self, scope: &'e Scope, set: Name<'_>) -> Flow {
+        let Some(source) = self.file(scope, Area::Types, set)? else { return Ok(()) };
+        // A Ruby data type of the same name is found first, and what it holds is unknown.
+        let files = self.core.files();
+        let is_init = scope.module.is_some() && !set.is_qualified();
+        if !is_init && scope.shelf(files, Area::DataTypes)?.get(files, set)?.is_some() {
+            return Ok(());
+        }
+        let judged = self.core.sole(source, Kind::Type, set)?;
+        if is_init && judged.definitions.find(set, |d| d.kind == DefinitionKind::TypeSet).is_none()
+        {
+            let message =
+                format!("the file must define the type set '{}'", Kind::Type.spell(set.as_str()));
+            return Err(Error::refused(&source.path, Position::START, message).into());
+        }
+        judged.defines(Kind::Type, self.name).map_or(Ok(()), |_| self.found(scope.name(), source))
+    }
+
+    #[inline]
+    fn plugin_suppliers(
+        &mut self,
+        step: &str,
+        plugin: Plugin,
+        module: &str,
+    ) -> Flow<&'e [Supplier]> {
+        let (modulepath, name) = (&self.core.layout.modulepath, self.name.as_str());
+        self.observer.tried(step, || {
+            let below =
+                plugin.areas().iter().map(|area| format!("{module}/{}/{name}.rb", area.folder()));
+            let present = modulepath.iter().filter(|entry| entry.listing.is_some());
+            present.flat_map(|entry| below.clone().map(|below| entry.path.join(below))).collect()
+        });
+        Ok(self.core.suppliers(plugin, self.name)?)
+    }
+
+    #[inline]
+    fn ruby_type(&mut self) -> Flow {
+        let suppliers = self.plugin_suppliers(PLUGINS, Plugin::ResourceType, "*")?;
+        self.any_directory(suppliers.iter())
+    }
+
+    #[inline]
+    fn any_directory(&mut self, suppliers: impl Iterator<Item = &'e Supplier>) -> Flow {
+        for supplier in suppliers.filter(|supplier| supplier.source.file_type != FileType::Dangling)
+        {
+            self.core.sound(&supplier.source)?;
+            self.found(PLUGINS, &supplier.source)?;
+        }
+        Ok(())
+    }
+
+    /// Offers an unqualified name to the loader's own module, its dependencies, and then the rest.
+    /// `namesake` is the module of that very name, which answers with its type set alone.
+    #[inline]
+    fn in_modules(&mut self, plugin: Plugin, namesake: Option<&'e Scope>) -> Flow<&'e [Supplier]> {
+        let loader = self.loader;
+        let Some(pattern) = loader.is_private.then_some("*").or(loader.module()) else {
+            return Ok(&[]);
+        };
+        let suppliers = self.plugin_suppliers(&loader.name, plugin, pattern)?;
+        if !suppliers.is_empty() || namesake.is_some() {
+            self.in_order(suppliers, namesake)?;
+        }
+        Ok(suppliers)
+    }
+
+    /// Picks the least each time and sorts nothing, so that it does not allocate.
+    fn in_order(&mut self, suppliers: &'e [Supplier], namesake: Option<&'e Scope>) -> Flow {
+        let (core, loader) = (self.core, self.loader);
+        let rank =
+            |directory: Directory<'e>, area| (loader.precedence(directory.name), directory, area);
+        let is_asked = |supplier: &&Supplier| {
+            let module = supplier.source.module.as_deref();
+            module.is_some_and(|module| {
+                loader.sees(module) && namesake.is_none_or(|n| n.name() != module)
+            })
+        };
+        let of_namesake =
+            namesake.and_then(|scope| core.layout.copies(scope.name().as_bytes()).next());
+        let mut last = None;
+        loop {
+            let files = suppliers
+                .iter()
+                .filter(is_asked)
+                .map(|s| (rank(s.directory(), s.source.area), Some(s)));
+            let all =
+                files.chain(of_namesake.map(|directory| (rank(directory, Area::Types), None)));
+            let next = all.filter(|(rank, _)| Some(*rank) > last).min_by_key(|(rank, _)| *rank);
+            let Some((rank, supplier)) = next else { return Ok(()) };
+            last = Some(rank);
+            if let Some(Supplier { source, .. }) = supplier {
+                if let Some(module) =
+                    core.module_scope(source.module.as_deref().unwrap_or_default())?
+                {
+                    core.sound(source)?;
+                    self.found(module.name(), source)?;
+                }
+            } else if let Some(namesake) = namesake {
+                self.member_of(namesake, self.name)?;
+            }
+        }
+    }
+}
