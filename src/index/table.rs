@@ -20,6 +20,7 @@ pub(crate) struct Table {
 
 enum Bytes {
     Mapped(Mmap),
+    #[cfg(test)]
     Owned(Vec<u8>),
 }
 
@@ -28,6 +29,7 @@ impl Bytes {
     fn as_slice(&self) -> &[u8] {
         match self {
             Self::Mapped(map) => map,
+            #[cfg(test)]
             Self::Owned(bytes) => bytes,
         }
     }
@@ -43,6 +45,7 @@ struct Record<'a> {
 
 impl Table {
     /// Reads what [`TableBuilder::finish`](super::TableBuilder::finish) returned.
+    #[cfg(test)]
     pub(crate) fn from_bytes(bytes: Vec<u8>, content_version: u32) -> Result<Self, TableError> {
         Self::new(Bytes::Owned(bytes), content_version)
     }
