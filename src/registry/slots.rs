@@ -122,6 +122,15 @@ mod tests {
     use super::*;
 
     #[test]
+    fn names_with_one_hash_are_claimed_apart() {
+        let slots = Slots::new();
+        let claim = |name| slots.claim_or_wait(7, name, &mut Patience::new(Duration::ZERO));
+        let _outer = claim("a").unwrap().unwrap();
+        let _inner = claim("b").unwrap().unwrap();
+        assert_eq!(claim("a").err(), Some(Error::Cycle { names: vec!["a".into(), "b".into()] }));
+    }
+
+    #[test]
     fn a_second_wait_does_not_renew_the_limit() {
         let mut patience = Patience::new(Duration::from_secs(1));
         let first = patience.deadline().unwrap();
