@@ -113,12 +113,16 @@ impl<'e> Finding<'e> {
 
 impl Core {
     /// `findings` are in the order of their files, so each group is shown at its first use.
-    pub(super) fn group(
+    pub(super) fn group<'e>(
         &self,
-        findings: &[Finding<'_>],
+        findings: &[Finding<'e>],
         faults: Vec<(Severity, Error)>,
     ) -> Vec<Diagnostic> {
         let explanations = self.explain_misses(findings);
+        let absent_module = |(&(_, name, _), explanation): (&Question<'e>, &Explanation)| {
+            explanation.causes().first()?.absent_module(Name::new(name))
+        };
+        let absent: BTreeSet<_> = explanations.iter().filter_map(absent_module).collect();
         let mut diagnostics = Vec::new();
         let mut groups = BTreeMap::<Shared<'_>, Group<'_, '_>>::new();
         let mut broken: BTreeMap<String, (Severity, &Error, Group<'_, '_>)> = BTreeMap::new();
@@ -149,8 +153,11 @@ impl Core {
                         rivals.first().map(|first| Shared::Ambiguous(name.as_str(), &first.path))
                     }
                     (_, Some(Cause::Bundled { .. })) => Some(Shared::Bundled(name.as_str())),
-                    (_, Some(cause)) if !used.guarded && !used.bare_word => {
-                        cause.absent_module(name).map(Shared::Module)
+                    _ if used.guarded || used.bare_word => None,
+                    (_, Some(cause)) => cause.absent_module(name).map(Shared::Module),
+                    // A resource type is often named for its module.
+                    (_, None) if finding.reference.kind != Kind::Function => {
+                        absent.get(name.as_str()).copied().map(Shared::Module)
                     }
                     _ => None,
                 };
@@ -225,11 +232,12 @@ impl Core {
                 format!("the {subject} is not in this environment ({extent})"),
             ),
         };
-        if let Some(explanation) =
-            explanations.get(&first.question()).filter(|_| diagnostic.code != "ambiguous")
-        {
-            (diagnostic.causes, diagnostic.steps) =
-                (explanation.causes().to_vec(), explanation.steps().to_vec());
+        if !matches!(shared, Shared::Ambiguous(..)) {
+            let mut all =
+                group.findings.iter().filter_map(|finding| explanations.get(&finding.question()));
+            diagnostic.steps = all.clone().next()?.steps().to_vec();
+            diagnostic.causes =
+                all.find(|explanation| !explanation.causes().is_empty())?.causes().to_vec();
         }
         Some(Diagnostic { uses: group.uses, ..diagnostic })
     }

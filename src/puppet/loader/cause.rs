@@ -43,7 +43,7 @@ pub enum Cause {
         /// What is wrong, naming any missing key.
         reason: String,
     },
-    /// The module's directory has a name that Puppet ignores, such as `puppetlabs-stdlib`.
+    /// The module's directory has another name than the module's, such as `puppetlabs-stdlib`.
     #[non_exhaustive]
     MisnamedDirectory {
         /// The directory.
@@ -168,7 +168,7 @@ impl fmt::Display for Cause {
             Self::MisnamedDirectory { path, module } => {
                 write!(
                     f,
-                    "Puppet ignores the directory {}; rename it to '{module}'",
+                    "Puppet finds the module '{module}' only in a directory of that name; rename {}",
                     path.display()
                 )
             }

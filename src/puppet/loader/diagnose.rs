@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use super::plugins::Plugin;
 use super::shelf::Scope;
 use super::{Cause, Core, LoaderState, builtins};
+use crate::puppet::files::{FileType, Parsed};
 use crate::puppet::layout::area::Area;
 use crate::puppet::layout::{Directory, ENVIRONMENT, Module};
 use crate::puppet::manifest::MAX_NAME_BYTES;
@@ -125,7 +126,14 @@ impl Core {
                 let is_it = |directory: &Directory<'_>| {
                     intended_name(directory.name).as_deref() == Some(name.head())
                 };
-                causes.extend(self.layout.directories().find(is_it).and_then(misnamed));
+                let by_name = || self.layout.directories().find(is_it).map(|it| self.shown(it));
+                let by_class = || self.directory_of_class(name.head()).cloned();
+                let module = name.head().to_owned();
+                causes.extend(
+                    by_class()
+                        .or_else(by_name)
+                        .map(|path| Cause::MisnamedDirectory { path, module }),
+                );
             }
             _ => {}
         }
@@ -138,6 +146,30 @@ impl Core {
         let hidden = self.in_hidden_copies(kind, name).into_iter();
         causes.extend(hidden.map(|(visible, hidden)| Cause::HiddenModule { visible, hidden }));
         causes.dedup();
+    }
+
+    /// The first directory of another name whose `init.pp` starts by defining `class`.
+    fn directory_of_class(&self, class: &str) -> Option<&PathBuf> {
+        let stray = |directory: Directory<'_>| {
+            let (folder, listing) = self
+                .files()
+                .descend(&self.layout.path_of(directory), Area::Manifests.folder())
+                .ok()??;
+            listing.get(b"init.pp").filter(|init| init.file_type == FileType::File)?;
+            let init = folder.join("init.pp");
+            let content = self.files().load(&init, Area::Manifests.format(&init)).ok()?;
+            let Parsed::Puppet(Ok(outline)) = &content.parsed else { return None };
+            let first = outline
+                .definitions()
+                .next()
+                .filter(|first| first.name.as_bytes() != directory.name)?;
+            Some((first.name.to_owned(), self.shown(directory)))
+        };
+        let strays = self.stray_modules.get().unwrap_or_else(|| {
+            let strays = self.layout.directories().filter_map(stray).collect();
+            self.stray_modules.get_or_init(|| strays)
+        });
+        strays.iter().find(|(name, _)| name == class).map(|(_, directory)| directory)
     }
 
     /// Each file for `name` in a hidden copy of a module, with the copy that hides it.

@@ -22,7 +22,7 @@ mod search;
 mod shelf;
 mod spelling;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use once_cell::sync::OnceCell;
@@ -94,6 +94,8 @@ pub(crate) struct Core {
     main_shelf: OnceCell<Shelf>,
     main: OnceCell<MainManifest>,
     plugins: [PluginTable; Plugin::ALL.len()],
+    /// For explanations: each directory whose `init.pp` is that of a module of another name.
+    stray_modules: OnceCell<Vec<(String, PathBuf)>>,
 }
 
 impl Core {
@@ -106,6 +108,7 @@ impl Core {
             main_shelf: OnceCell::new(),
             main: OnceCell::new(),
             plugins: Default::default(),
+            stray_modules: OnceCell::new(),
         }
     }
 
