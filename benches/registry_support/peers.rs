@@ -7,7 +7,7 @@ use foldhash::fast::RandomState;
 use once_cell::sync::OnceCell;
 use parking_lot::Mutex;
 
-/// A table of values by name. Each peer takes its cheapest route to a built name.
+/// A table of values by name. Each takes its cheapest route to a built name, inlined.
 pub trait Table: Sync + Sized {
     const NAME: &'static str;
 
@@ -15,7 +15,7 @@ pub trait Table: Sync + Sized {
     fn get(&self, name: &str) -> Option<u64>;
     fn insert(&self, name: &str, build: impl FnOnce() -> u64) -> u64;
 
-    #[inline]
+    #[inline(always)]
     fn get_or_init(&self, name: &str, build: impl FnOnce() -> u64) -> u64 {
         self.get(name).unwrap_or_else(|| self.insert(name, build))
     }
@@ -45,7 +45,7 @@ impl Table for Onceload {
         Self::new()
     }
 
-    #[inline]
+    #[inline(always)]
     fn get(&self, name: &str) -> Option<u64> {
         self.get(name).copied()
     }
@@ -54,7 +54,7 @@ impl Table for Onceload {
         Table::get_or_init(self, name, build)
     }
 
-    #[inline]
+    #[inline(always)]
     fn get_or_init(&self, name: &str, build: impl FnOnce() -> u64) -> u64 {
         *self.get_or_init(name, build).unwrap()
     }
@@ -70,7 +70,7 @@ impl Table for Immutable {
         Self::default()
     }
 
-    #[inline]
+    #[inline(always)]
     fn get(&self, name: &str) -> Option<u64> {
         self.get(name).copied()
     }
@@ -94,7 +94,7 @@ impl Table for DashCells {
     }
 
     /// Reads under the shard's guard, which spares it a clone of the `Arc`.
-    #[inline]
+    #[inline(always)]
     fn get(&self, name: &str) -> Option<u64> {
         self.get(name)?.get().copied()
     }
@@ -114,7 +114,7 @@ impl Table for OnceMap {
         Self::with_hasher(RandomState::default())
     }
 
-    #[inline]
+    #[inline(always)]
     fn get(&self, name: &str) -> Option<u64> {
         self.get_cloned(name)
     }
@@ -135,7 +135,7 @@ impl Table for Papaya {
         builder.resize_mode(papaya::ResizeMode::Blocking).build()
     }
 
-    #[inline]
+    #[inline(always)]
     fn get(&self, name: &str) -> Option<u64> {
         self.pin().get(name).copied()
     }
@@ -154,7 +154,7 @@ impl Table for Scc {
         Self::default()
     }
 
-    #[inline]
+    #[inline(always)]
     fn get(&self, name: &str) -> Option<u64> {
         self.peek_with(name, |_, value| *value)
     }
@@ -173,7 +173,7 @@ impl Table for Moka {
         moka::sync::Cache::builder().build_with_hasher(RandomState::default())
     }
 
-    #[inline]
+    #[inline(always)]
     fn get(&self, name: &str) -> Option<u64> {
         self.get(name)
     }
@@ -193,7 +193,7 @@ impl Table for OneLock {
         Self::default()
     }
 
-    #[inline]
+    #[inline(always)]
     fn get(&self, name: &str) -> Option<u64> {
         self.lock().get(name).copied()
     }
