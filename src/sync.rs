@@ -14,10 +14,7 @@ pub(crate) use parking_lot::{Condvar, Mutex};
 #[cfg(feature = "deploy")]
 pub(crate) use {
     parking_lot::{MutexGuard, RwLock},
-    std::sync::{
-        Arc,
-        atomic::{AtomicU64, AtomicUsize},
-    },
+    std::sync::{Arc, atomic::AtomicUsize},
 };
 
 /// Seeded at random, so that names cannot be chosen in advance to collide.
