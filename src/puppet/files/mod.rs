@@ -134,16 +134,17 @@ impl Files {
     /// The directory at the `/`-separated path `below`, reached only through what is listed.
     pub(crate) fn descend(&self, from: &Path, below: &str) -> Result<Option<(PathBuf, &Listing)>> {
         let Some(mut listing) = self.list(from)? else { return Ok(None) };
-        let mut directory = std::borrow::Cow::Borrowed(from);
+        let mut directory = PathBuf::with_capacity(from.as_os_str().len() + 1 + below.len());
+        directory.push(from);
         for name in below.split('/').filter(|name| !name.is_empty()) {
             if !listing.has_directory(name.as_bytes()) {
                 return Ok(None);
             }
-            directory = path::child(&directory, name.as_bytes()).into();
+            directory.push(name);
             let Some(next) = self.list(&directory)? else { return Ok(None) };
             listing = next;
         }
-        Ok(Some((directory.into_owned(), listing)))
+        Ok(Some((directory, listing)))
     }
 
     /// What is at `path`, from its parent's listing. `None` for nothing, or a dangling link.

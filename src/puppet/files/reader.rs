@@ -42,8 +42,9 @@ impl IndexReader {
         self.failure.get()
     }
 
-    pub(super) fn assumes_unchanged(&self) -> bool {
-        self.assume_unchanged
+    /// Whether there is an index whose entries are used unchecked.
+    pub(crate) fn assumes_unchanged(&self) -> bool {
+        self.assume_unchanged && self.table().is_some()
     }
 
     fn give_up(&self, why: impl Display) -> Unusable {

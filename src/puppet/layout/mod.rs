@@ -22,7 +22,7 @@ use self::area::{Area, Folder, Found, Walk};
 use self::conf::{Conf, Setting};
 use super::error::{Error, Result, Warning};
 use super::files::{FileType, Files, Listing, Payload, Tag, expect_file, path};
-use super::name::is_module_name;
+use super::name::{is_module_name, normalize};
 use crate::Registry;
 
 /// The name that Puppet keeps for the environment's own loader and namespace.
@@ -355,14 +355,16 @@ impl Layout {
         else {
             return Namespace::Free;
         };
-        let stem = String::from_utf8_lossy(stem).to_lowercase();
+        let stem = String::from_utf8_lossy(stem);
+        let stem = normalize(&stem);
         let mut segments = stem.split(std::path::is_separator);
         let (Some(module), Some("manifests" | "functions" | "types" | "plans")) =
             (segments.next(), segments.next())
         else {
             return Namespace::Misplaced;
         };
-        let mut name = module.to_owned();
+        let mut name = String::with_capacity(stem.len());
+        name.push_str(module);
         if !segments.clone().eq(["init"]) {
             segments.for_each(|segment| name.extend(["::", segment]));
         }

@@ -23,9 +23,11 @@ static BUILTINS: Lazy<NameMap<Builtin>> = Lazy::new(|| {
     TABLE.lines().filter_map(row).chain([Builtin(Kind::Class, "settings")]).collect()
 });
 
+/// Only types have qualified names among them.
 #[inline]
 pub(crate) fn has(kind: Kind, name: Name<'_>) -> bool {
-    BUILTINS.find(name, |builtin| builtin.0 == kind).is_some()
+    (kind == Kind::Type || !name.is_qualified())
+        && BUILTINS.find(name, |builtin| builtin.0 == kind).is_some()
 }
 
 pub(crate) fn names(kind: Kind) -> impl Iterator<Item = &'static str> {

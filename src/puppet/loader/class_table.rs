@@ -4,6 +4,7 @@
 //! sees the main manifest and the files that this name alone would load, and so never does.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use super::Core;
 use super::judge::Judged;
@@ -23,8 +24,12 @@ impl Core {
         mut visit: impl FnMut(&'e Arc<Source>, &'e Judged) -> bool,
     ) -> Result<()> {
         let (mut done, mut may_clash) = (false, false);
-        if let Some(init) = shelf.init() {
+        let is_plain = shelf.init_is_plain.load(Ordering::Relaxed);
+        if let Some(init) = shelf.init().filter(|_| !(is_plain && name.is_qualified())) {
             let judged = self.sound(init)?;
+            if !is_plain && !judged.has_extras {
+                shelf.init_is_plain.store(true, Ordering::Relaxed);
+            }
             (done, may_clash) = (visit(init, judged), judged.has_extras);
         }
         for (depth, file_name) in name.lineage().enumerate() {
@@ -46,6 +51,7 @@ impl Core {
     }
 
     /// Fails if `source` redefines anything from `init.pp` or from the files of `earlier`.
+    #[cold]
     fn refuse_clashes<'n>(
         &self,
         shelf: &Shelf,

@@ -5,7 +5,7 @@ use std::hash::{Hash, Hasher};
 use std::marker::PhantomData;
 use std::path::Path;
 
-use super::{Answer, Core, Explanation, Judged, LoaderState, Source};
+use super::{Answer, Core, Explanation, Judged, LoaderState, Origin, Source};
 use crate::puppet::error::{Error, Result};
 use crate::puppet::host::{Host, NoHost};
 use crate::puppet::name::{Kind, Name, normalize};
@@ -42,7 +42,8 @@ impl<'env, H> Loader<'env, H> {
     /// the [`Host`], or has [changed](Error::Changed) since the environment was sealed.
     #[inline]
     pub fn load(&self, kind: Kind, name: &str) -> Result<Option<Entity<'env, H>>, Error> {
-        let answer = match self.core.answers(self.state, kind).get(name) {
+        let answer = match self.core.answers(self.state, kind).and_then(|answers| answers.get(name))
+        {
             Some(answer) => Some(answer),
             None => self.core.answer(self.state, kind, name)?,
         };
@@ -68,15 +69,32 @@ impl Core {
         kind: Kind,
         given: &str,
     ) -> Result<Option<&'e Answer>> {
-        let (answers, name) = (self.answers(loader, kind), normalize(given));
+        let name = normalize(given);
         if !std::ptr::eq(&*name, given)
-            && let Some(answer) = answers.get(&name)
+            && let Some(answer) = self.answers(loader, kind).and_then(|answers| answers.get(&name))
         {
             return Ok(Some(answer));
         }
-        let Some(origin) = self.load(loader, kind, &name)? else { return Ok(None) };
-        let answer = || Answer { name: Box::from(&*name), source: origin.source().cloned() };
-        Ok(Some(answers.get_or_init(&name, answer)?))
+        self.resolve(loader, kind, &name)?
+            .map_or(Ok(None), |origin| self.keep(loader, kind, &name, origin))
+    }
+
+    #[cold]
+    fn keep<'e>(
+        &'e self,
+        loader: &'e LoaderState,
+        kind: Kind,
+        name: &str,
+        origin: Origin<'_>,
+    ) -> Result<Option<&'e Answer>> {
+        let source = origin.source();
+        source.map_or(Ok(()), |source| self.instantiate(source))?;
+        loader.answers.get_or_init(Box::default);
+        let answer = || Answer { name: name.into(), source: source.cloned() };
+        Ok(self
+            .answers(loader, kind)
+            .map(|answers| answers.get_or_init(name, answer))
+            .transpose()?)
     }
 }
 

@@ -63,7 +63,8 @@ pub(crate) struct LoaderState {
     is_private: bool,
     dependencies: Box<[String]>,
     /// For functions, types, tasks and plans. The other kinds are the same from every loader.
-    answers: [Registry<Answer>; 4],
+    /// Made at the first find, since most loaders are only ever delegated to.
+    answers: OnceCell<Box<[Registry<Answer>; 4]>>,
 }
 
 impl LoaderState {
@@ -138,7 +139,7 @@ impl Core {
     }
 
     /// The shelves of the module called `name`, unless there is none or it is dropped.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn module_scope(&self, name: &str) -> Result<Option<&Scope>> {
         let loader = match self.loaders.get(name) {
             Some(loader) => loader,
@@ -196,14 +197,12 @@ impl Core {
         Err(Error::UnknownLoader { name: loader.to_owned(), reason })
     }
 
-    fn answers<'e>(&'e self, loader: &'e LoaderState, kind: Kind) -> &'e Registry<Answer> {
+    /// `None` while `loader` has found nothing.
+    #[inline]
+    fn answers<'e>(&'e self, loader: &'e LoaderState, kind: Kind) -> Option<&'e Registry<Answer>> {
         match kind {
-            Kind::Class => &self.class_table[0],
-            Kind::Resource => &self.class_table[1],
-            Kind::Function => &loader.answers[0],
-            Kind::Type => &loader.answers[1],
-            Kind::Task => &loader.answers[2],
-            Kind::Plan => &loader.answers[3],
+            Kind::Class | Kind::Resource => self.class_table.get(kind as usize),
+            _ => loader.answers.get()?.get(kind as usize - self.class_table.len()),
         }
     }
 

@@ -90,7 +90,11 @@ impl Core {
     }
 
     /// Lists what the tables need of one directory, so that callers can do it in parallel first.
+    /// That gains nothing where listings cost no system call.
     pub(crate) fn prefetch_plugins(&self, directory: Directory<'_>) {
+        if self.files().index.assumes_unchanged() {
+            return;
+        }
         let path = self.layout.path_of(directory);
         for area in Area::PLUGINS {
             // An error is not kept, so whoever needs the listing meets it again.
@@ -113,7 +117,10 @@ impl Core {
                     let Some((folder, listing)) = found else { continue };
                     for entry in listing.entries() {
                         if let Some(supplier) = self.supplier(directory, area, &folder, entry) {
-                            by_name.entry(entry.stem()).or_default().push(supplier);
+                            by_name
+                                .entry(entry.stem())
+                                .or_insert_with(|| Vec::with_capacity(1))
+                                .push(supplier);
                         }
                     }
                 }

@@ -230,23 +230,23 @@ impl<'e, O: Observer<'e>> Search<'e, '_, O> {
         !self.name.is_qualified() || self.name.head() == ENVIRONMENT
     }
 
-    #[inline]
+    #[inline(always)]
     fn offer(&mut self, step: &str, origin: Origin<'e>) -> Flow {
         self.observer.found(step, origin).break_value().map_or(Ok(()), |()| Err(Stop(None)))
     }
 
-    #[inline]
+    #[inline(always)]
     fn found(&mut self, step: &str, source: &'e Arc<Source>) -> Flow {
         self.offer(step, Origin::File(source))
     }
 
-    #[inline]
+    #[inline(always)]
     fn builtin(&mut self, kind: Kind) -> Flow {
         self.observer.tried(BUILTIN, Vec::new);
         if builtins::has(kind, self.name) { self.offer(BUILTIN, Origin::Builtin) } else { Ok(()) }
     }
 
-    #[inline]
+    #[inline(always)]
     fn main_manifest(&mut self, kind: Kind) -> Flow {
         let core = self.core;
         let sources = || core.main_shelf().map_or(&[][..], |shelf| shelf.sources());
@@ -256,7 +256,7 @@ impl<'e, O: Observer<'e>> Search<'e, '_, O> {
     }
 
     /// The file that `name` leads to in one area of `scope`.
-    #[inline]
+    #[inline(always)]
     fn file(
         &mut self,
         scope: &'e Scope,
@@ -271,7 +271,7 @@ impl<'e, O: Observer<'e>> Search<'e, '_, O> {
         Ok(shelf.get(self.core.files(), name)?)
     }
 
-    #[inline]
+    #[inline(always)]
     fn in_areas(&mut self, scope: &'e Scope, kind: Kind, areas: &[Area]) -> Flow {
         for &area in areas {
             if let Some(source) = self.file(scope, area, self.name)? {
@@ -282,7 +282,7 @@ impl<'e, O: Observer<'e>> Search<'e, '_, O> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn generated(&mut self) -> Flow<Option<&'e Arc<Source>>> {
         self.file(&self.core.environment, Area::Generated, self.name)
     }
@@ -298,13 +298,17 @@ impl<'e, O: Observer<'e>> Search<'e, '_, O> {
         let Some(module) = module else { return Ok(None) };
         let (name, observer) = (self.name, &mut *self.observer);
         let place = |name: Name<'_>| vec![module.place(Area::Manifests, name)];
-        observer.tried(CLASS_TABLE, || place(Name::new(name.head())));
+        observer.tried(CLASS_TABLE, || place(name.first()));
         let (mut hit, mut alias) = (None, None);
         self.core.load_manifests(
             module.shelf(self.core.files(), Area::Manifests)?,
             name,
             |name| observer.tried(CLASS_TABLE, || place(name)),
             |source, judged| {
+                // A file with nothing but its own name can be ruled out without a look inside.
+                if !judged.has_extras && source.own_name().len() != name.as_str().len() {
+                    return hit.is_some();
+                }
                 if judged.has_extras && judged.defines(Kind::Type, name).is_some() {
                     alias = alias.or(Some(source));
                 }
@@ -320,13 +324,13 @@ impl<'e, O: Observer<'e>> Search<'e, '_, O> {
     #[inline]
     fn type_in(&mut self, scope: &'e Scope) -> Flow {
         self.in_areas(scope, Kind::Type, &TYPE_AREAS)?;
-        if !self.name.is_qualified() {
+        if !self.name.is_qualified() || scope.shelf(self.core.files(), Area::Types)?.is_empty() {
             return Ok(());
         }
         for parent in self.name.lineage().skip(1) {
             self.member_of(scope, parent)?;
         }
-        self.member_of(scope, Name::new(self.name.head()))
+        self.member_of(scope, self.name.first())
     }
 
     #[inline]
@@ -348,7 +352,7 @@ impl<'e, O: Observer<'e>> Search<'e, '_, O> {
         judged.defines(Kind::Type, self.name).map_or(Ok(()), |_| self.found(scope.name(), source))
     }
 
-    #[inline]
+    #[inline(always)]
     fn plugin_suppliers(
         &mut self,
         step: &str,
@@ -365,7 +369,7 @@ impl<'e, O: Observer<'e>> Search<'e, '_, O> {
         Ok(self.core.suppliers(plugin, self.name)?)
     }
 
-    #[inline]
+    #[inline(always)]
     fn ruby_type(&mut self) -> Flow {
         let suppliers = self.plugin_suppliers(PLUGINS, Plugin::ResourceType, "*")?;
         self.any_directory(suppliers.iter())

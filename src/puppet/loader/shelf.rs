@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use once_cell::sync::OnceCell;
 
@@ -23,21 +24,35 @@ pub(crate) struct Source {
     pub file_type: FileType,
     /// It lies in a linked subdirectory.
     pub linked: bool,
+    /// The length of [`own_name`](Self::own_name), which is a prefix of `name`.
+    own_len: usize,
     pub(super) judged: OnceCell<Judged>,
 }
 
 impl Source {
     pub(super) fn new(found: Found, area: Area, module: Option<Arc<str>>) -> Arc<Self> {
         let Found { path, name, file_type, linked } = found;
-        Arc::new(Self { path, name, area, module, file_type, linked, judged: OnceCell::new() })
+        let is_init = |module: &&str| {
+            area.init().is_some_and(|init| {
+                name.strip_prefix(module).and_then(|rest| rest.strip_prefix("::")) == Some(init)
+            })
+        };
+        let own_len = module.as_deref().filter(is_init).map_or(name.len(), str::len);
+        Arc::new(Self {
+            path,
+            name,
+            area,
+            module,
+            file_type,
+            linked,
+            own_len,
+            judged: OnceCell::new(),
+        })
     }
 
     /// The name that the file should define: `web` for `web::init`.
     pub(crate) fn own_name(&self) -> &str {
-        match (self.name.split_once("::"), &self.module) {
-            (Some((module, stem)), Some(_)) if Some(stem) == self.area.init() => module,
-            _ => &self.name,
-        }
+        &self.name[..self.own_len]
     }
 }
 
@@ -62,6 +77,9 @@ pub(crate) struct Shelf {
     by_name: NameMap<Arc<Source>>,
     init: Option<Arc<Source>>,
     gaps: Vec<Gap>,
+    /// Set once `init.pp` is known to be sound and to define only the module's name. `Relaxed`, as it
+    /// only saves work.
+    pub(super) init_is_plain: AtomicBool,
 }
 
 impl Shelf {
@@ -81,12 +99,24 @@ impl Shelf {
         let by_name = named.into_iter().cloned().collect();
         let gap = |(folder, error)| Gap { folder, error, shelf: OnceCell::new() };
         let gaps = walk.unlisted.into_iter().map(gap).collect();
-        Self { area, module: module.cloned(), sources, by_name, init, gaps }
+        Self {
+            area,
+            module: module.cloned(),
+            sources,
+            by_name,
+            init,
+            gaps,
+            init_is_plain: AtomicBool::new(false),
+        }
     }
 
     /// In bytewise order of path.
     pub(crate) fn sources(&self) -> &[Arc<Source>] {
         &self.sources
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.sources.is_empty() && self.gaps.is_empty()
     }
 
     /// Why subdirectories could not be listed.
@@ -125,7 +155,7 @@ pub(crate) struct Scope {
     /// `None` for the environment.
     pub module: Option<Arc<str>>,
     pub directory: PathBuf,
-    shelves: [OnceCell<Box<Shelf>>; Area::COUNT],
+    shelves: [OnceCell<Shelf>; Area::COUNT],
 }
 
 impl Scope {
@@ -140,11 +170,10 @@ impl Scope {
 
     #[inline]
     pub(crate) fn shelf(&self, files: &Files, area: Area) -> Result<&Shelf> {
-        let shelf = files.counters.once(&self.shelves[area as usize], || {
+        files.counters.once(&self.shelves[area as usize], || {
             let walk = area::walk_area(files, &self.directory, self.module.as_deref(), area)?;
-            Ok(Box::new(Shelf::new(walk, area, self.module.as_ref())))
-        })?;
-        Ok(shelf)
+            Ok(Shelf::new(walk, area, self.module.as_ref()))
+        })
     }
 
     /// Where the file for `name` would be. It is for showing, and is never opened.

@@ -68,7 +68,8 @@ impl Core {
             let tail = Spelling::new(tail);
             let shelves = kind.areas().iter().flat_map(|&area| module.shelf(self.files(), area));
             for other in shelves.flat_map(|shelf| shelf.sources()).map(|source| source.own_name()) {
-                let distance = other.split_once("::").and_then(|(_, other)| tail.distance(other));
+                let distance =
+                    other.get(module.name().len() + 2..).and_then(|other| tail.distance(other));
                 close.extend(distance.map(|distance| (distance, other.to_owned())));
             }
         }

@@ -3,6 +3,8 @@
 //! A name never becomes a path. Tables are filled from directory listings and a name is only
 //! compared with their keys, so `..`, `/` and NUL in a name cannot reach the file system.
 
+mod scan;
+
 use std::borrow::Cow;
 use std::fmt;
 use std::hash::{BuildHasher, Hasher};
@@ -103,15 +105,10 @@ impl FromStr for Kind {
 }
 
 /// `name` in lower case and with no leading `::`. Allocates only if it has to change the case.
-#[inline]
+#[inline(always)]
 pub(crate) fn normalize(name: &str) -> Cow<'_, str> {
     let name = name.strip_prefix("::").unwrap_or(name);
-    // No early exit, so that the loop is vectorised.
-    if name.bytes().fold(false, |any, byte| any | byte.is_ascii_uppercase() | !byte.is_ascii()) {
-        lower_case(name)
-    } else {
-        Cow::Borrowed(name)
-    }
+    if scan::may_have_capitals(name.as_bytes()) { lower_case(name) } else { Cow::Borrowed(name) }
 }
 
 #[cold]
@@ -132,7 +129,7 @@ pub(crate) fn is_module_name(name: &[u8]) -> bool {
 
 static HASHER: Lazy<RandomState> = Lazy::new(RandomState::default);
 
-#[inline]
+#[inline(always)]
 fn hash(text: &str) -> u64 {
     let mut hasher = HASHER.build_hasher();
     hasher.write(text.as_bytes());
@@ -149,9 +146,10 @@ pub(crate) struct Name<'a> {
 
 impl<'a> Name<'a> {
     /// `text` must come from [`normalize`], an outline or a table.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn new(text: &'a str) -> Self {
-        let end = text.as_bytes().windows(2).position(|pair| pair == b"::");
+        let end = scan::first_colon(text.as_bytes())
+            .filter(|end| text.as_bytes().get(end + 1) == Some(&b':'));
         Self { text, head: &text[..end.unwrap_or(text.len())], hash: hash(text) }
     }
 
@@ -174,16 +172,31 @@ impl<'a> Name<'a> {
     }
 
     /// The name without its last segment, if that still has two.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn qualified_parent(self) -> Option<Self> {
-        let end = self.tail()?.as_bytes().windows(2).rposition(|pair| pair == b"::")?;
-        let text = &self.text[..self.head.len() + 2 + end];
+        let tail = self.text.as_bytes().get(self.head.len() + 2..)?;
+        let end = scan::last_colon(tail)?.checked_sub(1).filter(|end| tail[*end] == b':')?;
+        let text = self.text.get(..self.head.len() + 2 + end)?;
         Some(Self { text, head: self.head, hash: hash(text) })
+    }
+
+    /// Its first segment, as a name.
+    #[inline]
+    pub(crate) fn first(self) -> Self {
+        Self { text: self.head, head: self.head, hash: hash(self.head) }
     }
 
     /// This name and its parents, as long as they are qualified.
     pub(crate) fn lineage(self) -> impl Iterator<Item = Self> {
-        std::iter::successors(self.is_qualified().then_some(self), |name| name.qualified_parent())
+        // Not `successors`, which would work out each parent before it is asked for.
+        let mut last: Option<Self> = None;
+        std::iter::from_fn(move || {
+            last = Some(match last {
+                None => self.is_qualified().then_some(self)?,
+                Some(last) => last.qualified_parent()?,
+            });
+            last
+        })
     }
 }
 
