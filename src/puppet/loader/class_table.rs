@@ -15,7 +15,7 @@ use crate::puppet::name::Name;
 impl Core {
     /// Loads `init.pp` and the file for `name`, then each parent's file until `visit` has returned
     /// true for one. `tried` is told of each name whose file is looked for.
-    #[inline]
+    #[inline(always)]
     pub(super) fn load_manifests<'e>(
         &'e self,
         shelf: &'e Shelf,
@@ -32,32 +32,38 @@ impl Core {
             }
             (done, may_clash) = (visit(init, judged), judged.has_extras);
         }
-        for (depth, file_name) in name.lineage().enumerate() {
+        // A plain loop: passing names through an iterator costs a warm miss a third of its time.
+        let (mut next, mut depth) = (name.is_qualified().then_some(name), 0);
+        while let Some(file_name) = next {
             tried(file_name);
             let found = shelf.get(&self.layout.files, file_name)?;
             if let Some(source) = found.filter(|source| is_loaded_by_name(shelf, source)) {
                 let judged = self.sound(source)?;
                 may_clash |= judged.has_extras;
                 if may_clash {
-                    self.refuse_clashes(shelf, name.lineage().take(depth), source)?;
+                    self.refuse_clashes(shelf, name.as_str(), depth, source)?;
                 }
                 done |= visit(source, judged);
             }
             if done {
                 break;
             }
+            (next, depth) = (file_name.qualified_parent(), depth + 1);
         }
         Ok(())
     }
 
-    /// Fails if `source` redefines anything from `init.pp` or from the files of `earlier`.
+    /// Fails if `source` redefines anything from `init.pp` or from the first `depth` files
+    /// that are loaded for `name`.
     #[cold]
-    fn refuse_clashes<'n>(
+    fn refuse_clashes(
         &self,
         shelf: &Shelf,
-        earlier: impl Iterator<Item = Name<'n>>,
+        name: &str,
+        depth: usize,
         source: &Source,
     ) -> Result<()> {
+        let earlier = Name::new(name).lineage().take(depth);
         let others = earlier.filter_map(|name| shelf.get(&self.layout.files, name).ok()?);
         let new = &self.judged(source)?.definitions;
         for other in

@@ -40,7 +40,7 @@ impl<'env, H> Loader<'env, H> {
     ///
     /// If a file that Puppet would load for this name cannot be read, is refused by Puppet or by
     /// the [`Host`], or has [changed](Error::Changed) since the environment was sealed.
-    #[inline]
+    #[inline(always)]
     pub fn load(&self, kind: Kind, name: &str) -> Result<Option<Entity<'env, H>>, Error> {
         let answer = match self.core.answers(self.state, kind).and_then(|answers| answers.get(name))
         {

@@ -79,7 +79,6 @@ struct Search<'e, 'a, O> {
 
 impl Core {
     /// Where `loader` finds `name`, which must be normalised. Nothing is stored under the name.
-    #[inline]
     pub(crate) fn resolve<'e>(
         &'e self,
         loader: &'e LoaderState,
@@ -91,7 +90,7 @@ impl Core {
         Ok(first)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn search<'e>(
         &'e self,
         loader: &'e LoaderState,
@@ -288,7 +287,7 @@ impl<'e, O: Observer<'e>> Search<'e, '_, O> {
     }
 
     /// Looks in `module`'s manifests. Returns one that it loaded with a type alias of the name.
-    #[inline]
+    #[inline(always)]
     fn class_table(
         &mut self,
         module: Option<&'e Scope>,
@@ -321,19 +320,21 @@ impl<'e, O: Observer<'e>> Search<'e, '_, O> {
     }
 
     /// A data type in its own file, or a member of a type set at a parent name.
-    #[inline]
+    #[inline(always)]
     fn type_in(&mut self, scope: &'e Scope) -> Flow {
         self.in_areas(scope, Kind::Type, &TYPE_AREAS)?;
         if !self.name.is_qualified() || scope.shelf(self.core.files(), Area::Types)?.is_empty() {
             return Ok(());
         }
-        for parent in self.name.lineage().skip(1) {
+        let mut set = self.name;
+        while let Some(parent) = set.qualified_parent() {
             self.member_of(scope, parent)?;
+            set = parent;
         }
         self.member_of(scope, self.name.first())
     }
 
-    #[inline]
+    #[inline(always)]
     fn member_of(&mut self, scope: &'e Scope, set: Name<'_>) -> Flow {
         let Some(source) = self.file(scope, Area::Types, set)? else { return Ok(()) };
         // A Ruby data type of the same name is found first, and what it holds is unknown.

@@ -129,16 +129,17 @@ impl Shelf {
         self.init.as_ref()
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn get(&self, files: &Files, name: Name<'_>) -> Result<Option<&Arc<Source>>> {
         match self.by_name.get(name) {
-            None if !self.gaps.is_empty() => self.get_in_gap(files, name),
+            None if !self.gaps.is_empty() => self.get_in_gap(files, name.as_str()),
             found => Ok(found),
         }
     }
 
     #[cold]
-    fn get_in_gap(&self, files: &Files, name: Name<'_>) -> Result<Option<&Arc<Source>>> {
+    fn get_in_gap(&self, files: &Files, name: &str) -> Result<Option<&Arc<Source>>> {
+        let name = Name::new(name);
         let covers =
             |gap: &&Gap| gap.folder.prefix.as_ref().is_some_and(|p| name.as_str().starts_with(p));
         let Some(gap) = self.gaps.iter().find(covers) else { return Ok(None) };

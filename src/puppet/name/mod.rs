@@ -188,15 +188,7 @@ impl<'a> Name<'a> {
 
     /// This name and its parents, as long as they are qualified.
     pub(crate) fn lineage(self) -> impl Iterator<Item = Self> {
-        // Not `successors`, which would work out each parent before it is asked for.
-        let mut last: Option<Self> = None;
-        std::iter::from_fn(move || {
-            last = Some(match last {
-                None => self.is_qualified().then_some(self)?,
-                Some(last) => last.qualified_parent()?,
-            });
-            last
-        })
+        std::iter::successors(self.is_qualified().then_some(self), |name| name.qualified_parent())
     }
 }
 
@@ -216,12 +208,12 @@ impl<T> Default for NameMap<T> {
 }
 
 impl<T: Named> NameMap<T> {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn get(&self, name: Name<'_>) -> Option<&T> {
         self.find(name, |_| true)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn find(&self, name: Name<'_>, wanted: impl Fn(&T) -> bool) -> Option<&T> {
         self.0.find(name.hash, |value| value.name() == name.text && wanted(value))
     }
