@@ -11,7 +11,7 @@ use super::error::{Error, Result, Warning};
 use super::host::NoHost;
 use super::layout::Metadata;
 use super::link::{Link, Refs};
-use super::loader::{Core, Entity, Loader};
+use super::loader::{Core, Entity, Loader, LoaderState, Source};
 use super::name::Kind;
 use super::stats::Stats;
 
@@ -198,6 +198,8 @@ impl<H> Environment<H> {
 // A build that panics leaves nothing behind, so the environment is whole afterwards.
 impl UnwindSafe for Core {}
 impl RefUnwindSafe for Core {}
+impl RefUnwindSafe for LoaderState {}
+impl RefUnwindSafe for Source {}
 
 impl<H> fmt::Debug for Environment<H> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

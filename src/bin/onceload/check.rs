@@ -1,15 +1,14 @@
 //! `onceload check`.
 
 use std::io::Write;
-use std::path::{Path, PathBuf};
 
-use onceload::puppet::{Builder, CheckOptions, Error, Report, Severity};
+use onceload::puppet::{CheckOptions, Error, Report, Severity};
 use serde_json::json;
 
 use crate::args::{Check, Format, Options};
 use crate::output::{self, Output, counted};
 use crate::render::Printer;
-use crate::{Failure, Outcome, Status, json, site};
+use crate::{Failure, Outcome, Status, json, site, target};
 
 const DIAGNOSTICS_AT_A_TIME: usize = 1024;
 
@@ -22,9 +21,9 @@ pub fn run(args: &Check, options: &Options, out: &mut Output) -> Outcome {
             return Err(Failure::Other("--json and --format ask for different formats".to_owned()));
         }
     };
-    let (builder, module) = target(&args.site.env, options)?;
+    let (builder, module) = target::choose(&args.site.env, options)?;
     let env = site::open(&builder)?;
-    let paths = args.paths.iter().map(|path| locate(&args.site.env, path));
+    let paths = args.paths.iter().map(|path| target::locate(&args.site.env, path));
     let limits = paths
         .chain(module.filter(|_| args.paths.is_empty()))
         .fold(CheckOptions::new(), CheckOptions::path);
@@ -88,76 +87,4 @@ fn summarise(report: &Report, format: Format, out: &mut Output) -> std::io::Resu
         counted(notes, "note", "notes"),
         counted(report.dynamic_names(), "dynamic name", "dynamic names"),
     ))
-}
-
-/// A PATH argument, made absolute. A shell completes paths from the working directory, so that is
-/// preferred whenever it leads into ENV.
-fn locate(env: &Path, path: &Path) -> PathBuf {
-    let real = env.canonicalize().unwrap_or_else(|_| env.to_owned());
-    let from_here =
-        std::path::absolute(path).ok().filter(|here| here.exists() && here.starts_with(&real));
-    from_here.unwrap_or_else(|| real.join(site::from_env_or_here(env, path)))
-}
-
-fn is_module(directory: &Path) -> bool {
-    ["metadata.json", "manifests/init.pp"].iter().any(|file| directory.join(file).is_file())
-}
-
-fn is_environment(directory: &Path) -> bool {
-    ["environment.conf", "modules", "manifests/site.pp"]
-        .iter()
-        .any(|entry| directory.join(entry).exists())
-}
-
-/// What to open for the directory `given`, and the module to limit the report to if it is one.
-fn target(given: &Path, options: &Options) -> Result<(Builder, Option<PathBuf>), Failure> {
-    let as_given = Ok((site::builder(given, options), None));
-    let Ok(real) = given.canonicalize() else { return as_given };
-    if options.modulepath.is_some() || is_environment(&real) {
-        return as_given;
-    }
-    let as_modulepath =
-        |directory: &Path| site::builder(directory, options).modulepath([".", "$basemodulepath"]);
-    if !is_module(&real) {
-        let children = real.read_dir().into_iter().flatten().flatten();
-        let has_code = |child: &Path| {
-            is_module(child) || child.join("manifests").is_dir() && !is_environment(child)
-        };
-        if real.join("manifests").exists()
-            || !children.map(|child| child.path()).any(|child| has_code(&child))
-        {
-            return as_given;
-        }
-        output::report(
-            "note",
-            format_args!(
-                "{} is a directory of modules; checking it as the modulepath",
-                given.display()
-            ),
-        );
-        return Ok((as_modulepath(&real), None));
-    }
-
-    let serves_it = |builder: &Builder| {
-        builder.open().is_ok_and(|env| {
-            env.modules().is_ok_and(|modules| modules.iter().any(|module| module.path() == real))
-        })
-    };
-    let around = real.ancestors().skip(2).take(2).filter(|directory| is_environment(directory));
-    let mut builders = around
-        .map(|directory| site::builder(directory, options))
-        .chain(real.parent().map(as_modulepath));
-    let Some(builder) = builders.find(serves_it) else {
-        return Err(Failure::Other(format!(
-            "{} is a single module that Puppet would not load from where it is, for its directory's name or its \
-             metadata.json; put or link it, under the module's own name, in a directory with its dependencies, \
-             and run `onceload check THAT_DIRECTORY NAME`",
-            given.display()
-        )));
-    };
-    output::report(
-        "note",
-        format_args!("{} is a module; checking it with the modules beside it", given.display()),
-    );
-    Ok((builder, Some(real)))
 }

@@ -12,6 +12,7 @@ mod progress;
 mod refs;
 mod render;
 mod site;
+mod target;
 mod which;
 
 use std::io::{self, Write};

@@ -153,10 +153,10 @@ impl Core {
                         rivals.first().map(|first| Shared::Ambiguous(name.as_str(), &first.path))
                     }
                     (_, Some(Cause::Bundled { .. })) => Some(Shared::Bundled(name.as_str())),
-                    _ if used.guarded || used.bare_word => None,
+                    _ if used.guarded => None,
                     (_, Some(cause)) => cause.absent_module(name).map(Shared::Module),
                     // A resource type is often named for its module.
-                    (_, None) if finding.reference.kind != Kind::Function => {
+                    (_, None) if finding.reference.kind != Kind::Function && !used.bare_word => {
                         absent.get(name.as_str()).copied().map(Shared::Module)
                     }
                     _ => None,

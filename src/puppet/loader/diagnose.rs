@@ -95,9 +95,9 @@ impl Core {
             causes.insert(0, missing);
         }
         let main_fault = self.main().ok().and_then(|main| main.fault.as_ref()?.path());
-        if let Some(path) =
-            main_fault.filter(|_| causes.is_empty() && !matches!(kind, Kind::Task | Kind::Plan))
-        {
+        if let Some(path) = main_fault.filter(|_| {
+            causes.iter().all(Cause::is_a_guess) && !matches!(kind, Kind::Task | Kind::Plan)
+        }) {
             causes.push(Cause::BrokenMainManifest { path: self.relative(path).to_owned() });
         }
         causes

@@ -1,8 +1,9 @@
 //! Looks for a missing name's file in the places where people put it by mistake.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use super::shelf::Scope;
+use super::shelf::{Scope, Source};
 use super::{Cause, Core, LoaderState};
 use crate::puppet::files::{Entry, path};
 use crate::puppet::layout::area::Area;
@@ -11,12 +12,19 @@ use crate::puppet::name::{Kind, Name};
 /// Folders that Puppet does not search for a kind, or not for all of its files.
 fn wrong_folders(kind: Kind) -> &'static [&'static str] {
     match kind {
-        Kind::Class => &["manifest", "classes", ""],
-        Kind::Resource => &["manifest", "lib/puppet/type", "lib/puppet/types", ""],
-        Kind::Function => {
-            &["function", "lib/puppet/function", "lib/functions", "lib/puppet/parser/function"]
+        Kind::Class => &["manifest", "classes", "functions", "types", ""],
+        Kind::Resource => &["manifest", "types", "lib/puppet/type", "lib/puppet/types", ""],
+        Kind::Function => &[
+            "function",
+            "manifests",
+            "types",
+            "lib/puppet/function",
+            "lib/functions",
+            "lib/puppet/parser/function",
+        ],
+        Kind::Type => {
+            &["type", "functions", "lib/puppet/datatype", "lib/puppet/type", "lib/puppet/types"]
         }
-        Kind::Type => &["type", "lib/puppet/datatype", "lib/puppet/type", "lib/puppet/types"],
         Kind::Task => &["task"],
         Kind::Plan => &["plan"],
     }
@@ -68,8 +76,7 @@ impl Core {
                     return Some(Cause::LinkedDirectory { path: shown(&link) });
                 }
                 // A file that rightly defines its own name is no stray, however like this one it is.
-                let as_manifest = scope.shelf(self.files(), Area::Manifests).ok()?.sources();
-                let source = as_manifest.iter().find(|source| source.path == stray.path);
+                let source = self.code_of(scope).find(|source| source.path == stray.path);
                 let is_in_use = source.is_some_and(|source| {
                     let defined = self
                         .judged(source)
@@ -146,11 +153,15 @@ impl Core {
         Some(stray)
     }
 
+    fn code_of<'e>(&self, scope: &'e Scope) -> impl Iterator<Item = &'e Arc<Source>> {
+        let shelves = [Area::Manifests, Area::Functions, Area::Types]
+            .map(|area| scope.shelf(self.files(), area));
+        shelves.into_iter().flatten().flat_map(|shelf| shelf.sources())
+    }
+
     /// Reads every file of the module that could hold the definition.
     fn defined_elsewhere(&self, module: &Scope, kind: Kind, name: Name<'_>) -> Option<Cause> {
-        let shelves = [Area::Manifests, Area::Functions, Area::Types]
-            .map(|area| module.shelf(self.files(), area));
-        let mut sources = shelves.into_iter().flatten().flat_map(|shelf| shelf.sources());
+        let mut sources = self.code_of(module);
         let source = sources.find(|source| {
             self.judged(source).is_ok_and(|judged| judged.line_of(kind, name).is_some())
         })?;
