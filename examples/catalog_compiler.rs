@@ -11,6 +11,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::convert::Infallible;
 use std::error::Error;
+use std::fmt::Write;
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -54,7 +55,7 @@ struct Catalog<'env> {
 
 fn compile(role: Entity<'_, Parser>) -> Result<Catalog<'_>, Failure> {
     let mut catalog = Catalog::default();
-    let mut seen = HashSet::from([role]);
+    let mut seen = HashSet::from([(role.kind(), role.name())]);
     let mut pending = vec![role];
     while let Some(entity) = pending.pop() {
         if entity.kind() == Kind::Class {
@@ -78,7 +79,7 @@ fn compile(role: Entity<'_, Parser>) -> Result<Catalog<'_>, Failure> {
                 .into());
             };
             catalog.declarations += usize::from(kind == Kind::Resource);
-            if seen.insert(found) {
+            if seen.insert((kind, name)) {
                 pending.push(found);
             }
         }
@@ -86,20 +87,18 @@ fn compile(role: Entity<'_, Parser>) -> Result<Catalog<'_>, Failure> {
     Ok(catalog)
 }
 
-fn main() -> Result<(), Failure> {
-    let path = std::env::args_os()
-        .nth(1)
-        .unwrap_or(concat!(env!("CARGO_MANIFEST_DIR"), "/examples/site").into());
+/// Compiles every node, and returns a report.
+pub fn compile_all(path: &Path) -> Result<String, Failure> {
     // Listing loads every class, so it is done apart, to leave the shared environment cold.
     let classes: Vec<_> =
-        Environment::open(&path)?.list(Kind::Class).iter().map(|it| it.name().to_owned()).collect();
+        Environment::open(path)?.list(Kind::Class).iter().map(|it| it.name().to_owned()).collect();
     let roles: Vec<_> = classes.iter().filter(|class| class.starts_with("role::")).collect();
     if roles.is_empty() {
         return Err("the environment has no `role::` classes to give the nodes".into());
     }
 
     let runs = Arc::new(AtomicUsize::new(0));
-    let env = Environment::builder(&path).host(Parser { runs: Arc::clone(&runs) }).open()?;
+    let env = Environment::builder(path).host(Parser { runs: Arc::clone(&runs) }).open()?;
     let node = |number: usize| -> Result<_, Failure> {
         let name = roles[number % roles.len()];
         let role = env
@@ -117,16 +116,24 @@ fn main() -> Result<(), Failure> {
         catalogs.iter().all(|(role, catalog)| by_role[role] == catalog),
         "nodes of one role differ"
     );
+    let mut report = String::new();
     for (role, Catalog { classes, declarations, lines }) in by_role {
-        println!(
+        writeln!(
+            report,
             "{role}: {} classes, {declarations} resource declarations, {lines} lines",
             classes.len()
-        );
+        )?;
     }
-    let (stats, runs) = (env.stats(), runs.load(Ordering::Relaxed));
-    println!(
-        "{NODES} nodes compiled with {runs} files parsed and {} loaders built",
-        stats.loaders_built()
-    );
+    let (loaders, runs) = (env.stats().loaders_built(), runs.load(Ordering::Relaxed));
+    writeln!(
+        report,
+        "{NODES} nodes compiled with {runs} files parsed and {loaders} loaders built"
+    )?;
+    Ok(report)
+}
+
+fn main() -> Result<(), Failure> {
+    let example = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/site");
+    print!("{}", compile_all(std::env::args_os().nth(1).unwrap_or(example.into()).as_ref())?);
     Ok(())
 }

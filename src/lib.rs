@@ -1,4 +1,29 @@
 //! Build each named value exactly once, however many threads ask for it.
+//!
+//! ```
+//! use onceload::Registry;
+//!
+//! let loaders = Registry::new();
+//! std::thread::scope(|scope| {
+//!     for thread in 0..8 {
+//!         let loaders = &loaders;
+//!         scope.spawn(move || loaders.get_or_init("apache private", || thread));
+//!     }
+//! });
+//! assert_eq!(loaders.len(), 1);
+//! ```
+//!
+//! A [`Registry`] never builds a name twice, reports a cycle of builds instead of hanging, and
+//! reads a built name with no lock. The rest of the crate is built on it, behind features:
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `rayon` | `isolate`, for builders that use rayon |
+//! | `puppet` | `onceload::puppet`: Puppet's name resolution, a checker and an index |
+//! | `deploy` | `onceload::deploy`: new releases of code under running compiles |
+//! | `cli` (default) | The `onceload` program, and all of the above |
+//!
+//! With `default-features = false` you get the registry alone.
 
 #[cfg(feature = "deploy")]
 pub mod deploy;
@@ -12,3 +37,18 @@ mod sync;
 #[cfg(feature = "rayon")]
 pub use registry::isolate;
 pub use registry::{Error, Registry};
+
+/// Runs the manual's Rust examples as doctests.
+#[cfg(all(doctest, feature = "cli"))]
+mod manual {
+    #[doc = include_str!("../README.md")]
+    struct Readme;
+    #[doc = include_str!("../docs/concurrency.md")]
+    struct Concurrency;
+    #[doc = include_str!("../docs/deployments.md")]
+    struct Deployments;
+    #[doc = include_str!("../docs/embedding.md")]
+    struct Embedding;
+    #[doc = include_str!("../docs/index.md")]
+    struct Index;
+}

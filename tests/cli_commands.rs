@@ -165,6 +165,7 @@ fn a_bad_batch_row_is_reported_by_number_and_the_rest_are_answered() {
         "line 5: the row is over",
     ]);
     assert_eq!(ran.out, "-\tclass\tgone\t-\n");
+    small().batch("a class -").exits(2).says(&["line 1: expected FROM KIND NAME"]);
     small().batch(b"\xFF\xFE-\0").exits(2).says(&["UTF-16"]);
 }
 

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use super::builder::{Builder, Settings};
 use super::error::{Error, Result};
-use super::files::{CONTENT_VERSION, Files, IndexReader, Recorder, Tag, path, stale_paths};
+use super::files::{CONTENT_VERSION, Files, Format, IndexReader, Recorder, Tag, path, stale_paths};
 use super::host::NoHost;
 use super::layout::Layout;
 use super::loader::Core;
@@ -277,7 +277,9 @@ impl IndexFile {
 /// Has the layout's recorder see every directory and file that a lookup could need.
 fn read_everything(layout: &Layout) -> Result<()> {
     let read = |surveyed: Vec<(PathBuf, _)>| {
-        surveyed.into_par_iter().try_for_each(|(path, format)| {
+        // The survey has read each task's metadata already.
+        let unread = surveyed.into_par_iter().filter(|(_, format)| *format != Format::Json);
+        unread.try_for_each(|(path, format)| {
             match layout.files.parse(&path, format) {
                 // What is not in the index is read from the disk, where its error is met again.
                 Err(error) if !error.is_lasting() && !error.is_not_found() => Err(error),
@@ -288,4 +290,49 @@ fn read_everything(layout: &Layout) -> Result<()> {
     read(layout.survey_environment()?)?;
     let directories: Vec<_> = layout.directories().collect();
     directories.into_par_iter().try_for_each(|directory| read(layout.survey_directory(directory)?))
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+    use crate::puppet::layout::Overrides;
+    use crate::puppet::{Environment, Kind};
+
+    /// The sample is the index of a site that is not there, so every answer comes from it.
+    #[test]
+    fn an_index_of_version_1_opens_whole() {
+        let table = Table::from_bytes(
+            include_bytes!("../../tests/formats/index-v1.bin").to_vec(),
+            CONTENT_VERSION,
+        )
+        .unwrap();
+        table.verify().unwrap();
+        let mut files = Files::new("/srv/onceload-sample".into(), Arc::new(NoHost));
+        files.index = IndexReader::new(PathBuf::new(), Ok::<_, TableError>(Some(table)), true);
+        let env: Environment =
+            Environment::new(Core::new(Layout::open(files, &Overrides::default()).unwrap()));
+
+        let shown = |path: Option<&Path>| {
+            path.map_or("builtin".into(), |path| env.relative(path).display().to_string())
+        };
+        let loader = env.loader("environment private").unwrap();
+        assert!(loader.load(Kind::Function, "first_set").unwrap().is_some());
+        let mut rows = Vec::new();
+        for file in env.refs().files() {
+            let row = |it: &crate::puppet::Resolved<'_>| {
+                format!(
+                    "{}\t{}\t{}\t{}\n",
+                    shown(Some(file.path())),
+                    it.kind(),
+                    it.name(),
+                    shown(it.path())
+                )
+            };
+            rows.extend(file.references().unwrap().iter().filter(|it| it.is_found()).map(row));
+        }
+        rows.sort();
+        assert_eq!(rows.concat(), include_str!("../../tests/formats/index-v1.tsv"));
+        assert_eq!([Kind::Task, Kind::Plan].map(|kind| env.list(kind).len()), [1, 1]);
+        assert_eq!((env.stats().files_read(), env.warnings()), (0, Vec::new()));
+    }
 }

@@ -97,7 +97,8 @@ fn parse(line: &[u8]) -> Result<Option<Query<'_>>, String> {
     };
     match fields[..] {
         [] => Ok(None),
-        [from, kind, name] if !name.starts_with('#') => {
+        // A NAME of `-` is FROM, in the wrong column.
+        [from, kind, name] if !name.starts_with('#') && name != "-" => {
             let kind = unquoted(kind).parse().map_err(|error| format!("{error}"))?;
             Ok(Some(Query { from: unquoted(from), kind, name: unquoted(name) }))
         }

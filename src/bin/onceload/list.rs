@@ -10,7 +10,7 @@ use crate::{Failure, Outcome, Status, site};
 
 pub fn run(args: &List, options: &Options, out: &mut Output) -> Outcome {
     let env = site::open(&site::builder(&args.site.env, options))?;
-    let rows = site::with_progress(env, || -> Result<Vec<(&str, &str, &[u8])>, Failure> {
+    let rows = site::with_progress(env, || -> Result<Vec<_>, Failure> {
         let kinds = match args.kind.as_deref() {
             None => Kind::all().collect(),
             Some(word) if word.eq_ignore_ascii_case("module") => {

@@ -4,11 +4,12 @@ use std::borrow::Cow;
 use std::fmt::{Display, Write as _};
 use std::io::{self, BufWriter, StdoutLock, Write};
 use std::path::Path;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use onceload::puppet::Environment;
 use rayon::prelude::*;
 
-use crate::Status;
+use crate::{Status, progress};
 
 /// Buffered standard output.
 pub struct Output {
@@ -44,13 +45,30 @@ impl Output {
         batch: usize,
         format: impl Fn(&T) -> Vec<u8> + Sync,
     ) -> io::Result<()> {
-        for items in items.chunks(batch) {
-            let texts: Vec<_> = items.par_iter().map(&format).collect();
-            crate::progress::clear();
-            texts.iter().try_for_each(|text| self.write_all(text))?;
+        // `Relaxed`: the count is only shown.
+        let done = AtomicUsize::new(0);
+        let mut print = || {
+            for items in items.chunks(batch) {
+                let texts: Vec<_> = items.par_iter().map(&format).collect();
+                texts.iter().try_for_each(|text| self.write_all(text))?;
+                done.fetch_add(items.len(), Ordering::Relaxed);
+            }
+            Ok(())
+        };
+        // On a terminal the output is its own progress, and a pipe may lead to a pager on one.
+        if is_stdout_a_file() {
+            progress::during(
+                || format!("{} of {} written", done.load(Ordering::Relaxed), items.len()),
+                print,
+            )
+        } else {
+            print()
         }
-        Ok(())
     }
+}
+
+fn is_stdout_a_file() -> bool {
+    Path::new("/dev/stdout").is_file()
 }
 
 impl Write for Output {
@@ -131,7 +149,7 @@ pub fn counted(count: usize, one: &str, many: &str) -> String {
 
 /// One line on standard error. If that fails there is nowhere left to say so.
 pub fn aside(text: impl Display) {
-    crate::progress::clear();
+    progress::clear();
     drop(io::stderr().write_all(format!("{}\n", escape(&text.to_string())).as_bytes()));
 }
 
