@@ -8,7 +8,7 @@ use super::error::Result;
 use crate::Registry;
 
 /// What an environment has done since it was opened.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Stats {
     loaders_built: usize,
     files_loaded: usize,

@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use crate::puppet::loader::{Cause, Step};
 use crate::puppet::manifest::Position;
@@ -42,7 +43,7 @@ pub struct Diagnostic {
     pub(super) reference: Option<(Kind, String)>,
     pub(super) uses: usize,
     pub(super) causes: Vec<Cause>,
-    pub(super) steps: Vec<Step>,
+    pub(super) steps: Arc<[Step]>,
     pub(super) notes: Vec<String>,
     pub(super) chain: Vec<String>,
 }
@@ -65,7 +66,7 @@ impl Diagnostic {
             reference: None,
             uses: 0,
             causes: Vec::new(),
-            steps: Vec::new(),
+            steps: Arc::default(),
             notes: Vec::new(),
             chain: Vec::new(),
         }

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use rayon::prelude::*;
 
@@ -13,7 +14,7 @@ use crate::puppet::manifest::{Occurrence, Position};
 use crate::puppet::name::{Kind, Name};
 
 /// Searching a module for a stray file or a near miss takes time in proportion to its size, so
-/// only this many distinct misses get that search.
+/// only this many distinct misses get that search, and a list of the paths tried.
 const MOST_SEARCHED: usize = 2000;
 const MOST_NAMES_LISTED: usize = 8;
 
@@ -107,7 +108,7 @@ impl<'e> Finding<'e> {
         }
         causes.extend(used.guarded.then_some(Cause::Guarded));
         let diagnostic = self.at(used, severity, code, format!("unknown {}", self.subject()));
-        Diagnostic { causes, steps: explanation.steps().to_vec(), ..diagnostic }
+        Diagnostic { causes, steps: Arc::clone(&explanation.steps), ..diagnostic }
     }
 }
 
@@ -235,7 +236,7 @@ impl Core {
         if !matches!(shared, Shared::Ambiguous(..)) {
             let mut all =
                 group.findings.iter().filter_map(|finding| explanations.get(&finding.question()));
-            diagnostic.steps = all.clone().next()?.steps().to_vec();
+            diagnostic.steps = Arc::clone(&all.clone().next()?.steps);
             diagnostic.causes =
                 all.find(|explanation| !explanation.causes().is_empty())?.causes().to_vec();
         }

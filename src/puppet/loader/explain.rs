@@ -2,6 +2,7 @@
 
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::search::{Observer, Origin};
 use super::{Cause, Core, LoaderState};
@@ -21,9 +22,10 @@ use crate::puppet::name::{Kind, Name};
 /// assert!(matches!(explanation.causes(), [Cause::NearMiss { name, .. }] if name == "warning"));
 /// # Ok::<(), onceload::puppet::Error>(())
 /// ```
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Explanation {
-    steps: Vec<Step>,
+    /// Shared with each diagnostic that is made from it.
+    pub(crate) steps: Arc<[Step]>,
     supplier: Option<String>,
     path: Option<PathBuf>,
     line: Option<u32>,
@@ -99,6 +101,8 @@ impl Step {
 struct Witness<'e> {
     core: &'e Core,
     explanation: Explanation,
+    /// `None` if they are not wanted.
+    steps: Option<Vec<Step>>,
     first: Option<Origin<'e>>,
 }
 
@@ -113,10 +117,7 @@ impl Witness<'_> {
 
 impl<'e> Observer<'e> for Witness<'e> {
     fn tried(&mut self, loader: &str, paths: impl FnOnce() -> Vec<PathBuf>) {
-        if self.first.is_some() {
-            return;
-        }
-        let steps = &mut self.explanation.steps;
+        let Some(steps) = self.steps.as_mut().filter(|_| self.first.is_none()) else { return };
         let paths: Vec<_> =
             paths().iter().map(|path| self.core.relative(path).to_owned()).collect();
         if steps.iter().any(|step| step.loader == loader && step.paths == paths) {
@@ -142,7 +143,7 @@ impl<'e> Observer<'e> for Witness<'e> {
 }
 
 impl Core {
-    /// See [`diagnose`](Self::diagnose) for `thorough`.
+    /// Unless it is `thorough`, it has no steps and only the causes that are cheap to find.
     pub(crate) fn explain(
         &self,
         loader: &LoaderState,
@@ -150,7 +151,17 @@ impl Core {
         name: &str,
         thorough: bool,
     ) -> Explanation {
-        let mut witness = Witness { core: self, explanation: Explanation::default(), first: None };
+        let explanation = Explanation {
+            steps: Arc::default(),
+            supplier: None,
+            path: None,
+            line: None,
+            shadowed: Vec::new(),
+            error: None,
+            causes: Vec::new(),
+        };
+        let mut witness =
+            Witness { core: self, explanation, steps: thorough.then(Vec::new), first: None };
         let searched = self.search(loader, kind, name, &mut witness);
         let name = Name::new(name);
         match (witness.first, searched) {
@@ -167,7 +178,10 @@ impl Core {
                 witness.explanation.causes = self.diagnose(loader, kind, name, thorough)
             }
         }
-        witness.explanation
+        Explanation {
+            steps: witness.steps.map(Arc::from).unwrap_or_default(),
+            ..witness.explanation
+        }
     }
 }
 
