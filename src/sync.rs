@@ -3,7 +3,7 @@
 //! `loom-tests` compiles those modules beside twins of this one, backed by loom and shuttle.
 //! A primitive that is named anywhere else is invisible to the models.
 
-pub(crate) use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
+pub(crate) use std::sync::atomic::{AtomicU32, Ordering};
 pub(crate) use std::thread_local as per_thread;
 
 pub(crate) use dashmap::{DashMap, Entry};

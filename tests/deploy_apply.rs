@@ -12,7 +12,7 @@ use std::time::Duration;
 use std::{fs, io, thread};
 
 use deploy_support::{
-    FOREVER, NOW, Site, counted_table, displace, gated_table, persisted, state, table,
+    FOREVER, NOW, Site, counted_table, displace, gated_table, persisted, state, table, verdict,
 };
 use onceload::deploy::{Command, Deployments, Displaced, Error, Pinned, Release, Snapshot};
 
@@ -258,6 +258,16 @@ fn everything_can_cross_threads() {
     fn shareable<T: Send + Sync + std::fmt::Debug + 'static>() {}
     struct NotDebug;
     shareable::<(Deployments<NotDebug>, Pinned<NotDebug>, Displaced, Snapshot, Command, Error)>();
+}
+
+#[test]
+fn a_job_with_a_pin_can_be_guarded_against_panics() {
+    let (site, table) = (Site::new(), table());
+    table.apply(1, site.deploy("web", "old")).unwrap();
+    let pinned = table.pin("web").unwrap();
+    let old = displace(&table, site.deploy("web", "new"));
+    std::panic::catch_unwind(move || assert_eq!(*pinned, "new")).unwrap_err();
+    assert_eq!(verdict(&old), "drained");
 }
 
 #[test]

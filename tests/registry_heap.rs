@@ -9,7 +9,7 @@ use std::{io, panic};
 
 use onceload::Registry;
 use registry_support::stress::Stress;
-use registry_support::{planned_panic, pool, watchdog};
+use registry_support::{planned_panic, pool, watchdog_with_stack};
 use stats_alloc::{INSTRUMENTED_SYSTEM, Region, Stats, StatsAlloc};
 
 #[global_allocator]
@@ -18,9 +18,10 @@ static HEAP: &StatsAlloc<System> = &INSTRUMENTED_SYSTEM;
 /// One test, because the counters are the whole process's.
 #[test]
 fn the_heap_holds_only_built_names() {
-    watchdog(|| {
+    watchdog_with_stack(64 << 20, || {
         an_empty_registry_and_a_warm_lookup_allocate_nothing();
         a_million_failed_names_keep_nothing();
+        a_deep_nest_that_fails_keeps_nothing();
         a_name_costs_at_most_200_bytes_whatever_its_value();
         contention_leaks_nothing();
     });
@@ -63,6 +64,19 @@ fn a_million_failed_names_keep_nothing() {
         }
     });
     assert!(registry.is_empty() && kept(change) < 8192, "{change:?}");
+}
+
+fn a_deep_nest_that_fails_keeps_nothing() {
+    fn descend(registries: &[Registry<()>; 2], level: usize) -> io::Result<()> {
+        let build = || match level {
+            10_000 => Err(io::ErrorKind::NotFound.into()),
+            _ => descend(registries, level + 1),
+        };
+        registries[usize::from(level > 5000)].get_or_try_init(&level.to_string(), build).copied()
+    }
+    let registries = [Registry::new(), Registry::new()];
+    let change = measure(|| drop(descend(&registries, 0).unwrap_err()));
+    assert!(kept(change) < 32_768, "{change:?}");
 }
 
 fn a_name_costs_at_most_200_bytes_whatever_its_value() {

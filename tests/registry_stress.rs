@@ -39,18 +39,22 @@ fn wait_limits_and_cycles_mix() {
 
 #[test]
 fn readers_find_all_that_is_counted_while_the_table_grows() {
-    const NAMES: usize = 50_000;
+    // Past 65,536, where the table adds its deeper levels.
+    const NAMES: usize = 70_000;
     watchdog(|| {
         let registry = Registry::new();
-        on_threads(4, |id| {
+        on_threads(3, |id| {
             let mut random = fastrand::Rng::with_seed(id as u64);
-            for name in 0..NAMES {
-                if id == 0 {
-                    registry.define(&name.to_string(), name).unwrap();
-                } else if let Some(last) = registry.len().checked_sub(1) {
-                    for name in [last, random.usize(..=last)] {
-                        assert_eq!(registry.get(&name.to_string()), Some(&name));
-                    }
+            for name in (0..NAMES).filter(|_| id == 0) {
+                registry.define(&name.to_string(), name).unwrap();
+            }
+            loop {
+                let Some(last) = registry.len().checked_sub(1) else { continue };
+                for name in [last, random.usize(..=last)] {
+                    assert_eq!(registry.get(&name.to_string()), Some(&name));
+                }
+                if last == NAMES - 1 {
+                    break;
                 }
             }
         });

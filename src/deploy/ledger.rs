@@ -12,6 +12,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::ops::Bound;
+use std::panic::RefUnwindSafe;
 use std::path::Path;
 use std::sync::Arc as Shared;
 use std::time::Duration;
@@ -28,6 +29,9 @@ struct Book {
     /// Signalled whenever a drain's answer may have changed.
     changed: Condvar,
 }
+
+// By rule 6, a panic never leaves it half changed.
+impl RefUnwindSafe for Book {}
 
 #[derive(Default)]
 struct Directories {

@@ -51,7 +51,8 @@ impl<T> Deployments<T> {
     /// An empty table at index 0, which calls `opener` on each release before it serves it.
     ///
     /// The opener runs on the thread that called `apply` or `restore`. It may read the table, but
-    /// must not change it, nor wait for a thread that does.
+    /// must not change it, nor wait for a thread that does. So if rayon jobs change the table, the
+    /// opener's own parallel work goes through `onceload::isolate`.
     #[must_use]
     pub fn new<E: OpenError<SEND>, const SEND: bool>(
         opener: impl Fn(&Release) -> Result<T, E> + Send + Sync + 'static,

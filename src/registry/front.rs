@@ -9,15 +9,21 @@
 //!    starts with an `Acquire` load of it. So a reader finds all that it counts and ignores the
 //!    rest, and `get`, `len` and `iter` never disagree.
 
-use std::{array, iter};
+use std::iter;
 
 use super::index::{Guess, Index, MAX_NUMBER};
 use super::name::Name;
 use super::sync::{AtomicU32, Mutex, OnceCell, Ordering};
 
+/// Half of the levels that a `u32` can number.
+const HALF: usize = u32::BITS as usize / 2;
+type Levels<V> = [OnceCell<Level<V>>; HALF];
+
 pub(super) struct Front<V> {
     len: AtomicU32,
-    levels: [OnceCell<Level<V>>; u32::BITS as usize],
+    shallow: Levels<V>,
+    /// Made for the 65,536th name. Held inline, they would double what a small registry costs.
+    deep: OnceCell<Box<Levels<V>>>,
     /// Each entry's hash, in order, from which a new level is indexed.
     hashes: Mutex<Vec<u32>>,
 }
@@ -37,7 +43,8 @@ impl<V> Front<V> {
     pub(super) fn new() -> Self {
         Self {
             len: AtomicU32::new(0),
-            levels: array::from_fn(|_| OnceCell::new()),
+            shallow: Levels::default(),
+            deep: OnceCell::new(),
             hashes: Mutex::new(Vec::new()),
         }
     }
@@ -50,12 +57,10 @@ impl<V> Front<V> {
     #[inline(always)]
     pub(super) fn get(&self, hash: u32, name: &str) -> Option<&V> {
         let len = self.len();
-        match self.level(len)?.index.guess(hash) {
-            Guess::Absent => None,
-            Guess::Maybe(number) => {
-                self.check(number, len, name).or_else(|| self.search(hash, name))
-            }
-            Guess::Elsewhere => self.search(hash, name),
+        let Guess { number, passed } = self.level(len)?.index.guess(hash);
+        match number.and_then(|number| self.check(number, len, name)) {
+            None if passed => self.search(hash, name),
+            settled => settled,
         }
     }
 
@@ -86,7 +91,11 @@ impl<V> Front<V> {
         let number = hashes.len() as u32 + 1;
         assert!(number <= MAX_NUMBER, "a registry holds at most {MAX_NUMBER} names");
         let depth = number.ilog2();
-        let level = self.levels[depth as usize].get_or_init(|| Level::new(depth, &hashes));
+        let levels = match depth as usize {
+            ..HALF => &self.shallow,
+            _ => self.deep.get_or_init(Box::default),
+        };
+        let level = levels[depth as usize % HALF].get_or_init(|| Level::new(depth, &hashes));
         let entry = level.cell(number).get_or_init(|| Entry { name, value });
         level.index.insert(hash, number);
         hashes.push(hash);
@@ -97,7 +106,11 @@ impl<V> Front<V> {
     /// The level that stores entry `number`.
     #[inline]
     fn level(&self, number: u32) -> Option<&Level<V>> {
-        self.levels[number.checked_ilog2()? as usize].get()
+        let depth = number.checked_ilog2()? as usize;
+        match self.shallow.get(depth) {
+            Some(level) => level.get(),
+            None => self.deep.get()?[depth % HALF].get(),
+        }
     }
 
     #[inline]

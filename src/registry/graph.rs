@@ -1,4 +1,4 @@
-//! Which builds wait for which. Plain data: `slot` owns the lock, and keeps the graph acyclic.
+//! Which builds wait for which. Plain data: `current` owns the lock, and keeps the graph acyclic.
 
 use std::collections::BTreeSet;
 use std::collections::btree_map::{BTreeMap, Entry, Range};
@@ -6,7 +6,7 @@ use std::collections::btree_map::{BTreeMap, Entry, Range};
 use super::name::Name;
 
 /// Identifies a build.
-pub(super) type Node = usize;
+pub(super) type Node = u64;
 
 /// Ordered, so that a node's edges are a range, and so that memory is returned as they go.
 type Edges = BTreeMap<(Node, Node), Edge>;
@@ -125,8 +125,8 @@ mod tests {
         Some(graph.path(from, to)?.iter().map(|name| name.as_str().parse().unwrap()).collect())
     }
 
-    /// Checks and adds each wait as `slot` does, and counts the steps of all the checks.
-    fn steps_to_add(waits: impl IntoIterator<Item = (Node, Node)>) -> usize {
+    /// Checks and adds each wait as `current` does, and counts the steps of all the checks.
+    fn steps_to_add(waits: impl IntoIterator<Item = (Node, Node)>) -> u64 {
         let (mut graph, mut steps) = (Graph::new(), 0);
         for (from, to) in waits {
             assert!(graph.search(to, from, || steps += 1).is_none());
@@ -137,14 +137,16 @@ mod tests {
 
     #[test]
     fn a_chain_is_cheap_to_grow_in_any_order() {
-        const LINKS: usize = 1 << 12;
+        const LINKS: Node = 1 << 12;
         let link = |node| (node, node + 1);
         assert!(steps_to_add((0..LINKS).map(link)) <= 2 * LINKS);
         assert!(steps_to_add((0..LINKS).rev().map(link)) <= 2 * LINKS);
         // The worst order always joins two chains of equal length.
         let mut halves: Vec<_> = (1..LINKS).collect();
         halves.sort_by_key(|node| node.trailing_zeros());
-        assert!(steps_to_add(halves.into_iter().map(link)) <= 2 * LINKS * LINKS.ilog2() as usize);
+        assert!(
+            steps_to_add(halves.into_iter().map(link)) <= 2 * LINKS * Node::from(LINKS.ilog2())
+        );
     }
 
     #[test]
@@ -166,18 +168,19 @@ mod tests {
             for from in 0..NODES {
                 reaches[from][from] = true;
                 for to in (0..from).filter(|_| random.u8(..4) == 0) {
-                    add(&mut graph, from, to);
+                    add(&mut graph, from as Node, to as Node);
                     reaches[from] = std::array::from_fn(|n| reaches[from][n] || reaches[to][n]);
                 }
             }
             for (from, to) in (0..NODES * NODES).map(|pair| (pair / NODES, pair % NODES)) {
+                let (connected, from, to) = (reaches[from][to], from as Node, to as Node);
                 let end = path(&graph, from, to).map(|path| {
                     path.into_iter().fold(from, |here, next| {
                         assert!(graph.forward.contains_key(&(here, next)));
                         next
                     })
                 });
-                assert_eq!(end, reaches[from][to].then_some(to), "seed {seed}");
+                assert_eq!(end, connected.then_some(to), "seed {seed}");
             }
         }
     }

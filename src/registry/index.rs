@@ -22,11 +22,12 @@ const PASSED: u32 = 1;
 
 pub(super) struct Index(Box<[AtomicU32]>);
 
-#[derive(PartialEq)]
-pub(super) enum Guess {
-    Absent,
-    Maybe(u32),
-    Elsewhere,
+/// What the first word of a probe says.
+pub(super) struct Guess {
+    /// An entry that may have the hash.
+    pub number: Option<u32>,
+    /// Whether a later word may have it.
+    pub passed: bool,
 }
 
 impl Index {
@@ -39,11 +40,7 @@ impl Index {
     #[inline]
     pub(super) fn guess(&self, hash: u32) -> Guess {
         let word = self.word(hash).load(Relaxed);
-        match self.candidate(word, hash) {
-            Some(number) => Guess::Maybe(number),
-            None if word & PASSED == 0 => Guess::Absent,
-            None => Guess::Elsewhere,
-        }
+        Guess { number: self.candidate(word, hash), passed: word & PASSED != 0 }
     }
 
     /// Offers `accept` the numbers that may have `hash`, until it takes one.
@@ -97,9 +94,8 @@ mod tests {
         let (index, mut random) = (Index::new(2048), fastrand::Rng::with_seed(1));
         let hashes: Vec<_> = (0..COUNT).map(|_| random.u32(..)).collect();
         hashes.iter().zip(1..).for_each(|(&hash, number)| index.insert(hash, number));
-        let hits =
-            hashes.iter().zip(1..).filter(|&(&hash, n)| index.guess(hash) == Guess::Maybe(n));
-        let misses = (0..COUNT).filter(|_| index.guess(random.u32(..)) == Guess::Absent);
+        let hits = hashes.iter().zip(1..).filter(|&(&hash, n)| index.guess(hash).number == Some(n));
+        let misses = (0..COUNT).filter(|_| !index.guess(random.u32(..)).passed);
         let (hits, misses) = (hits.count(), misses.count());
         assert!(hits > 1750 && misses > 1900, "{hits} and {misses} of {COUNT}");
     }

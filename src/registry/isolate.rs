@@ -4,7 +4,7 @@ use std::{panic, thread};
 
 use rayon::{ThreadBuilder, ThreadPoolBuilder};
 
-use super::current;
+use super::current::Shared;
 
 /// Runs a builder's rayon work where no outside job can be stolen.
 ///
@@ -35,14 +35,9 @@ use super::current;
 ///
 /// Passes on a panic in `work`, and panics if the system cannot start the threads.
 pub fn isolate<R: Send>(work: impl FnOnce() -> R + Send) -> R {
-    let build = current::get();
+    let build = Shared::current();
     let threads = rayon::current_num_threads();
-    let serve = |worker: ThreadBuilder| {
-        current::set(build.clone());
-        // This does not unwind: rayon catches a job's panic, or aborts.
-        worker.run();
-        current::set(None);
-    };
+    let serve = |worker: ThreadBuilder| build.work_for(|| worker.run());
     let run = || {
         ThreadPoolBuilder::new()
             .num_threads(threads)

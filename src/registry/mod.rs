@@ -15,8 +15,8 @@ mod graph;
 mod index;
 #[cfg(feature = "rayon")]
 mod isolate;
+mod latch;
 mod name;
-mod slot;
 mod slots;
 
 use std::fmt;
@@ -171,7 +171,7 @@ impl<V> Registry<V> {
     }
 
     /// Returns the value of `name` if it is built. Never waits, even for a build under way.
-    // Left to itself the compiler makes this a call, which costs a tenth of a hit.
+    // Left to itself the compiler makes each lookup a call, which costs a tenth of a hit.
     #[inline(always)]
     #[must_use]
     pub fn get(&self, name: &str) -> Option<&V> {
@@ -191,7 +191,7 @@ impl<V> Registry<V> {
     /// # Panics
     ///
     /// A panic in `build` reaches the caller, and leaves the name free to be built again.
-    #[inline]
+    #[inline(always)]
     pub fn get_or_init(&self, name: &str, build: impl FnOnce() -> V) -> Result<&V, Error> {
         self.get_or_try_init(name, || Ok(build()))
     }
@@ -224,7 +224,7 @@ impl<V> Registry<V> {
     /// # Panics
     ///
     /// A panic in `build` reaches the caller, and leaves the name free to be built again.
-    #[inline]
+    #[inline(always)]
     pub fn get_or_try_init<E: From<Error>>(
         &self,
         name: &str,
@@ -315,7 +315,9 @@ impl<V> Registry<V> {
 impl<V> Tables<V> {
     #[cold]
     fn new() -> Box<Self> {
-        Box::new(Self { hasher: NameHasher::default(), front: Front::new(), slots: Slots::new() })
+        let (hasher, slots) = (NameHasher::default(), Slots::new());
+        // Allocating first lets the levels be written in place, not copied from the stack.
+        Box::write(Box::new_uninit(), Self { hasher, front: Front::new(), slots })
     }
 
     #[inline]

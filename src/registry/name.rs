@@ -8,7 +8,7 @@ const INLINE: usize = 31;
 /// Most names are held inline, which saves a build an allocation and a hit a call to `memcmp`.
 ///
 /// It is not an enum, so that a hit tests nothing but the length before the bytes.
-#[derive(Clone, PartialEq)]
+#[derive(Clone, PartialEq, Eq)]
 pub(super) struct Name {
     /// A name of up to `INLINE` bytes, then zeros, and last its length. All zeros if it is `long`.
     /// With the length in a field of its own, each move of a name would stall on partial stores.

@@ -2,7 +2,7 @@
 //!
 //! 1. Whoever puts a name's slot in the map holds its claim. Dropping the claim takes the slot out
 //!    again, whether the build succeeded, failed or panicked.
-//! 2. A shard's lock is held only to add, find or remove a slot.
+//! 2. A shard's lock is held only to add, find or remove a slot, or to give back spare room.
 //! 3. A slot leaves the map before its waiters are woken, so they never find it a second time.
 
 use std::hash::{Hash, Hasher};
@@ -13,22 +13,36 @@ use foldhash::fast::FixedState;
 
 use super::current;
 use super::error::Error;
+use super::graph::Node;
+use super::latch::Latch;
 use super::name::Name;
-use super::slot::Slot;
-use super::sync::{DashMap, Entry};
+use super::sync::{AtomicU32, DashMap, Entry, Ordering::Relaxed};
 
-/// Fixed, because dashmap's default grows with the machine and asks the system for its size.
-const SHARDS: usize = 8;
+/// Fixed, because dashmap's default grows with the machine and asks the system for its size. Few
+/// will do, since every build that succeeds also takes the front table's one lock.
+const SHARDS: usize = 4;
 
-/// Whether another lookup has found the slot. Few are found, and the rest have nobody to wake.
-type Awaited = bool;
+/// Builds nested this deeply stretch the map, which is shrunk when the last of them ends.
+const DEEP: usize = 32;
 
-/// The hasher only spreads a key's hash, which is seeded already.
-pub(super) struct Slots(DashMap<ByName, Awaited, FixedState>);
+/// One attempt to build a name.
+struct Slot {
+    node: Node,
+    /// Made by the first waiter. Few builds have one, and the rest allocate nothing here.
+    latch: Option<Arc<Latch>>,
+}
+
+pub(super) struct Slots {
+    /// The hasher only spreads a key's hash, which is seeded already.
+    map: DashMap<Key, Slot, FixedState>,
+    /// `Relaxed`, as it decides nothing but when to shrink.
+    deep_claims: AtomicU32,
+}
 
 impl Slots {
     pub(super) fn new() -> Self {
-        Self(DashMap::with_hasher_and_shard_amount(FixedState::default(), SHARDS))
+        let map = DashMap::with_hasher_and_shard_amount(FixedState::default(), SHARDS);
+        Self { map, deep_claims: AtomicU32::new(0) }
     }
 
     /// Claims `name`, or else waits until the present claim is released and returns `None`.
@@ -38,19 +52,23 @@ impl Slots {
         name: &str,
         patience: &mut Patience,
     ) -> Result<Option<Claim<'_>>, Error> {
-        let slot = Slot::new(hash, name, current::get());
-        let running = match self.0.entry(ByName(Arc::clone(&slot))) {
+        let key = Key { name: Name::new(name), hash };
+        let own = current::new_node();
+        let (node, latch) = match self.map.entry(key.clone()) {
             Entry::Occupied(mut entry) => {
-                *entry.get_mut() = true;
-                Arc::clone(&entry.key().0)
+                let slot = entry.get_mut();
+                (slot.node, Arc::clone(slot.latch.get_or_insert_default()))
             }
             Entry::Vacant(entry) => {
-                entry.insert(false);
-                current::set(Some(Arc::clone(&slot)));
-                return Ok(Some(Claim { slots: self, key: ByName(slot) }));
+                entry.insert(Slot { node: own, latch: None });
+                let is_deep = current::enter(own, &key.name) >= DEEP;
+                if is_deep {
+                    self.deep_claims.fetch_add(1, Relaxed);
+                }
+                return Ok(Some(Claim { slots: self, key, is_deep }));
             }
         };
-        if running.wait(slot.parent.as_deref(), patience.deadline())? {
+        if current::wait_for(node, &key.name, || latch.wait(patience.deadline()))? {
             Ok(None)
         } else {
             Err(Error::TimedOut { name: name.to_owned(), limit: patience.limit })
@@ -61,27 +79,29 @@ impl Slots {
 /// The sole right to build a name. While it lives, its build is the thread's current one.
 pub(super) struct Claim<'a> {
     slots: &'a Slots,
-    key: ByName,
+    key: Key,
+    is_deep: bool,
 }
 
 impl Claim<'_> {
     pub(super) fn hash(&self) -> u32 {
-        self.key.0.hash
+        self.key.hash
     }
 
     pub(super) fn name(&self) -> Name {
-        self.key.0.name.clone()
+        self.key.name.clone()
     }
 }
 
 impl Drop for Claim<'_> {
     fn drop(&mut self) {
-        let slot = &self.key.0;
-        if let Some((_, true)) = self.slots.0.remove(&self.key) {
-            slot.wake_waiters();
+        if let Some((_, Slot { latch: Some(latch), .. })) = self.slots.map.remove(&self.key) {
+            latch.open();
         }
-        slot.unlink();
-        current::set(slot.parent.clone());
+        current::leave();
+        if self.is_deep && self.slots.deep_claims.fetch_sub(1, Relaxed) == 1 {
+            self.slots.map.shrink_to_fit();
+        }
     }
 }
 
@@ -101,21 +121,17 @@ impl Patience {
     }
 }
 
-struct ByName(Arc<Slot>);
+#[derive(Clone, PartialEq, Eq)]
+struct Key {
+    name: Name,
+    hash: u32,
+}
 
-impl Hash for ByName {
+impl Hash for Key {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        state.write_u32(self.0.hash);
+        state.write_u32(self.hash);
     }
 }
-
-impl PartialEq for ByName {
-    fn eq(&self, other: &Self) -> bool {
-        self.0.name == other.0.name
-    }
-}
-
-impl Eq for ByName {}
 
 #[cfg(test)]
 mod tests {

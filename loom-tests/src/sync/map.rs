@@ -36,6 +36,10 @@ impl<K: Eq, V, S> DashMap<K, V, S> {
         let place = shard.iter().position(|(other, _)| other == key)?;
         Some(shard.swap_remove(place))
     }
+
+    pub fn shrink_to_fit(&self) {
+        self.shard.lock().shrink_to_fit();
+    }
 }
 
 impl<K, V> Occupied<'_, K, V> {

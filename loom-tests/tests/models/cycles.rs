@@ -119,6 +119,21 @@ fn a_cycle_through_a_builders_helper_thread_is_reported() {
     });
 }
 
+/// The helper works for `b`, and the other thread waits for `a`, in which `b` is nested.
+#[test]
+fn a_cycle_through_a_nested_builders_helper_thread_is_reported() {
+    bounded(3, || {
+        let site = Site::new(&[("a", &["b"]), ("b", &["c"]), ("c", &["a"])]);
+        let results: [_; 2] = on_threads(move |id| {
+            let (copy, registry) = (site.clone(), &site.registries[0]);
+            let delegate = || thread::spawn(for_current_build(move || copy.load("c"))).join();
+            let nested = || registry.get_or_try_init("b", || delegate().unwrap()).copied();
+            if id == 0 { registry.get_or_try_init("a", nested).copied() } else { site.load("c") }
+        });
+        results.into_iter().for_each(|result| assert_ring(result, &["a", "b", "c"]));
+    });
+}
+
 /// `a` tries `b` and gives up, and only then does `b` ask for `a`.
 #[test]
 fn a_wait_that_was_given_up_closes_no_cycle() {

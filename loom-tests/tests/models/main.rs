@@ -13,7 +13,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use loom::thread;
-use loom_tests::{Error, Registry};
+use loom_tests::{Error, Registry, explore};
 
 /// Runs `model` under every schedule.
 fn exhaustively(model: impl Fn() + Send + Sync + 'static) {
@@ -23,18 +23,6 @@ fn exhaustively(model: impl Fn() + Send + Sync + 'static) {
 /// Runs `model` under every schedule that interrupts a runnable thread at most `preemptions` times.
 fn bounded(preemptions: usize, model: impl Fn() + Send + Sync + 'static) {
     explore(loom::model::Builder::new().preemption_bound.or(Some(preemptions)), model);
-}
-
-fn explore(bound: Option<usize>, model: impl Fn() + Send + Sync + 'static) {
-    let mut builder = loom::model::Builder::new();
-    builder.preemption_bound = bound;
-    let schedules = Arc::new(AtomicUsize::new(0));
-    let count = Arc::clone(&schedules);
-    builder.check(move || {
-        count.fetch_add(1, Ordering::Relaxed);
-        model();
-    });
-    println!("{schedules:?} schedules, bound {bound:?}");
 }
 
 /// Runs `work` on `N` threads, each with its own number, and returns what they return.

@@ -69,13 +69,17 @@ fn growth_never_hides_an_earlier_name() {
     (1..4).for_each(|before| while_publishing(before, earlier_names_stay));
 }
 
-/// The builder joins the reader, which deadlocks if `get` waits.
+/// The builder of "a" publishes "b" and then joins the reader, which deadlocks if `get` waits.
 #[test]
 fn get_does_not_wait_for_a_build() {
     exhaustively(|| {
         let registry = registry();
         let shared = Arc::clone(&registry);
-        let read = move || shared.get("a").is_some();
-        assert_eq!(registry.get_or_init("a", || thread::spawn(read).join().unwrap()), Ok(&false));
+        let reader = thread::spawn(move || shared.get("a").is_some());
+        let build = || {
+            registry.define("b", true).unwrap();
+            reader.join().unwrap()
+        };
+        assert_eq!(registry.get_or_init("a", build), Ok(&false));
     });
 }
