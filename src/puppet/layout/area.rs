@@ -154,7 +154,9 @@ pub(crate) fn walk(files: &Files, area: Area, top: Folder) -> Result<Walk> {
             let passed_over =
                 entry.file_type.is_directory() && matches!(area, Area::Tasks | Area::Plans);
             if entry.name.ends_with(area.extension().as_bytes()) && !passed_over {
-                let name = name_of(entry.stem(), "").unwrap_or_default();
+                // Puppet cuts a task's name at its last dot, as it does the file's.
+                let is_cut = area == Area::Tasks && entry.stem().contains(&b'.');
+                let name = name_of(entry.stem(), "").filter(|_| !is_cut).unwrap_or_default();
                 let (file_type, linked) = (entry.file_type, folder.linked);
                 walk.found.push(Found { path: path(), name, file_type, linked });
             }

@@ -1,5 +1,9 @@
 //! Reads `environment.conf`, accepting and refusing what Puppet does.
 
+use std::collections::HashSet;
+
+use super::modulepath;
+
 /// A setting's value, and the line that it is on.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Setting {
@@ -32,7 +36,34 @@ fn is_blank(c: char) -> bool {
 }
 
 fn is_word(text: &str) -> bool {
-    !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || c == '_')
+    let is_joiner = |c| matches!(c, '_' | '\u{300}'..='\u{36F}' | '\u{203F}' | '\u{2040}');
+    !text.is_empty()
+        && text.chars().all(|c| c.is_alphabetic() || c.is_ascii_digit() || is_joiner(c))
+}
+
+pub(super) fn no_such_setting(name: &str) -> String {
+    format!("there is no setting ${name}")
+}
+
+/// Why Puppet cannot use an environment whose first value for `key` is this. `raw` has its quotes.
+fn objection(key: &str, raw: &str, value: &str) -> Option<String> {
+    match key {
+        "modulepath" if ["true", "false"].iter().any(|word| raw.eq_ignore_ascii_case(word)) => {
+            Some(format!("Puppet takes `{raw}` for a boolean; quote it"))
+        }
+        "config_version" => modulepath::variable(value)
+            .filter(|(_, known)| !known)
+            .map(|(name, _)| no_such_setting(name)),
+        "environment_timeout" if value != "unlimited" => {
+            let count = value.strip_suffix(['y', 'd', 'h', 'm', 's']).unwrap_or(value);
+            (count.is_empty() || !count.bytes().all(|byte| byte.is_ascii_digit())).then(|| {
+                "`environment_timeout` must be `unlimited` or a time such as `0` or `5m`, with no \
+                 comment after it"
+                    .to_owned()
+            })
+        }
+        _ => None,
+    }
 }
 
 pub(super) fn parse(bytes: &[u8]) -> Result<Conf, Refusal> {
@@ -43,6 +74,7 @@ pub(super) fn parse(bytes: &[u8]) -> Result<Conf, Refusal> {
     }
     let mut conf = Conf::default();
     let mut section = "main";
+    let mut seen = HashSet::new();
     for (line, raw) in (1..=u32::MAX).zip(bytes.split(|&byte| byte == b'\n')) {
         let text = str::from_utf8(raw).map_err(|error| {
             let byte = raw[error.valid_up_to()];
@@ -62,7 +94,16 @@ pub(super) fn parse(bytes: &[u8]) -> Result<Conf, Refusal> {
             let shown: String = text.chars().take(80).collect();
             return Err((line, format!("expected `name = value` or a `#` comment, not {shown:?}")));
         };
-        let value = unwrap_value(value).map_err(|message| (line, message))?;
+        let raw = value.trim_matches(is_blank);
+        let value = unwrap_value(raw).map_err(|message| (line, message))?;
+        if let Some(why) =
+            objection(key, raw, &value).filter(|_| section == "main" && !seen.contains(key))
+        {
+            return Err((line, why));
+        }
+        if section == "main" && (key == "modulepath" || OTHER_SETTINGS.contains(&key)) {
+            seen.insert(key);
+        }
         let why = match (section, key) {
             ("main", "modulepath") => set_once(&mut conf.modulepath, Setting { value, line }),
             ("main", "manifest") => set_once(&mut conf.manifest, Setting { value, line }),
@@ -87,7 +128,6 @@ fn set_once(slot: &mut Option<Setting>, setting: Setting) -> Option<&'static str
 
 /// Drops the quotes round a value, and the file options that Puppet reads in its first braces.
 fn unwrap_value(value: &str) -> Result<String, String> {
-    let value = value.trim_matches(is_blank);
     let value = value.strip_prefix(['"', '\'']).unwrap_or(value);
     let value = value.strip_suffix(['"', '\'']).unwrap_or(value);
     let open =
@@ -97,11 +137,13 @@ fn unwrap_value(value: &str) -> Result<String, String> {
         return Ok(value.trim_end_matches(is_blank).to_owned());
     };
     let is_option = |option: &str| match option.split_once('=').map(|(k, v)| (k.trim(), v.trim())) {
-        Some(("owner" | "group", value)) => is_word(value),
+        Some(("owner" | "group", value)) => is_word(value) && value.is_ascii(),
         Some(("mode", value)) => is_word(value) && value.bytes().all(|b| b.is_ascii_digit()),
         _ => false,
     };
-    if options.split(',').all(is_option) {
+    // Ruby drops the empty fields at the end of a list.
+    let listed = options.trim_end_matches(|c| c == ',' || is_blank(c));
+    if listed.is_empty() && options.contains(',') || listed.split(',').all(is_option) {
         Ok(format!("{before}{after}").trim_end_matches(is_blank).to_owned())
     } else {
         Err("Puppet takes braces for file options and refuses these; write `$name` for \
@@ -128,6 +170,11 @@ mod tests {
             ("modulepath = a\nmodulepath = b", Some("a")),
             ("modulepath = a # not a comment", Some("a # not a comment")),
             ("modulepath = a { owner = root }", Some("a")),
+            ("modulepath = a {mode=1,}", Some("a")),
+            (
+                "environment_timeout = 5m\nenvironment_timeout = x\nmodulepath = 'true'",
+                Some("true"),
+            ),
             ("modulepath =", Some("")),
             ("[master]\nmodulepath = a\n[main]\nmodulepath = b", Some("b")),
             ("Modulepath = a", None),
@@ -144,6 +191,9 @@ mod tests {
             (b"\n# caf\xE9", 2, "0xE9"),
             (b"\n\n; note", 3, "expected `name = value`"),
             (b"modulepath: a", 1, "expected `name = value`"),
+            (b"modulepath = True", 1, "boolean"),
+            (b"environment_timeout = 0 # never", 1, "`unlimited` or a time"),
+            (b"config_version = $nosuch/version", 1, "no setting $nosuch"),
             (b"modulepath = ${basemodulepath}", 1, "braces"),
         ] {
             let refusal = parse(bytes).unwrap_err();
@@ -154,7 +204,7 @@ mod tests {
     #[test]
     fn fuzz_any_bytes_give_settings_or_a_line_of_the_file() {
         let pieces: Vec<&[u8]> = b"modulepath|manifest|=| |\n|\r|#|[|]|main|{|}|owner|mode|,|'|\"|\
-            :|$|\xC3\xA9|\xE9|\0|\xEF\xBB\xBF|7|\nmanifest=|\nmodulepath="
+            :|$|\xC3\xA9|\xE9|\0|\xEF\xBB\xBF|7|\nenvironment_timeout=|\nconfig_version=|\nmanifest=|\nmodulepath="
             .split(|&byte| byte == b'|')
             .collect();
         let seconds = std::env::var("ONCELOAD_FUZZ_SECONDS").map_or(0, |s| s.parse().unwrap());

@@ -48,6 +48,10 @@ impl Metadata {
         if !matches!(get("name"), Value::Null | Value::Bool(false) | Value::String(_)) {
             return fatal("has a `name` that is not a string");
         }
+        let is_garbled = |name: &str| name.contains('\u{FFFD}') && str::from_utf8(bytes).is_err();
+        if get("name").as_str().is_some_and(is_garbled) {
+            return fatal("has a `name` that is not UTF-8");
+        }
         let required = ["source", "author", "version", "license", "dependencies"];
         let missing: Vec<_> = required.into_iter().filter(|key| get(key).is_null()).collect();
         if !missing.is_empty() {
@@ -61,6 +65,9 @@ impl Metadata {
             match dependency.as_object().map(|dependency| dependency.get("name")) {
                 None => return fatal("has a dependency that is not an object"),
                 Some(None | Some(Value::Null)) => nameless = true,
+                Some(Some(Value::String(name))) if is_garbled(name) => {
+                    return fatal("has a dependency whose `name` is not UTF-8");
+                }
                 Some(Some(Value::String(name))) => {
                     names.extend(name.split(['/', '-']).nth(1).map(str::to_owned));
                 }

@@ -27,6 +27,8 @@ use crate::Registry;
 
 /// The name that Puppet keeps for the environment's own loader and namespace.
 pub(crate) const ENVIRONMENT: &str = "environment";
+/// A module cannot have the name of one of these loaders.
+const OTHER_LOADERS: [&str; 3] = [ENVIRONMENT, "puppet_system", "pcore_resource_types"];
 const BASEMODULEPATH: &str = "$basemodulepath";
 
 /// What a caller puts in place of Puppet's own settings.
@@ -40,6 +42,19 @@ pub(crate) struct ModulepathEntry {
     pub path: PathBuf,
     /// `None` if it is not a directory.
     pub listing: Option<Arc<Listing>>,
+}
+
+/// An entry of the modulepath, before it is listed.
+struct Place {
+    path: PathBuf,
+    /// False for a glob that matches nothing, which stays only to be named as a missing entry.
+    may_exist: bool,
+}
+
+impl From<PathBuf> for Place {
+    fn from(path: PathBuf) -> Self {
+        Self { path, may_exist: true }
+    }
 }
 
 /// A directory on the modulepath. It may be hidden, dropped or misnamed. They sort in search order.
@@ -133,9 +148,9 @@ impl Layout {
             None => Some(layout.files.root().join(Area::Main.folder())),
         };
         let mut seen = HashSet::new();
-        for path in layout.expand_modulepath(conf.modulepath, overrides)? {
-            if seen.insert(path.clone()) {
-                let listing = layout.files.list(&path)?.cloned();
+        for Place { path, may_exist } in layout.expand_modulepath(conf.modulepath, overrides)? {
+            if seen.insert((path.clone(), may_exist)) {
+                let listing = if may_exist { layout.files.list(&path)?.cloned() } else { None };
                 layout.modulepath.push(ModulepathEntry { path, listing });
             }
         }
@@ -152,27 +167,29 @@ impl Layout {
 
     /// Warns and returns false if `value` needs a setting that only the server has.
     fn can_interpolate(&mut self, value: &str, line: u32) -> Result<bool> {
-        match modulepath::variable(value) {
-            None => Ok(true),
-            Some((name, true)) => {
-                let message = format!(
-                    "line {line}: skipping `{value}`, as only Puppet's own configuration gives \
-                     ${name}; `--modulepath` can name the directories"
-                );
-                self.warnings.push(Warning::new(&self.conf_path(), message));
-                Ok(false)
+        let other_home =
+            value.strip_prefix('~').is_some_and(|rest| !rest.is_empty() && !rest.starts_with('/'));
+        let why = match modulepath::variable(value) {
+            Some((name, true)) => format!("only Puppet's own configuration gives ${name}"),
+            Some((name, false)) => return Err(self.conf_error(line, conf::no_such_setting(name))),
+            None if value.starts_with('$') => {
+                "Puppet looks for it in the server's working directory".to_owned()
             }
-            Some((name, false)) => {
-                Err(self.conf_error(line, format!("there is no setting ${name}")))
-            }
-        }
+            None if other_home => "it is in the home directory of a user of the server".to_owned(),
+            None => return Ok(true),
+        };
+        let message = format!(
+            "line {line}: skipping `{value}`, as {why}; `--modulepath` can name the directories"
+        );
+        self.warnings.push(Warning::new(&self.conf_path(), message));
+        Ok(false)
     }
 
     fn expand_modulepath(
         &mut self,
         conf: Option<Setting>,
         overrides: &Overrides,
-    ) -> Result<Vec<PathBuf>> {
+    ) -> Result<Vec<Place>> {
         let mut paths = Vec::new();
         if let Some(entries) = &overrides.modulepath {
             for entry in entries {
@@ -181,7 +198,7 @@ impl Layout {
             return Ok(paths);
         }
         let Some(Setting { value, line }) = conf else {
-            paths.push(self.files.root().join("modules"));
+            paths.push(self.files.root().join("modules").into());
             self.add_given(&mut paths, BASEMODULEPATH.as_ref(), &overrides.basemodulepath)?;
             return Ok(paths);
         };
@@ -190,21 +207,31 @@ impl Layout {
             if entry == BASEMODULEPATH {
                 self.add_given(&mut paths, entry.as_ref(), &overrides.basemodulepath)?;
             } else if self.can_interpolate(entry, line)? {
-                paths.extend(modulepath::expand(&self.files, entry.as_ref())?);
+                self.add_matches(&mut paths, entry.as_ref())?;
             }
         }
         Ok(paths)
     }
 
     /// An entry from the caller is a pattern only if no directory has that very name.
-    fn add_given(&self, paths: &mut Vec<PathBuf>, entry: &Path, base: &[PathBuf]) -> Result<()> {
+    fn add_given(&self, paths: &mut Vec<Place>, entry: &Path, base: &[PathBuf]) -> Result<()> {
         if entry == Path::new(BASEMODULEPATH) {
             return base.iter().try_for_each(|entry| self.add_given(paths, entry, &[]));
         }
         let literal = modulepath::absolute(self.files.root(), entry);
         match self.files.list(&literal)? {
-            Some(_) => paths.push(literal),
-            None => paths.extend(modulepath::expand(&self.files, entry)?),
+            Some(_) => paths.push(literal.into()),
+            None => self.add_matches(paths, entry)?,
+        }
+        Ok(())
+    }
+
+    fn add_matches(&self, paths: &mut Vec<Place>, entry: &Path) -> Result<()> {
+        let path = modulepath::absolute(self.files.root(), entry);
+        match modulepath::expand(&self.files, entry)? {
+            None => paths.push(path.into()),
+            Some(matches) if matches.is_empty() => paths.push(Place { path, may_exist: false }),
+            Some(matches) => paths.extend(matches.into_iter().map(Place::from)),
         }
         Ok(())
     }
@@ -280,9 +307,9 @@ impl Layout {
                 }
                 metadata => metadata?.unwrap_or(Metadata::NONE),
             };
-        if *module.name == *ENVIRONMENT && metadata.drops().is_none() {
+        if OTHER_LOADERS.contains(&&*module.name) && metadata.drops().is_none() {
             return Ok(Metadata::Fatal(
-                "its name is that of the environment's own loader".to_owned(),
+                "its name is that of one of Puppet's own loaders".to_owned(),
             ));
         }
         Ok(metadata)
@@ -350,7 +377,11 @@ impl Layout {
             .manifest
             .as_ref()
             .is_some_and(|main| path::bytes(file).starts_with(path::bytes(main)));
-        let below = self.modulepath.iter().find_map(|entry| path::below(&entry.path, file));
+        let below = self
+            .modulepath
+            .iter()
+            .filter(|entry| entry.listing.is_some())
+            .find_map(|entry| path::below(&entry.path, file));
         let Some(stem) = below.filter(|_| !is_main).and_then(|below| below.strip_suffix(b".pp"))
         else {
             return Namespace::Free;

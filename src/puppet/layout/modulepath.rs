@@ -1,29 +1,16 @@
 //! Turns the entries of a modulepath into directories: variables, `~`, `..` and globs.
 
 use std::path::{Path, PathBuf};
+use std::str::Chars;
 
 use glob::Pattern;
 
 use crate::puppet::error::Result;
 use crate::puppet::files::{Files, path};
 
-/// Settings that Puppet would take from `puppet.conf`, which is no part of an environment.
-const SERVER_SETTINGS: [&str; 14] = [
-    "basemodulepath",
-    "certname",
-    "codedir",
-    "confdir",
-    "default_manifest",
-    "environmentpath",
-    "libdir",
-    "logdir",
-    "publicdir",
-    "run_mode",
-    "rundir",
-    "server",
-    "vardir",
-    "vendormoduledir",
-];
+/// The names of Puppet's settings. Their values come from `puppet.conf`, which is no part of an
+/// environment.
+const SERVER_SETTINGS: &str = include_str!("settings.txt");
 
 /// The first `$name` in `entry` that Puppet would replace, and whether Puppet is known to have it.
 pub(super) fn variable(entry: &str) -> Option<(&str, bool)> {
@@ -31,7 +18,7 @@ pub(super) fn variable(entry: &str) -> Option<(&str, bool)> {
     let mut names = entry.split('$').skip(1).filter_map(|rest| rest.split(ends_name).next());
     // Puppet leaves `$environment` as it is.
     let name = names.find(|name| !name.is_empty() && *name != "environment")?;
-    Some((name, SERVER_SETTINGS.contains(&name)))
+    Some((name, SERVER_SETTINGS.lines().any(|setting| setting == name)))
 }
 
 pub(super) fn absolute(root: &Path, entry: &Path) -> PathBuf {
@@ -40,15 +27,18 @@ pub(super) fn absolute(root: &Path, entry: &Path) -> PathBuf {
     path::clean(&root.join(at_home.as_deref().unwrap_or(entry)))
 }
 
-/// The paths that `entry` stands for: the directories that it matches, or else itself.
-pub(super) fn expand(files: &Files, entry: &Path) -> Result<Vec<PathBuf>> {
-    let has_glob = |path: &Path| path::bytes(path).iter().any(|byte| b"*?[".contains(byte));
+/// The directories that `entry` matches. `None` if it is no pattern, and so stands for itself.
+pub(super) fn expand(files: &Files, entry: &Path) -> Result<Option<Vec<PathBuf>>> {
+    let has_glob = |path: &Path| path::bytes(path).iter().any(|byte| b"*?[{".contains(byte));
     let whole = absolute(files.root(), entry);
     // The environment's own path is never a pattern, whatever characters it has.
     let is_literal =
         |start: &&Path| files.root().starts_with(start) || !has_glob(files.relative(start));
     let start = whole.ancestors().find(is_literal).unwrap_or(&whole);
     let segments: Vec<_> = path::relative(start, &whole).iter().collect();
+    if segments.is_empty() {
+        return Ok(None);
+    }
 
     let mut matches = vec![start.to_owned()];
     for (index, segment) in segments.iter().enumerate() {
@@ -73,15 +63,16 @@ pub(super) fn expand(files: &Files, entry: &Path) -> Result<Vec<PathBuf>> {
                     matches.push(path::child(&directory, entry.name));
                 }
             }
-            if recursive {
+            let is_dot =
+                segment.starts_with('.') && pattern.as_ref().is_some_and(|p| p.matches("."));
+            if recursive || is_dot {
                 matches.push(directory);
             }
         }
         matches.sort();
         matches.dedup();
     }
-    // A glob that matches nothing stays on the path, to be named as a missing entry.
-    Ok(if matches.is_empty() { vec![whole.clone()] } else { matches })
+    Ok(Some(matches))
 }
 
 /// One segment of a Ruby glob, in the `glob` crate's dialect. `None` matches nothing.
@@ -91,10 +82,30 @@ fn segment_pattern(segment: &str) -> Option<Pattern> {
     while let Some(c) = chars.next() {
         match c {
             '\\' => text.push_str(&Pattern::escape(&chars.next()?.to_string())),
-            '^' if text.ends_with('[') => text.push('!'),
+            '[' => text.push_str(&bracket(&mut chars)?),
+            // `environment.conf` admits no other braces.
+            '{' => drop(chars.next().filter(|c| *c == '}')?),
             '*' if text.ends_with('*') => {}
             c => text.push(c),
         }
     }
     Pattern::new(&text).ok()
+}
+
+/// The rest of a `[..]`. Ruby ends it at the first `]` that is not escaped, and the crate takes a
+/// `]` as a member only at the start.
+fn bracket(chars: &mut Chars<'_>) -> Option<String> {
+    let negated = chars.as_str().starts_with(['!', '^']) && chars.next().is_some();
+    let mut members = String::new();
+    loop {
+        match chars.next()? {
+            ']' if members.is_empty() => return negated.then(|| "?".to_owned()),
+            ']' => return Some(format!("[{}{members}]", if negated { "!" } else { "" })),
+            '\\' => match chars.next()? {
+                ']' => members.insert(0, ']'),
+                c => members.push(c),
+            },
+            c => members.push(c),
+        }
+    }
 }

@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 use super::{Layout, json};
 use crate::puppet::error::{Error, Result};
 use crate::puppet::files::{Entry, FileType};
-use crate::puppet::manifest::Position;
+use crate::puppet::manifest::{self, Dialect, Position};
 use crate::puppet::name::is_module_name;
 
 const MOUNTS: [&str; 4] = ["files", "lib", "scripts", "tasks"];
@@ -32,6 +32,10 @@ impl Layout {
         let scripts: Vec<_> =
             listing.iter().flat_map(|all| all.entries()).filter(is_script).collect();
         let stem = file.file_stem().unwrap_or_default().as_encoded_bytes();
+        if !is_module_name(stem) {
+            let rule = "a lower-case letter, and then lower-case letters, digits and `_`";
+            return Err(refuse(format!("a task's name must be {rule}")));
+        }
 
         let mut extras = list(&metadata, "files").map_err(refuse)?.to_vec();
         for implementation in list(&metadata, "implementations").map_err(refuse)? {
@@ -62,12 +66,10 @@ impl Layout {
                 return Err(refuse(format!("the task's file {extra} does not exist; {rule}")));
             }
         }
-        let is_parameter =
-            |(name, spec): (&String, &Value)| is_module_name(name.as_bytes()) && spec.is_object();
         match metadata.get("parameters") {
             None | Some(Value::Null) => Ok(()),
-            Some(Value::Object(parameters)) if parameters.iter().all(is_parameter) => Ok(()),
-            Some(_) => Err(refuse("`parameters` must map lower-case names to objects".to_owned())),
+            Some(Value::Object(all)) => all.iter().try_for_each(check_parameter).map_err(refuse),
+            Some(_) => Err(refuse("the task's `parameters` are not an object".to_owned())),
         }
     }
 
@@ -75,6 +77,8 @@ impl Layout {
         let Some((module, rest)) = spec.split_once('/') else { return Ok(false) };
         let module = self.module(module)?.filter(|module| module.is_usable());
         let mounted = MOUNTS.iter().any(|mount| rest.split('/').next() == Some(mount));
+        let below = rest.split_once('/').map_or("", |(_, below)| below.trim_start_matches('/'));
+        let mounted = mounted && !below.contains("//");
         let (Some(module), Some((folder, name)), true) = (module, rest.rsplit_once('/'), mounted)
         else {
             return Ok(false);
@@ -85,6 +89,23 @@ impl Layout {
             name.is_empty() || listing.get(name.as_bytes()).is_some_and(is_file)
         }))
     }
+}
+
+fn check_parameter((name, spec): (&String, &Value)) -> Result<(), String> {
+    let is_type = |text: &str| {
+        text.trim_start().starts_with(|c: char| c.is_ascii_uppercase() || "(:".contains(c))
+            && manifest::outline(text.as_bytes(), Dialect::Plan).is_ok()
+    };
+    let fault = match (spec, &spec["type"]) {
+        _ if !is_module_name(name.as_bytes()) => "needs a name in lower case",
+        // Ruby looks for `type` in a string as it would in an object, and finds none.
+        (Value::String(text), _) if !text.contains("type") => return Ok(()),
+        (Value::Object(_), Value::Null) => return Ok(()),
+        (Value::Object(_), Value::String(text)) if is_type(text) => return Ok(()),
+        (Value::Object(_), _) => "has a `type` that is no Puppet type",
+        _ => "is not an object",
+    };
+    Err(format!("the task's parameter {name:?} {fault}"))
 }
 
 fn list<'a>(object: &'a Map<String, Value>, key: &str) -> Result<&'a [Value], String> {

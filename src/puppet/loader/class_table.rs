@@ -53,6 +53,18 @@ impl Core {
         Ok(())
     }
 
+    /// `init.pp`, and the files of `name` and its parents, of which `depth` are looked for.
+    pub(super) fn manifests_for<'e>(
+        &'e self,
+        shelf: &'e Shelf,
+        name: Name<'_>,
+        depth: usize,
+    ) -> impl Iterator<Item = &'e Arc<Source>> {
+        let names = name.lineage().take(depth);
+        let files = names.filter_map(|name| shelf.get(&self.layout.files, name).ok()?);
+        shelf.init().into_iter().chain(files.filter(|file| is_loaded_by_name(shelf, file)))
+    }
+
     /// Fails if `source` redefines anything from `init.pp` or from the first `depth` files
     /// that are loaded for `name`.
     #[cold]
@@ -63,12 +75,8 @@ impl Core {
         depth: usize,
         source: &Source,
     ) -> Result<()> {
-        let earlier = Name::new(name).lineage().take(depth);
-        let others = earlier.filter_map(|name| shelf.get(&self.layout.files, name).ok()?);
         let new = &self.judged(source)?.definitions;
-        for other in
-            shelf.init().into_iter().chain(others.filter(|other| is_loaded_by_name(shelf, other)))
-        {
+        for other in self.manifests_for(shelf, Name::new(name), depth) {
             let old = &self.judged(other)?.definitions;
             // Going through the smaller table keeps a huge file from slowing its neighbours.
             let smaller = if new.iter().len() < old.iter().len() { new } else { old };

@@ -44,6 +44,11 @@ impl DefinitionKind {
         matches!(self, Self::Class | Self::Define | Self::Node)
     }
 
+    /// Whether it is a `type Name = ..`.
+    pub(super) fn is_alias(self) -> bool {
+        matches!(self, Self::TypeAlias | Self::TypeSet)
+    }
+
     /// Whether it is an entry of a type set, and so no definition of the file's own.
     pub(super) fn is_entry(self) -> bool {
         matches!(self, Self::TypeSetMember | Self::TypeSetReference)
@@ -90,8 +95,7 @@ impl Defined {
 
     /// The error for an alias that takes the name of a builtin type.
     pub(super) fn redefines_builtin(&self, path: &Path) -> Option<Error> {
-        let is_alias = matches!(self.kind, DefinitionKind::TypeAlias | DefinitionKind::TypeSet);
-        (is_alias && builtins::has(Kind::Type, Name::new(&self.name))).then(|| {
+        (self.kind.is_alias() && builtins::has(Kind::Type, Name::new(&self.name))).then(|| {
             let name = Kind::Type.spell(&self.name);
             Error::refused(
                 path,

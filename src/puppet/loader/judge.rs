@@ -7,20 +7,21 @@ use super::definitions::Defined;
 use super::main_manifest::MainManifest;
 use super::shelf::Source;
 use crate::puppet::error::{Error, Result};
-use crate::puppet::files::{Content, FileType, Parsed, expect_file};
-use crate::puppet::layout::Namespace;
+use crate::puppet::files::{Content, FileType, Format, Parsed, expect_file};
 use crate::puppet::layout::area::Area;
+use crate::puppet::layout::{Metadata, Namespace};
 use crate::puppet::manifest::{DefinitionKind, Outline, Position};
 use crate::puppet::name::{Kind, Name, NameMap};
 
 /// A file that has been read. A fault is part of the value, so it is found once and shared.
 #[derive(Default)]
 pub(crate) struct Judged {
-    /// `None` for a dangling link among manifests, which Puppet takes for an empty file.
+    /// `None` for a dangling link that Puppet accepts: as an empty manifest, or as a task's script.
     pub content: Option<Arc<Content>>,
     pub definitions: NameMap<Defined>,
     /// It defines something besides its own name, and so could clash with another file.
     pub has_extras: bool,
+    pub has_aliases: bool,
     pub fault: Option<Box<Error>>,
 }
 
@@ -35,6 +36,10 @@ impl Judged {
     #[inline]
     pub(crate) fn defines(&self, kind: Kind, name: Name<'_>) -> Option<&Defined> {
         self.definitions.find(name, |defined| defined.kind.supplies() == Some(kind))
+    }
+
+    pub(super) fn alias(&self, name: Name<'_>) -> Option<&Defined> {
+        self.definitions.find(name, |defined| defined.kind.is_alias())
     }
 
     pub(crate) fn line_of(&self, kind: Kind, name: Name<'_>) -> Option<u32> {
@@ -83,9 +88,16 @@ impl Core {
         if is_manifest && source.file_type == FileType::Dangling {
             return Ok(source.judged.get_or_init(Judged::default));
         }
+        let format = source.area.format(&source.path);
+        if (source.area, format, source.file_type)
+            == (Area::Tasks, Format::Opaque, FileType::Dangling)
+        {
+            self.layout.check_task(&source.path, None)?;
+            return Ok(source.judged.get_or_init(Judged::default));
+        }
         expect_file(&source.path, source.file_type)?;
         let main = (source.area == Area::Manifests).then(|| self.main()).transpose()?;
-        let content = self.layout.files.load(&source.path, source.area.format(&source.path))?;
+        let content = self.layout.files.load(&source.path, format)?;
         source.judged.get_or_try_init(|| {
             let mut judged = Judged { content: Some(Arc::clone(content)), ..Judged::default() };
             let verdict = match &content.parsed {
@@ -119,6 +131,7 @@ impl Core {
         for defined in outline.definitions().map(Defined::from) {
             judged.has_extras |=
                 *defined.name != *source.own_name() || !defined.kind.is_in_class_table();
+            judged.has_aliases |= defined.kind.is_alias();
             let name = Name::new(&defined.name);
             if let (None, Some(main)) = (&clash, main) {
                 let here =
@@ -139,15 +152,31 @@ impl Core {
         if let Some(invalid) = outline.invalid() {
             return Err(Error::refused(&source.path, invalid.position, invalid.message));
         }
-        match source.area {
-            Area::Functions => check_shape(source, outline, Kind::Function)?,
-            Area::Types => check_shape(source, outline, Kind::Type)?,
-            Area::Plans => check_shape(source, outline, Kind::Plan)?,
-            Area::Generated => return check_generated(source, outline),
-            _ => {}
-        }
+        let kind = match source.area {
+            Area::Functions => Kind::Function,
+            Area::Types => Kind::Type,
+            Area::Plans => Kind::Plan,
+            Area::Generated => {
+                check_generated(source, outline)?;
+                return self.check_namespace(source, outline);
+            }
+            _ => return self.check_namespace(source, outline).and(clash.map_or(Ok(()), Err)),
+        };
+        check_shape(source, outline, kind)?;
         self.check_namespace(source, outline)?;
-        clash.map_or(Ok(()), Err)
+        self.check_private_loader(source)
+    }
+
+    /// Puppet ties a function, type or plan to its module's private loader as it loads the file.
+    fn check_private_loader(&self, source: &Source) -> Result<()> {
+        let Some(name) = &source.module else { return Ok(()) };
+        match self.layout.module(name)? {
+            Some(module) if module.metadata == Metadata::NamelessDependency => {
+                let message = module.complaint().unwrap_or_default();
+                Err(Error::refused(&module.metadata_path(), Position::START, message))
+            }
+            _ => Ok(()),
+        }
     }
 
     fn check_namespace(&self, source: &Source, outline: &Outline) -> Result<()> {

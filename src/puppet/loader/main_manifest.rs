@@ -34,8 +34,13 @@ pub(crate) struct MainManifest {
 impl MainManifest {
     #[inline]
     pub(super) fn get(&self, kind: Kind, name: Name<'_>) -> Option<&Arc<Source>> {
+        self.find(kind, name).map(|(_, source)| source)
+    }
+
+    #[inline]
+    pub(super) fn find(&self, kind: Kind, name: Name<'_>) -> Option<(&Defined, &Arc<Source>)> {
         let entry = self.entries.find(name, |entry| entry.defined.kind.supplies() == Some(kind));
-        entry.map(|entry| &entry.source)
+        entry.map(|entry| (&entry.defined, &entry.source))
     }
 
     pub(crate) fn names(&self, kind: Kind) -> impl Iterator<Item = &str> {

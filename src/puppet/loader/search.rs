@@ -3,6 +3,8 @@
 //! Loading and explaining run this same code. A load stops at the first find, and an explanation
 //! goes on to see what that one shadows.
 
+mod types;
+
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -14,7 +16,7 @@ use crate::puppet::error::{Error, Result};
 use crate::puppet::files::FileType;
 use crate::puppet::layout::area::Area;
 use crate::puppet::layout::{Directory, ENVIRONMENT};
-use crate::puppet::manifest::{DefinitionKind, MAX_NAME_BYTES, Position};
+use crate::puppet::manifest::{MAX_NAME_BYTES, Position};
 use crate::puppet::name::{Kind, Name};
 
 /// The steps of a search that are no loader of the environment.
@@ -24,7 +26,6 @@ const CLASS_TABLE: &str = "class table";
 const PLUGINS: &str = "Ruby plug-ins";
 
 const FUNCTION_AREAS: [Area; 3] = [Area::RubyFunctions, Area::Functions, Area::LegacyFunctions];
-const TYPE_AREAS: [Area; 2] = [Area::DataTypes, Area::Types];
 
 #[derive(Clone, Copy)]
 pub(crate) enum Origin<'e> {
@@ -129,11 +130,8 @@ impl<'e, O: Observer<'e>> Search<'e, '_, O> {
         if !self.name.is_qualified() {
             self.ruby_type()?;
             self.builtin(Kind::Resource)?;
-            if let Some(generated) =
-                self.generated()?.filter(|source| source.file_type == FileType::File)
-            {
-                self.found(ENVIRONMENT, generated)?;
-            }
+            let generated = self.generated()?;
+            self.found_generated(generated)?;
         }
         self.main_manifest(Kind::Resource)?;
         let module = self.core.module_scope(self.name.head())?;
@@ -164,40 +162,18 @@ impl<'e, O: Observer<'e>> Search<'e, '_, O> {
         if self.loader.module() == module.module.as_deref()
             && let Some(init) = module.shelf(self.core.files(), Area::Manifests)?.init()
         {
-            let judged = self.core.judged(init)?;
-            if judged.fault.is_none() && judged.defines(Kind::Function, self.name).is_some() {
+            let judged = match self.core.judged(init) {
+                Err(error) if error.is_lasting() => return Ok(()),
+                judged => judged?,
+            };
+            if judged.fault.is_none()
+                && judged.defines(Kind::Function, self.name).is_some()
+                && self.core.main()?.get(Kind::Class, self.name.first()).is_none()
+            {
                 self.found(module.name(), init)?;
             }
         }
         Ok(())
-    }
-
-    fn data_type(&mut self) -> Flow {
-        self.builtin(Kind::Type)?;
-        self.main_manifest(Kind::Type)?;
-
-        if !self.name.is_qualified() {
-            let generated = self.generated()?;
-            generated.map(|source| self.core.sound(source)).transpose()?;
-            self.ruby_type()?;
-            generated.map_or(Ok(()), |source| self.found(ENVIRONMENT, source))?;
-        }
-        self.main_manifest(Kind::Resource)?;
-        let module = self.core.module_scope(self.name.head())?;
-        let alias = self.class_table(module, Kind::Resource)?;
-
-        if self.environment_may_have_it() {
-            self.type_in(&self.core.environment)?;
-        }
-        let module = module.filter(|module| self.loader.sees(module.name()));
-        if let (Some(module), Some(alias)) = (module, alias) {
-            self.found(module.name(), alias)?;
-        }
-        match module {
-            _ if !self.name.is_qualified() => self.in_modules(Plugin::DataType, module).map(drop),
-            Some(module) => self.type_in(module),
-            None => Ok(()),
-        }
     }
 
     /// A task or a plan. Puppet loads them with no main manifest and no class table.
@@ -242,7 +218,23 @@ impl<'e, O: Observer<'e>> Search<'e, '_, O> {
     #[inline(always)]
     fn builtin(&mut self, kind: Kind) -> Flow {
         self.observer.tried(BUILTIN, Vec::new);
-        if builtins::has(kind, self.name) { self.offer(BUILTIN, Origin::Builtin) } else { Ok(()) }
+        if !builtins::has(kind, self.name) {
+            return Ok(());
+        }
+        if kind == Kind::Resource {
+            self.refuse_main_define()?;
+        }
+        self.offer(BUILTIN, Origin::Builtin)
+    }
+
+    /// Puppet fails to load a type written in Ruby once a defined type has its name.
+    #[cold]
+    fn refuse_main_define(&self) -> Result<()> {
+        let Some((defined, source)) = self.core.main()?.find(Kind::Resource, self.name) else {
+            return Ok(());
+        };
+        let message = format!("'{}' is already a resource type, written in Ruby", defined.name);
+        Err(Error::refused(&source.path, defined.position, message))
     }
 
     #[inline(always)]
@@ -286,19 +278,21 @@ impl<'e, O: Observer<'e>> Search<'e, '_, O> {
         self.file(&self.core.environment, Area::Generated, self.name)
     }
 
-    /// Looks in `module`'s manifests. Returns one that it loaded with a type alias of the name.
     #[inline(always)]
-    fn class_table(
-        &mut self,
-        module: Option<&'e Scope>,
-        kind: Kind,
-    ) -> Flow<Option<&'e Arc<Source>>> {
+    fn found_generated(&mut self, generated: Option<&'e Arc<Source>>) -> Flow {
+        let file = generated.filter(|source| source.file_type == FileType::File);
+        file.map_or(Ok(()), |source| self.found(ENVIRONMENT, source))
+    }
+
+    /// Looks in `module`'s manifests. Returns whether those that it loaded define type aliases.
+    #[inline(always)]
+    fn class_table(&mut self, module: Option<&'e Scope>, kind: Kind) -> Flow<bool> {
         self.observer.tried(CLASS_TABLE, Vec::new);
-        let Some(module) = module else { return Ok(None) };
+        let Some(module) = module else { return Ok(false) };
         let (name, observer) = (self.name, &mut *self.observer);
         let place = |name: Name<'_>| vec![module.place(Area::Manifests, name)];
         observer.tried(CLASS_TABLE, || place(name.first()));
-        let (mut hit, mut alias) = (None, None);
+        let (mut hit, mut has_aliases) = (None, false);
         self.core.load_manifests(
             module.shelf(self.core.files(), Area::Manifests)?,
             name,
@@ -308,49 +302,13 @@ impl<'e, O: Observer<'e>> Search<'e, '_, O> {
                 if !judged.has_extras && source.own_name().len() != name.as_str().len() {
                     return hit.is_some();
                 }
-                if judged.has_extras && judged.defines(Kind::Type, name).is_some() {
-                    alias = alias.or(Some(source));
-                }
+                has_aliases |= judged.has_aliases;
                 hit = hit.or(judged.defines(kind, name).map(|_| source));
                 hit.is_some()
             },
         )?;
         hit.map_or(Ok(()), |source| self.found(CLASS_TABLE, source))?;
-        Ok(alias)
-    }
-
-    /// A data type in its own file, or a member of a type set at a parent name.
-    #[inline(always)]
-    fn type_in(&mut self, scope: &'e Scope) -> Flow {
-        self.in_areas(scope, Kind::Type, &TYPE_AREAS)?;
-        if !self.name.is_qualified() || scope.shelf(self.core.files(), Area::Types)?.is_empty() {
-            return Ok(());
-        }
-        let mut set = self.name;
-        while let Some(parent) = set.qualified_parent() {
-            self.member_of(scope, parent)?;
-            set = parent;
-        }
-        self.member_of(scope, self.name.first())
-    }
-
-    #[inline(always)]
-    fn member_of(&mut self, scope: &'e Scope, set: Name<'_>) -> Flow {
-        let Some(source) = self.file(scope, Area::Types, set)? else { return Ok(()) };
-        // A Ruby data type of the same name is found first, and what it holds is unknown.
-        let files = self.core.files();
-        let is_init = scope.module.is_some() && !set.is_qualified();
-        if !is_init && scope.shelf(files, Area::DataTypes)?.get(files, set)?.is_some() {
-            return Ok(());
-        }
-        let judged = self.core.sole(source, Kind::Type, set)?;
-        if is_init && judged.definitions.find(set, |d| d.kind == DefinitionKind::TypeSet).is_none()
-        {
-            let message =
-                format!("the file must define the type set '{}'", Kind::Type.spell(set.as_str()));
-            return Err(Error::refused(&source.path, Position::START, message).into());
-        }
-        judged.defines(Kind::Type, self.name).map_or(Ok(()), |_| self.found(scope.name(), source))
+        Ok(has_aliases)
     }
 
     #[inline(always)]
@@ -373,6 +331,9 @@ impl<'e, O: Observer<'e>> Search<'e, '_, O> {
     #[inline(always)]
     fn ruby_type(&mut self) -> Flow {
         let suppliers = self.plugin_suppliers(PLUGINS, Plugin::ResourceType, "*")?;
+        if suppliers.iter().any(|supplier| supplier.source.file_type != FileType::Dangling) {
+            self.refuse_main_define()?;
+        }
         self.any_directory(suppliers.iter())
     }
 
@@ -387,7 +348,7 @@ impl<'e, O: Observer<'e>> Search<'e, '_, O> {
     }
 
     /// Offers an unqualified name to the loader's own module, its dependencies, and then the rest.
-    /// `namesake` is the module of that very name, which answers with its type set alone.
+    /// `namesake` is the module of that very name, which answers only with its own type.
     #[inline]
     fn in_modules(&mut self, plugin: Plugin, namesake: Option<&'e Scope>) -> Flow<&'e [Supplier]> {
         let loader = self.loader;
@@ -433,7 +394,7 @@ impl<'e, O: Observer<'e>> Search<'e, '_, O> {
                     self.found(module.name(), source)?;
                 }
             } else if let Some(namesake) = namesake {
-                self.member_of(namesake, self.name)?;
+                self.namesake(namesake)?;
             }
         }
     }

@@ -95,7 +95,16 @@ impl Shelf {
             });
             named.dedup_by_key(|source| &source.name);
         }
-        let init = named.iter().find(|source| source.own_name() != source.name).copied().cloned();
+        // Puppet looks for a module's type set among its Ruby data types too, which hold none.
+        let is_ruby_set = |source: &Source| {
+            area == Area::DataTypes
+                && source.name.split_once("::")
+                    == module.map(|module| &**module).zip(Area::Types.init())
+                && module.is_some()
+        };
+        let is_init =
+            |source: &&&Arc<Source>| source.own_name() != source.name || is_ruby_set(source);
+        let init = named.iter().find(is_init).copied().cloned();
         let by_name = named.into_iter().cloned().collect();
         let gap = |(folder, error)| Gap { folder, error, shelf: OnceCell::new() };
         let gaps = walk.unlisted.into_iter().map(gap).collect();

@@ -1,0 +1,4 @@
+define notify {}
+define rule {}
+define stale {}
+class early {}

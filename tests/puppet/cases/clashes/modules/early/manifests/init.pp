@@ -1,0 +1,2 @@
+class early {}
+function early::helper() {}

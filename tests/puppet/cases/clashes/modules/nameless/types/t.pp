@@ -1,0 +1,1 @@
+type Nameless::T = String

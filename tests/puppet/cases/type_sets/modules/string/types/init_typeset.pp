@@ -1,0 +1,4 @@
+type String = TypeSet[{
+  pcore_version => '1.0.0',
+  types         => { Port => Integer },
+}]
