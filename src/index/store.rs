@@ -91,6 +91,10 @@ impl Store {
     fn open_lock_file(&self, name: &str) -> Result<File, TableError> {
         require_name(name)?;
         trust::create_directory(&self.directory)?;
+        #[cfg(unix)]
+        trust::make_private(&self.directory, |file| {
+            [TABLE, TEMPORARY, LOCK].iter().any(|suffix| file.ends_with(suffix.as_bytes()))
+        });
         trust::require_directory(&self.directory)?;
         let mut options = OpenOptions::new();
         // Sharing reads and writes but not deletion, the file keeps its name while it is open.

@@ -12,7 +12,7 @@ use super::TableError;
 use super::error::Distrust;
 
 #[cfg(unix)]
-pub(super) use unix::{check_directory, check_file, current_user};
+pub(super) use unix::{check_directory, check_file, current_user, make_private};
 
 /// Opens `path` if it is trusted. It follows no link and never blocks.
 pub(super) fn open(path: &Path, options: &mut OpenOptions) -> Result<File, TableError> {
@@ -51,7 +51,7 @@ pub(super) fn require_directory(path: &Path) -> Result<(), TableError> {
     Ok(())
 }
 
-/// Creates whatever is missing of `path` for this user alone. What exists keeps its mode.
+/// Creates whatever is missing of `path` for this user alone.
 pub(super) fn create_directory(path: &Path) -> io::Result<()> {
     let mut builder = DirBuilder::new();
     #[cfg(unix)]
@@ -61,18 +61,40 @@ pub(super) fn create_directory(path: &Path) -> io::Result<()> {
 
 #[cfg(unix)]
 mod unix {
-    use std::fs::Metadata;
-    use std::os::unix::fs::MetadataExt;
+    use std::fs::{self, File, Metadata, Permissions};
+    use std::os::unix::ffi::OsStrExt;
+    use std::os::unix::fs::{MetadataExt, PermissionsExt};
+    use std::path::Path;
 
     use super::Distrust;
 
     const ROOT: u32 = 0;
+    const OTHERS: u32 = 0o077;
     const OTHERS_WRITE: u32 = 0o022;
     /// In such a directory, as in `/tmp`, only a file's owner can rename or remove it.
     const STICKY: u32 = 0o1000;
 
     pub fn current_user() -> u32 {
         rustix::process::geteuid().as_raw()
+    }
+
+    /// Shuts others out of a directory that the user made for the cache. One that is sticky or holds
+    /// anything else has other uses, and keeps its mode. Whether it is trusted is checked afterwards.
+    pub fn make_private(path: &Path, is_ours: impl Fn(&[u8]) -> bool) {
+        let holds_only_ours = || {
+            fs::read_dir(path).is_ok_and(|mut entries| {
+                entries.all(|entry| entry.is_ok_and(|entry| is_ours(entry.file_name().as_bytes())))
+            })
+        };
+        if let Ok(directory) = File::open(path)
+            && let Ok(found) = directory.metadata()
+            && found.uid() == current_user()
+            && found.mode() & OTHERS != 0
+            && found.mode() & STICKY == 0
+            && holds_only_ours()
+        {
+            let _ = directory.set_permissions(Permissions::from_mode(found.mode() & !OTHERS));
+        }
     }
 
     pub fn check_file(file: &Metadata, user: u32) -> Result<(), Distrust> {

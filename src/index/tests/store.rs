@@ -153,12 +153,17 @@ mod unix {
     }
 
     #[test]
-    fn what_is_created_is_private_and_what_exists_keeps_its_mode() {
+    fn the_directory_is_made_private_unless_it_has_other_uses() {
         let cache = Cache::filled();
         assert_eq!((mode(&cache.directory), mode(&cache.store.path("a"))), (0o700, 0o600));
-        chmod(&cache.directory, 0o755);
-        cache.write("a", 4);
-        assert_eq!(mode(&cache.directory), 0o755);
+        let after_a_write = |before| {
+            chmod(&cache.directory, before);
+            cache.write("a", 4);
+            mode(&cache.directory)
+        };
+        assert_eq!([0o755, 0o775, 0o1777].map(after_a_write), [0o700, 0o700, 0o1777]);
+        fs::write(cache.directory.join("notes"), "").unwrap();
+        assert_eq!(after_a_write(0o755), 0o755);
     }
 
     #[test]
@@ -184,6 +189,7 @@ mod unix {
     #[test]
     fn a_directory_that_lets_others_swap_files_is_refused() {
         let cache = Cache::filled();
+        fs::write(cache.directory.join("notes"), "").unwrap();
         for (mode, trusted) in [(0o755, true), (0o770, false), (0o707, false), (0o1777, true)] {
             chmod(&cache.directory, mode);
             let expected = (!trusted).then_some(Distrust::DirectoryWritable);
