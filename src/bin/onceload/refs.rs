@@ -1,6 +1,7 @@
 //! `onceload refs`.
 
 use onceload::puppet::{Environment, FileRefs};
+use rayon::prelude::*;
 
 use crate::args::{Options, Site};
 use crate::output::{self, Output};
@@ -21,7 +22,7 @@ pub fn run(args: &Site, options: &Options, out: &mut Output) -> Outcome {
     }
     // Escaping can change the order of names, and rows are sorted as they are printed.
     let mut files: Vec<_> = refs.files().iter().collect();
-    files.sort_by_cached_key(|file| output::escaped(output::file(env, file.path())));
+    files.par_sort_by_cached_key(|file| output::escaped(output::file(env, file.path())));
     out.each(&files, FILES_AT_A_TIME, |file| rows(env, file, options.json))?;
     Ok(Status::Success)
 }

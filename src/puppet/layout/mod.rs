@@ -22,7 +22,7 @@ use self::area::{Area, Folder, Found, Walk};
 use self::conf::{Conf, Setting};
 use super::error::{Error, Result, Warning};
 use super::files::{FileType, Files, Listing, Payload, Tag, expect_file, path};
-use super::name::{is_module_name, normalize};
+use super::name::{Name, NameMap, is_module_name, normalize};
 use crate::Registry;
 
 /// The name that Puppet keeps for the environment's own loader and namespace.
@@ -111,7 +111,7 @@ pub(crate) struct Layout {
     pub warnings: Vec<Warning>,
     modules: Registry<Module>,
     /// Built at the first miss, so that later ones cost one probe however long the modulepath is.
-    module_names: OnceCell<HashSet<Box<[u8]>, foldhash::fast::RandomState>>,
+    module_names: OnceCell<NameMap<Box<str>>>,
     puppetfile: OnceCell<Vec<String>>,
 }
 
@@ -269,10 +269,16 @@ impl Layout {
         path::child(&self.modulepath[directory.entry].path, directory.name)
     }
 
+    /// Whether a miss has shown that no module is called `name`.
+    #[inline]
+    pub(crate) fn is_known_to_lack(&self, name: Name<'_>) -> bool {
+        self.module_names.get().is_some_and(|names| names.get(name).is_none())
+    }
+
     /// The module called `name`, even if it is dropped.
     #[inline]
     pub(crate) fn module(&self, name: &str) -> Result<Option<&Module>> {
-        if self.module_names.get().is_some_and(|names| !names.contains(name.as_bytes())) {
+        if self.is_known_to_lack(Name::new(name)) {
             return Ok(None);
         }
         self.modules.get(name).map_or_else(|| self.find_module(name), |module| Ok(Some(module)))
@@ -286,7 +292,8 @@ impl Layout {
             let names = self
                 .directories()
                 .map(|directory| directory.name)
-                .filter(|name| is_module_name(name));
+                .filter(|name| is_module_name(name))
+                .filter_map(|name| str::from_utf8(name).ok());
             self.module_names.get_or_init(|| names.map(Box::from).collect());
             return Ok(None);
         };

@@ -74,12 +74,18 @@ pub(super) struct PluginTable {
 
 impl Core {
     /// Every directory with a file for `name`, hidden and misnamed ones too, in search order.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn suppliers(&self, plugin: Plugin, name: Name<'_>) -> Result<&[Supplier]> {
-        let table = &self.plugins[plugin as usize];
-        if table.scanned.get().is_none()
-            && let Ok(suppliers) = self.indexed_suppliers(plugin, name)
-        {
+        match self.plugins[plugin as usize].scanned.get() {
+            Some(table) => Ok(table.get(name).map_or(&[], |suppliers| &suppliers.0)),
+            None => self.suppliers_before_scan(plugin, name.as_str()),
+        }
+    }
+
+    #[inline(never)]
+    fn suppliers_before_scan(&self, plugin: Plugin, name: &str) -> Result<&[Supplier]> {
+        let name = Name::new(name);
+        if let Ok(suppliers) = self.indexed_suppliers(plugin, name) {
             return Ok(suppliers);
         }
         Ok(self.scanned(plugin)?.get(name).map_or(&[], |suppliers| &suppliers.0))

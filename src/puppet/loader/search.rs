@@ -43,6 +43,9 @@ impl<'e> Origin<'e> {
 }
 
 pub(super) trait Observer<'e> {
+    /// Whether it wants to hear of places that are known to be empty.
+    const HEARS_ALL: bool = true;
+
     /// `step` is asked, and looks at `paths`.
     #[inline]
     fn tried(&mut self, _step: &str, _paths: impl FnOnce() -> Vec<PathBuf>) {}
@@ -52,6 +55,8 @@ pub(super) trait Observer<'e> {
 
 /// Takes the first find.
 impl<'e> Observer<'e> for Option<Origin<'e>> {
+    const HEARS_ALL: bool = false;
+
     #[inline]
     fn found(&mut self, _: &str, origin: Origin<'e>) -> ControlFlow<()> {
         *self = Some(origin);
@@ -122,7 +127,7 @@ impl<'e, O: Observer<'e>> Search<'e, '_, O> {
     fn class(&mut self) -> Flow {
         self.builtin(Kind::Class)?;
         self.main_manifest(Kind::Class)?;
-        let module = self.core.module_scope(self.name.head())?;
+        let module = self.module()?;
         self.class_table(module, Kind::Class).map(drop)
     }
 
@@ -134,7 +139,7 @@ impl<'e, O: Observer<'e>> Search<'e, '_, O> {
             self.found_generated(generated)?;
         }
         self.main_manifest(Kind::Resource)?;
-        let module = self.core.module_scope(self.name.head())?;
+        let module = self.module()?;
         self.class_table(module, Kind::Resource).map(drop)
     }
 
@@ -153,7 +158,7 @@ impl<'e, O: Observer<'e>> Search<'e, '_, O> {
                 false => Ok(()),
             };
         }
-        let module = self.core.module_scope(self.name.head())?;
+        let module = self.module()?;
         let Some(module) = module.filter(|module| self.loader.sees(module.name())) else {
             return Ok(());
         };
@@ -195,10 +200,20 @@ impl<'e, O: Observer<'e>> Search<'e, '_, O> {
             self.core.sole(source, kind, self.name)?;
             self.found(ENVIRONMENT, source)?;
         }
-        match self.core.module_scope(self.name.head())? {
+        match self.module()? {
             Some(module) if self.loader.sees(module.name()) => self.in_areas(module, kind, &[area]),
             _ => Ok(()),
         }
+    }
+
+    /// The module of the name's first segment.
+    #[inline(always)]
+    fn module(&self) -> Result<Option<&'e Scope>> {
+        // Few unqualified names are a module's, and this needs no second hash.
+        if !self.name.is_qualified() && self.core.layout.is_known_to_lack(self.name) {
+            return Ok(None);
+        }
+        self.core.module_scope(self.name.head())
     }
 
     fn environment_may_have_it(&self) -> bool {

@@ -76,6 +76,8 @@ pub(crate) struct Shelf {
     sources: Vec<Arc<Source>>,
     by_name: NameMap<Arc<Source>>,
     init: Option<Arc<Source>>,
+    /// A bit for each [family](Name::family) that has a file, or might.
+    families: [u64; 4],
     gaps: Vec<Gap>,
     /// Set once `init.pp` is known to be sound and to define only the module's name. `Relaxed`, as it
     /// only saves work.
@@ -105,6 +107,11 @@ impl Shelf {
         let is_init =
             |source: &&&Arc<Source>| source.own_name() != source.name || is_ruby_set(source);
         let init = named.iter().find(is_init).copied().cloned();
+        let mut families =
+            [if init.is_none() && walk.unlisted.is_empty() { 0 } else { u64::MAX }; 4];
+        for family in named.iter().map(|source| Name::new(&source.name).family()) {
+            families[usize::from(family / 64)] |= 1 << (family % 64);
+        }
         let by_name = named.into_iter().cloned().collect();
         let gap = |(folder, error)| Gap { folder, error, shelf: OnceCell::new() };
         let gaps = walk.unlisted.into_iter().map(gap).collect();
@@ -114,6 +121,7 @@ impl Shelf {
             sources,
             by_name,
             init,
+            families,
             gaps,
             init_is_plain: AtomicBool::new(false),
         }
@@ -126,6 +134,12 @@ impl Shelf {
 
     pub(crate) fn is_empty(&self) -> bool {
         self.sources.is_empty() && self.gaps.is_empty()
+    }
+
+    /// False only if there is no file for any qualified name of `family`, nor for the module's own.
+    #[inline]
+    pub(super) fn may_have(&self, family: u8) -> bool {
+        self.families[usize::from(family / 64)] & 1 << (family % 64) != 0
     }
 
     /// Why subdirectories could not be listed.

@@ -186,6 +186,12 @@ impl<'a> Name<'a> {
         Self { text: self.head, head: self.head, hash: hash(self.head) }
     }
 
+    /// A byte that a qualified name shares with all of its [`lineage`](Self::lineage).
+    #[inline]
+    pub(crate) fn family(self) -> u8 {
+        scan::segment_digest(self.text.as_bytes().get(self.head.len() + 2..).unwrap_or_default())
+    }
+
     /// This name and its parents, as long as they are qualified.
     pub(crate) fn lineage(self) -> impl Iterator<Item = Self> {
         std::iter::successors(self.is_qualified().then_some(self), |name| name.qualified_parent())
@@ -195,6 +201,12 @@ impl<'a> Name<'a> {
 /// What a [`NameMap`] holds.
 pub(crate) trait Named {
     fn name(&self) -> &str;
+}
+
+impl Named for Box<str> {
+    fn name(&self) -> &str {
+        self
+    }
 }
 
 /// A table of values that carry their own names. Several may have one name.
@@ -215,6 +227,10 @@ impl<T: Named> NameMap<T> {
 
     #[inline(always)]
     pub(crate) fn find(&self, name: Name<'_>, wanted: impl Fn(&T) -> bool) -> Option<&T> {
+        // Most of the tables that a miss goes through are empty, and a probe would not notice.
+        if self.0.is_empty() {
+            return None;
+        }
         self.0.find(name.hash, |value| value.name() == name.text && wanted(value))
     }
 
@@ -249,6 +265,17 @@ mod tests {
         assert_eq!(lineage("::::"), ["::::", "::"]);
         assert!(lineage("web:a").is_empty());
         assert_eq!(Name::new("web::a::b").tail(), Some("a::b"));
+    }
+
+    #[test]
+    fn a_lineage_is_of_one_family() {
+        for text in
+            ["web::a::b::c", "web::eight_ch::b", "web::much_longer::b", "w::::a", "w::a:::b"]
+        {
+            let name = Name::new(text);
+            assert!(name.lineage().all(|parent| parent.family() == name.family()), "{text}");
+        }
+        assert_ne!(Name::new("web::a").family(), Name::new("web::b").family());
     }
 
     #[test]

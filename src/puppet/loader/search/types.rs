@@ -34,7 +34,7 @@ impl<'e, O: Observer<'e>> Search<'e, '_, O> {
             self.found_generated(generated)?;
         }
         self.main_manifest(Kind::Resource)?;
-        let module = self.core.module_scope(self.name.head())?;
+        let module = self.module()?;
         let has_aliases = self.class_table(module, Kind::Resource)?;
 
         if self.environment_may_have_it() {
@@ -51,6 +51,14 @@ impl<'e, O: Observer<'e>> Search<'e, '_, O> {
         let Some(module) = module else { return Ok(()) };
         if has_aliases && let Some((_, source)) = self.alias(module, self.name)? {
             self.found(module.name(), source)?;
+        }
+        let (files, family) = (self.core.files(), self.name.family());
+        if !(O::HEARS_ALL
+            || has_aliases
+            || module.shelf(files, Area::DataTypes)?.may_have(family)
+            || module.shelf(files, Area::Types)?.may_have(family))
+        {
+            return Ok(());
         }
         self.in_areas(module, Kind::Type, &TYPE_AREAS)?;
         self.in_parents(module, has_aliases)
