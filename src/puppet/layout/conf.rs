@@ -1,6 +1,7 @@
 //! Reads `environment.conf`, accepting and refusing what Puppet does.
 
 use std::collections::HashSet;
+use std::fmt::Display;
 
 use super::modulepath;
 
@@ -15,8 +16,16 @@ pub(super) struct Setting {
 pub(super) struct Conf {
     pub modulepath: Option<Setting>,
     pub manifest: Option<Setting>,
-    /// What Puppet ignores, and its author probably did not mean it to.
-    pub ignored: Vec<String>,
+    /// What Puppet ignores or misreads, and its author probably did not mean it to.
+    pub warnings: Vec<String>,
+}
+
+impl Conf {
+    fn warn(&mut self, line: u32, message: impl Display) {
+        if self.warnings.len() < MOST_WARNINGS {
+            self.warnings.push(format!("line {line}: {message}"));
+        }
+    }
 }
 
 /// A line number, and what is wrong on that line.
@@ -29,7 +38,7 @@ const OTHER_SETTINGS: [&str; 5] = [
     "rich_data",
     "static_catalogs",
 ];
-const MOST_IGNORED: usize = 20;
+const MOST_WARNINGS: usize = 20;
 
 fn is_blank(c: char) -> bool {
     matches!(c, ' ' | '\t'..='\r')
@@ -81,6 +90,12 @@ pub(super) fn parse(bytes: &[u8]) -> Result<Conf, Refusal> {
             (line, format!("the byte 0x{byte:02X} is not UTF-8 (Latin-1?); save the file as UTF-8"))
         })?;
         let text = text.trim_matches(is_blank);
+        if text.contains('\r') {
+            conf.warn(
+                line,
+                "Puppet does not end a line at a carriage return; save with LF or CRLF",
+            );
+        }
         if text.is_empty() || text.starts_with('#') {
             continue;
         }
@@ -104,6 +119,10 @@ pub(super) fn parse(bytes: &[u8]) -> Result<Conf, Refusal> {
         if section == "main" && (key == "modulepath" || OTHER_SETTINGS.contains(&key)) {
             seen.insert(key);
         }
+        if let Some(blank) = value.chars().find(|c| c.is_whitespace() && !c.is_ascii()) {
+            let code = u32::from(blank);
+            conf.warn(line, format_args!("Puppet takes the blank U+{code:04X} as part of `{key}`"));
+        }
         let why = match (section, key) {
             ("main", "modulepath") => set_once(&mut conf.modulepath, Setting { value, line }),
             ("main", "manifest") => set_once(&mut conf.manifest, Setting { value, line }),
@@ -111,8 +130,8 @@ pub(super) fn parse(bytes: &[u8]) -> Result<Conf, Refusal> {
             ("main", _) => Some("it is no setting of an environment"),
             _ => Some("it is in a section"),
         };
-        if let Some(why) = why.filter(|_| conf.ignored.len() < MOST_IGNORED) {
-            conf.ignored.push(format!("line {line}: Puppet ignores `{key}`, as {why}"));
+        if let Some(why) = why {
+            conf.warn(line, format_args!("Puppet ignores `{key}`, as {why}"));
         }
     }
     Ok(conf)
@@ -180,6 +199,18 @@ mod tests {
             ("Modulepath = a", None),
         ] {
             assert_eq!(modulepath(text).as_deref(), expected, "{text:?}");
+        }
+    }
+
+    #[test]
+    fn what_looks_like_a_setting_and_is_not_gets_a_warning() {
+        for (text, warning) in [
+            ("# note\rmodulepath = a\r", "line 1: Puppet does not end a line at a carriage return"),
+            ("\r\nmodulepath =\u{A0}a\r\n", "line 2: Puppet takes the blank U+00A0 as part"),
+            ("[master]\nmodulepath = a", "line 2: Puppet ignores `modulepath`"),
+        ] {
+            let warnings = parse(text.as_bytes()).unwrap().warnings;
+            assert!(matches!(&warnings[..], [only] if only.starts_with(warning)), "{warnings:?}");
         }
     }
 

@@ -139,7 +139,7 @@ impl Layout {
         };
         layout
             .warnings
-            .extend(conf.ignored.iter().map(|message| Warning::new(&conf_path, message)));
+            .extend(conf.warnings.iter().map(|message| Warning::new(&conf_path, message)));
         layout.manifest = match &conf.manifest {
             Some(Setting { value, line }) if !layout.can_interpolate(value, *line)? => None,
             Some(setting) => {
