@@ -208,6 +208,7 @@ fn checking_nothing_is_never_clean() {
         .says(&["not a valid pattern"]);
     site.run("check ENV site/role --reachable-from nginx").exits(2).says(&["nothing to check"]);
     site.run("check ENV/docs").exits(2).says(&["nothing to check", "--modulepath"]);
+    site.run("check ENV/environment.conf").exits(2).says(&["not a directory", "check ENV /"]);
     site.run("check ENV/absent").exits(2).says(&["absent"]);
 }
 
@@ -228,6 +229,20 @@ fn a_module_or_a_directory_of_modules_is_checked_as_one() {
     site.write("checkout/puppet-web/manifests/init.pp", "class web { include web::a, gone }");
     site.write("checkout/puppet-web/manifests/a.pp", "class web::a {}");
     site.run("check ENV/checkout/puppet-web").exits(2).says(&["single module", "onceload check"]);
+}
+
+#[test]
+fn a_site_pp_does_not_make_a_module_an_environment() {
+    let site = Site::new(&[
+        ("manifests/site.pp", "include web"),
+        ("modules/web/manifests/init.pp", "class web { include role::site }"),
+        ("modules/web/manifests/site.pp", "define web::site() {}"),
+        ("modules/role/manifests/site.pp", "class role::site { web::site { 'a': } }"),
+    ]);
+    site.run("check ENV/modules/web").exits(0).says(&["is a module", "checked 2 files"]);
+    site.run("check ENV/modules/role").exits(0).says(&["is a module", "checked 1 file"]);
+    site.remove("modules");
+    assert_eq!(site.run("check ENV").exits(1).says(&["unknown class 'web'"]).err, "");
 }
 
 #[test]

@@ -31,16 +31,24 @@ fn defines_own_namespace(directory: &Path) -> bool {
     })
 }
 
+/// A module may have a `site.pp` too, such as the one that defines `nginx::site`.
 fn is_environment(directory: &Path) -> bool {
-    ["environment.conf", "modules", "manifests/site.pp"]
-        .iter()
-        .any(|entry| directory.join(entry).exists())
+    let has = |entry| directory.join(entry).exists();
+    has("environment.conf")
+        || has("modules")
+        || has("manifests/site.pp") && !is_module(directory) && !defines_own_namespace(directory)
 }
 
 /// What to open for the directory `given`, and the module to limit the report to if it is one.
 pub fn choose(given: &Path, options: &Options) -> Result<(Builder, Option<PathBuf>), Failure> {
     let as_given = Ok((site::builder(given, options), None));
     let Ok(real) = given.canonicalize() else { return as_given };
+    if real.is_file() {
+        let given = given.display();
+        return Err(Failure::Other(format!(
+            "{given} is not a directory; name its environment first, as in `onceload check ENV {given}`"
+        )));
+    }
     if options.modulepath.is_some() || is_environment(&real) {
         return as_given;
     }
