@@ -10,6 +10,7 @@ use onceload::Registry;
 use onceload::puppet::{Environment, Kind};
 
 const MOST_NAMES: usize = 600;
+const ROUNDS: usize = 101;
 
 fn pass(names: &[String], look_up: &impl Fn(&str) -> bool) -> usize {
     names.iter().filter(|name| look_up(black_box(name))).count()
@@ -52,18 +53,18 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         group.bench_function("miss", |bencher| bencher.iter(|| pass(&misses, &load)));
         group.finish();
 
-        let mut least = [f64::MAX; 3];
-        for _ in 0..100 {
-            let round =
-                [nanos_each(&hits, &get), nanos_each(&hits, &load), nanos_each(&misses, &load)];
-            least = std::array::from_fn(|at| least[at].min(round[at]));
-        }
-        let [floor, hit, miss] = least;
-        rows.push(format!(
-            "| {kind} | {floor:.1} | {hit:.1} | {:.1} | {miss:.1} | {:.1} |",
-            hit / floor,
-            miss / floor
-        ));
+        // A machine's speed drifts, so each ratio is taken within one round.
+        let round = |_| {
+            let floor = nanos_each(&hits, &get);
+            let [hit, miss] = [&hits, &misses].map(|names| nanos_each(names, &load));
+            [floor, hit, hit / floor, miss, miss / floor]
+        };
+        let mut rounds: Vec<_> = (0..ROUNDS).map(round).collect();
+        let medians = (0..5).map(|column| {
+            rounds.sort_by(|a, b| a[column].total_cmp(&b[column]));
+            format!(" {:.1} |", rounds[ROUNDS / 2][column])
+        });
+        rows.push(format!("| {kind} |{}", medians.collect::<String>()));
     }
     println!(
         "| Kind | Registry hit, ns | Hit, ns | Ratio | Miss, ns | Ratio |\n|---|---|---|---|---|---|"

@@ -23,18 +23,27 @@ struct Bench {
     sites: [PathBuf; 2],
 }
 
-/// The median seconds of each job, over rounds in which they take turns.
-fn race<const N: usize>(rounds: usize, jobs: [&dyn Fn() -> Outcome<f64>; N]) -> Outcome<[f64; N]> {
-    let mut times = [const { Vec::new() }; N];
-    for _ in 0..rounds {
-        for (job, times) in jobs.iter().zip(&mut times) {
-            times.push(job()?);
-        }
-    }
-    Ok(times.map(|mut times| {
-        times.sort_by(f64::total_cmp);
-        times[times.len() / 2]
-    }))
+/// Two figures, and the ratio of the first to the second.
+type Pair = [f64; 3];
+
+fn pair(a: f64, b: f64) -> Pair {
+    [a, b, a / b]
+}
+
+fn median(mut values: Vec<f64>) -> f64 {
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
+}
+
+/// Medians over rounds in which two jobs take turns. A machine's speed drifts, so the ratio is
+/// taken within each round.
+fn race(
+    rounds: usize,
+    a: impl Fn() -> Outcome<f64>,
+    b: impl Fn() -> Outcome<f64>,
+) -> Outcome<Pair> {
+    let pairs = (0..rounds).map(|_| Ok(pair(a()?, b()?))).collect::<Outcome<Vec<_>>>()?;
+    Ok(std::array::from_fn(|at| median(pairs.iter().map(|pair| pair[at]).collect())))
 }
 
 fn time(command: &mut Command) -> Outcome<f64> {
@@ -46,13 +55,13 @@ fn time(command: &mut Command) -> Outcome<f64> {
     }
 }
 
-fn row(label: &str, unit: &str, [a, b]: [f64; 2]) {
+fn row(label: &str, unit: &str, [a, b, ratio]: Pair) {
     let scale = match unit {
         "ms" => 1e3,
         "µs" => 1e6,
         _ => 1.0,
     };
-    println!("| {label} | {:.1} {unit} | {:.1} {unit} | {:.2} |", a * scale, b * scale, a / b);
+    println!("| {label} | {:.1} {unit} | {:.1} {unit} | {ratio:.2} |", a * scale, b * scale);
 }
 
 impl Bench {
@@ -72,8 +81,18 @@ impl Bench {
     }
 
     fn compare(&self, label: &str, a: (usize, &str), b: (usize, &str)) -> Outcome<()> {
-        row(label, "ms", race(ROUNDS, [&|| self.run(a.0, a.1), &|| self.run(b.0, b.1)])?);
+        row(label, "ms", race(ROUNDS, || self.run(a.0, a.1), || self.run(b.0, b.1))?);
         Ok(())
+    }
+
+    /// Half the time of two processes at once: the best that two threads could do on this machine.
+    fn run_twice_at_once(&self, site: usize, line: &str) -> Outcome<f64> {
+        let start = Instant::now();
+        let mut other =
+            self.command(site, line).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
+        let ours = self.run(site, line);
+        other.wait()?;
+        ours.map(|_| start.elapsed().as_secs_f64() / 2.0)
     }
 
     fn peak_megabytes(&self, site: usize, line: &str) -> Option<f64> {
@@ -126,9 +145,12 @@ fn main() -> Outcome<()> {
         .status()
         .is_ok_and(|it| it.success())
     {
-        let [ours] = race(ROUNDS, [&|| bench.run(0, refs)])?;
-        row("Puppet's `refs`, ours", "ms", [oracle()?, ours]);
+        let ours = || (0..ROUNDS).map(|_| bench.run(0, refs)).collect::<Outcome<_>>().map(median);
+        row("Puppet's `refs`, ours", "ms", race(3, oracle, ours)?);
     }
+    let alone = "refs ENV --no-index --threads 1";
+    let ceiling = race(ROUNDS, || bench.run(1, alone), || bench.run_twice_at_once(1, alone))?;
+    row("`refs` on the large site, for each run: 1 process, 2 at once", "ms", ceiling);
     bench.compare("`check`, `refs`", (0, check), (0, refs))?;
     for line in [refs, check, "link ENV --no-index", "index build ENV"] {
         let name = line.split(" ENV").next().unwrap_or(line);
@@ -144,7 +166,7 @@ fn main() -> Outcome<()> {
         if let (Some(large), Some(small)) =
             (bench.peak_megabytes(1, line), bench.peak_megabytes(0, line))
         {
-            row(&format!("`{name}`, peak memory: large site, small"), "MB", [large, small]);
+            row(&format!("`{name}`, peak memory: large site, small"), "MB", pair(large, small));
         }
     }
     for (site, size) in ["small", "large"].into_iter().enumerate() {
@@ -160,7 +182,7 @@ fn main() -> Outcome<()> {
         row(
             &format!("Size, {size} site: index, manifests"),
             "MB",
-            [index.bytes() as f64 / 1e6, code as f64 / 1e6],
+            pair(index.bytes() as f64 / 1e6, code as f64 / 1e6),
         );
         bench.compare(
             &format!("`check`, {size} site: no index, index"),
@@ -185,7 +207,7 @@ fn main() -> Outcome<()> {
             let bench = &bench;
             move || bench.open_and_look_up(site, kind, name)
         });
-        row("The same in the library", "µs", race(501, [&large, &small])?);
+        row("The same in the library", "µs", race(501, large, small)?);
     }
     Ok(())
 }
