@@ -232,6 +232,37 @@ fn a_module_or_a_directory_of_modules_is_checked_as_one() {
 }
 
 #[test]
+#[cfg(unix)]
+fn any_part_of_an_environment_is_checked_within_it() {
+    let site = Site::new(&[
+        ("environment.conf", "modulepath = site:modules"),
+        ("manifests/site.pp", "include role::web"),
+        ("site/role/manifests/web.pp", "class role::web { include web, linked }"),
+        ("modules/web/manifests/init.pp", "class web { gone() }"),
+        ("../linked-1.0/manifests/init.pp", "class linked { include role::web }"),
+    ]);
+    site.link("modules/linked", "../../linked-1.0");
+    for part in [
+        "site",
+        "site/role/manifests/",
+        "site/role/manifests/web.pp",
+        "modules/web/../../site",
+        "manifests",
+        "modules/linked",
+    ] {
+        let check = site.run(&format!("check ENV/{part}"));
+        check.exits(0).says(&["checking it there", "checked 1 file"]);
+    }
+    site.run("check ENV/modules/linked manifests").exits(0).says(&["checked 1 file"]);
+    site.run("check ENV/modules").exits(1).says(&["checked 2 files", "1 problem"]);
+
+    site.write("../bare/a/manifests/init.pp", "class a { include b }");
+    site.write("../bare/b/manifests/init.pp", "class b { gone() }");
+    site.run("check ENV/../bare").exits(1).says(&["as the modulepath", "checked 2 files"]);
+    site.run("check ENV/../bare/a").exits(0).says(&["beside it", "checked 1 file"]);
+}
+
+#[test]
 fn a_site_pp_does_not_make_a_module_an_environment() {
     let site = Site::new(&[
         ("manifests/site.pp", "include web"),

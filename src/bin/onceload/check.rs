@@ -21,11 +21,11 @@ pub fn run(args: &Check, options: &Options, out: &mut Output) -> Outcome {
             return Err(Failure::Other("--json and --format ask for different formats".to_owned()));
         }
     };
-    let (builder, module) = target::choose(&args.site.env, options)?;
+    let (builder, part) = target::choose(&args.site.env, options)?;
     let env = site::open(&builder)?;
     let paths = args.paths.iter().map(|path| target::locate(&args.site.env, path));
     let limits = paths
-        .chain(module.filter(|_| args.paths.is_empty()))
+        .chain(part.filter(|_| args.paths.is_empty()))
         .fold(CheckOptions::new(), CheckOptions::path);
     let limits = args.reachable_from.iter().fold(limits, CheckOptions::reachable_from);
     let limits = args.ignore.iter().fold(limits, CheckOptions::ignore);

@@ -1,6 +1,6 @@
-//! What `check` is pointed at: an environment, a directory of modules or one module, and paths in it.
+//! What `check` is pointed at: an environment, a part of one, a directory of modules or one module.
 
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use onceload::puppet::{Builder, Environment, Kind};
 
@@ -39,61 +39,83 @@ fn is_environment(directory: &Path) -> bool {
         || has("manifests/site.pp") && !is_module(directory) && !defines_own_namespace(directory)
 }
 
-/// What to open for the directory `given`, and the module to limit the report to if it is one.
+fn holds_modules(directory: &Path) -> bool {
+    let has_code = |child: PathBuf| {
+        is_module(&child) || child.join("manifests").is_dir() && !is_environment(&child)
+    };
+    let mut children = directory.read_dir().into_iter().flatten().flatten();
+    !directory.join("manifests").exists() && children.any(|child| has_code(child.path()))
+}
+
+fn has_module(builder: &Builder, is_wanted: impl Fn(&Path) -> bool) -> bool {
+    builder.open().is_ok_and(|env| {
+        env.modules().is_ok_and(|modules| modules.iter().any(|module| is_wanted(module.path())))
+    })
+}
+
+/// The nearest environment above `path` that loads code from there, and `path` as it names it.
+fn around(path: &Path, options: &Options) -> Option<(PathBuf, PathBuf)> {
+    path.ancestors().skip(1).filter(|above| is_environment(above)).find_map(|above| {
+        let below = path.strip_prefix(above).ok()?;
+        if below.components().any(|part| part == Component::ParentDir) {
+            return None;
+        }
+        let root = above.canonicalize().ok()?;
+        let part = root.join(below);
+        let overlaps = |module: &Path| module.starts_with(&part) || part.starts_with(module);
+        let is_loaded =
+            below.starts_with("manifests") || has_module(&site::builder(&root, options), overlaps);
+        is_loaded.then_some((root, part))
+    })
+}
+
+/// What to open for the path `given`, and what to limit the report to if that holds more.
 pub fn choose(given: &Path, options: &Options) -> Result<(Builder, Option<PathBuf>), Failure> {
     let as_given = Ok((site::builder(given, options), None));
     let Ok(real) = given.canonicalize() else { return as_given };
-    if real.is_file() {
-        let given = given.display();
-        return Err(Failure::Other(format!(
-            "{given} is not a directory; name its environment first, as in `onceload check ENV {given}`"
-        )));
-    }
-    if options.modulepath.is_some() || is_environment(&real) {
+    if real.is_dir() && (options.modulepath.is_some() || is_environment(&real)) {
         return as_given;
     }
-    let as_modulepath =
-        |directory: &Path| site::builder(directory, options).modulepath([".", "$basemodulepath"]);
-    if !is_module(&real) && !defines_own_namespace(&real) {
-        let children = real.read_dir().into_iter().flatten().flatten();
-        let has_code = |child: &Path| {
-            is_module(child) || child.join("manifests").is_dir() && !is_environment(child)
+    let shown = given.display();
+    let note = |what: &str| output::report("note", format_args!("{shown} is {what}"));
+    let is_single = is_module(&real) || defines_own_namespace(&real);
+    let is_many = !is_single && holds_modules(&real);
+
+    // A module is often a link to a checkout elsewhere, so the path is first taken as it is given.
+    let mut paths = std::path::absolute(given).into_iter().chain([real.clone()]);
+    if let Some((root, part)) = paths.find_map(|path| around(&path, options)) {
+        let what = match (is_single, is_many) {
+            (true, _) => "a module",
+            (_, true) => "a directory of modules",
+            _ => "a part",
         };
-        if real.join("manifests").exists()
-            || !children.map(|child| child.path()).any(|child| has_code(&child))
-        {
-            return as_given;
-        }
-        output::report(
-            "note",
-            format_args!(
-                "{} is a directory of modules; checking it as the modulepath",
-                given.display()
-            ),
-        );
-        return Ok((as_modulepath(&real), None));
+        note(&format!("{what} of the environment {}; checking it there", root.display()));
+        return Ok((site::builder(&root, options), Some(part)));
     }
 
-    let serves_it = |builder: &Builder| {
-        builder.open().is_ok_and(|env| {
-            env.modules().is_ok_and(|modules| modules.iter().any(|module| module.path() == real))
-        })
-    };
-    let around = real.ancestors().skip(2).take(2).filter(|directory| is_environment(directory));
-    let mut builders = around
-        .map(|directory| site::builder(directory, options))
-        .chain(real.parent().map(as_modulepath));
-    let Some(builder) = builders.find(serves_it) else {
+    let as_modulepath =
+        |directory: &Path| site::builder(directory, options).modulepath([".", "$basemodulepath"]);
+    if is_many {
+        note("a directory of modules; checking it as the modulepath");
+        return Ok((as_modulepath(&real), None));
+    }
+    if !real.is_dir() {
         return Err(Failure::Other(format!(
-            "{} is a single module that Puppet would not load from where it is, for its directory's name or its \
+            "{shown} is not a directory; name its environment first, as in `onceload check ENV {shown}`"
+        )));
+    }
+    if !is_single {
+        return as_given;
+    }
+    let beside = real.parent().map(as_modulepath);
+    let Some(builder) = beside.filter(|builder| has_module(builder, |module| module == real))
+    else {
+        return Err(Failure::Other(format!(
+            "{shown} is a single module that Puppet would not load from where it is, for its directory's name or its \
              metadata.json; put or link it, under the module's own name, in a directory with its dependencies, \
-             and run `onceload check THAT_DIRECTORY NAME`",
-            given.display()
+             and run `onceload check THAT_DIRECTORY NAME`"
         )));
     };
-    output::report(
-        "note",
-        format_args!("{} is a module; checking it with the modules beside it", given.display()),
-    );
+    note("a module; checking it with the modules beside it");
     Ok((builder, Some(real)))
 }
