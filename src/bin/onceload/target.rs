@@ -87,9 +87,9 @@ pub fn choose(given: &Path, options: &Options) -> Result<(Builder, Option<PathBu
         let what = match (is_single, is_many) {
             (true, _) => "a module",
             (_, true) => "a directory of modules",
-            _ => "a part",
+            _ => "a path",
         };
-        note(&format!("{what} of the environment {}; checking it there", root.display()));
+        note(&format!("{what} in the environment {}; checking it there", root.display()));
         return Ok((site::builder(&root, options), Some(part)));
     }
 

@@ -101,6 +101,13 @@ fn a_write_clears_what_killed_writers_left_and_nothing_else() {
 }
 
 #[test]
+fn a_file_in_place_of_the_directory_is_called_no_directory() {
+    let cache = Cache::filled();
+    let error = Store::new(cache.store.path("a")).lock("a").unwrap_err();
+    assert!(matches!(error, TableError::Io(e) if e.kind() == io::ErrorKind::NotADirectory));
+}
+
+#[test]
 fn a_name_cannot_leave_the_directory() {
     let cache = Cache::filled();
     for name in ["", "../a", "/a", "a\0"] {
