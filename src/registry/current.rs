@@ -168,4 +168,10 @@ mod tests {
         let nodes = [take(1), elsewhere(), take(BATCH + 1), elsewhere()].concat();
         assert_eq!(nodes.iter().collect::<HashSet<_>>().len(), nodes.len());
     }
+
+    #[test]
+    fn a_thread_uses_its_batch_before_it_takes_another() {
+        let (first, second) = thread::spawn(|| (new_node(), new_node())).join().unwrap();
+        assert_eq!(second, first + 1);
+    }
 }
