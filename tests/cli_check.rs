@@ -33,6 +33,30 @@ fn a_clean_site_passes_and_is_counted() {
 }
 
 #[test]
+fn a_use_fails_though_only_a_guarded_one_shows_that_its_module_is_missing() {
+    let site = web("if defined('db::b') { include db::b }\nnotice(Array[Db])");
+    let file = "modules/web/manifests/init.pp";
+    assert_eq!(
+        found(&site, ""),
+        [format!("note guarded {file}:2:31"), format!("error missing-module {file}:3:14")]
+    );
+    let ran = site.run("check ENV").exits(1);
+    assert_eq!(ran.out.matches("'db' is not on the modulepath").count(), 2);
+}
+
+#[test]
+#[cfg(unix)]
+fn a_dangling_link_fails_only_if_a_name_leads_to_it() {
+    let site = web("");
+    site.link("functions/each.pp", "nowhere");
+    site.link("functions/own.pp", "nowhere");
+    assert_eq!(
+        found(&site, ""),
+        ["warning unreadable functions/each.pp", "error unreadable functions/own.pp"]
+    );
+}
+
+#[test]
 fn a_diagnostic_has_its_place_line_and_help_and_no_colour_in_a_pipe() {
     let site = web("\tnotice('é', warn(1))\r");
     let ran = run(site.command("check ENV").env("CLICOLOR_FORCE", "1"), b"").exits(1);

@@ -3,6 +3,7 @@
 use super::Severity;
 use super::options::NamePattern;
 use crate::puppet::error::Error;
+use crate::puppet::files::FileType;
 use crate::puppet::layout::Metadata;
 use crate::puppet::layout::area::Area;
 use crate::puppet::link::Target;
@@ -127,7 +128,7 @@ impl Core {
         }
         if let Err(fault) = self.sound(source) {
             let is_met = failure.is_some()
-                || !matches!(fault, Error::Refused { .. }) && !source.file_type.is_directory();
+                || !matches!(fault, Error::Refused { .. }) && source.file_type == FileType::File;
             faults.push((if is_met { Severity::Error } else { Severity::Warning }, fault));
         }
         faults.extend(failure.map(|error| (Severity::Error, error)));

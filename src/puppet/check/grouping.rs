@@ -121,9 +121,10 @@ impl Core {
     ) -> Vec<Diagnostic> {
         let explanations = self.explain_misses(findings);
         let absent_module = |(&(_, name, _), explanation): (&Question<'e>, &Explanation)| {
-            explanation.causes().first()?.absent_module(Name::new(name))
+            let cause = explanation.causes().first()?;
+            Some((cause.absent_module(Name::new(name))?, cause.clone()))
         };
-        let absent: BTreeSet<_> = explanations.iter().filter_map(absent_module).collect();
+        let absent: BTreeMap<_, _> = explanations.iter().filter_map(absent_module).collect();
         let mut diagnostics = Vec::new();
         let mut groups = BTreeMap::<Shared<'_>, Group<'_, '_>>::new();
         let mut broken: BTreeMap<String, (Severity, &Error, Group<'_, '_>)> = BTreeMap::new();
@@ -158,7 +159,9 @@ impl Core {
                     (_, Some(cause)) => cause.absent_module(name).map(Shared::Module),
                     // A resource type is often named for its module.
                     (_, None) if finding.reference.kind != Kind::Function && !used.bare_word => {
-                        absent.get(name.as_str()).copied().map(Shared::Module)
+                        absent
+                            .get_key_value(name.as_str())
+                            .map(|(module, _)| Shared::Module(module))
                     }
                     _ => None,
                 };
@@ -172,7 +175,7 @@ impl Core {
         }
         let shared = groups
             .iter()
-            .filter_map(|(shared, group)| self.for_group(shared, group, &explanations));
+            .filter_map(|(shared, group)| self.for_group(shared, group, &explanations, &absent));
         diagnostics.extend(shared);
         diagnostics.extend(
             broken.values().map(|(severity, error, group)| self.for_fault(*severity, error, group)),
@@ -197,6 +200,7 @@ impl Core {
         shared: &Shared<'_>,
         group: &Group<'_, 'e>,
         explanations: &BTreeMap<Question<'e>, Explanation>,
+        absent: &BTreeMap<&str, Cause>,
     ) -> Option<Diagnostic> {
         let (first, used, extent) = (group.findings.first()?, group.first?, group.extent());
         let subject = first.subject();
@@ -210,7 +214,10 @@ impl Core {
                     (names.len() > 1)
                         .then(|| format!("the names used are {}", listed(names.iter()))),
                 );
-                Diagnostic { notes, ..first.at(used, Severity::Error, "missing-module", message) }
+                // The use that showed the module to be absent may be guarded, and so in no group.
+                let causes = Vec::from_iter(absent.get(module).cloned());
+                let diagnostic = first.at(used, Severity::Error, "missing-module", message);
+                Diagnostic { notes, causes, ..diagnostic }
             }
             (Shared::Ambiguous(..), Trouble::Ambiguous(rivals)) => {
                 let message = format!("{} modules supply the {subject} ({extent})", rivals.len());
@@ -236,9 +243,12 @@ impl Core {
         if !matches!(shared, Shared::Ambiguous(..)) {
             let mut all =
                 group.findings.iter().filter_map(|finding| explanations.get(&finding.question()));
-            diagnostic.steps = Arc::clone(&all.clone().next()?.steps);
-            diagnostic.causes =
-                all.find(|explanation| !explanation.causes().is_empty())?.causes().to_vec();
+            if let Some(first) = all.clone().next() {
+                diagnostic.steps = Arc::clone(&first.steps);
+            }
+            if let Some(explained) = all.find(|explanation| !explanation.causes().is_empty()) {
+                diagnostic.causes = explained.causes().to_vec();
+            }
         }
         Some(Diagnostic { uses: group.uses, ..diagnostic })
     }
