@@ -57,6 +57,13 @@ fn a_dangling_link_fails_only_if_a_name_leads_to_it() {
 }
 
 #[test]
+fn a_file_that_no_name_leads_to_does_not_fail_for_its_namesake() {
+    let site = web("class {");
+    site.write("types/web/b.pp", "class web::b {}");
+    assert_eq!(found(&site, " types"), ["warning refused types/web/b.pp:1:1"]);
+}
+
+#[test]
 fn a_diagnostic_has_its_place_line_and_help_and_no_colour_in_a_pipe() {
     let site = web("\tnotice('é', warn(1))\r");
     let ran = run(site.command("check ENV").env("CLICOLOR_FORCE", "1"), b"").exits(1);

@@ -64,7 +64,7 @@ fn defines(env: &Path, file: &str, kind: &str, name: &str) -> bool {
     }
 }
 
-/// Whether Puppet has found `ours`, and the oracle has then failed to name the file.
+/// Whether the oracle differs from `ours` only through one of its own shortcuts.
 fn oracle_slips(env: &Path, query: &[String], ours: &str, oracles: &str) -> bool {
     let name = &query[2];
     match (&*query[1], oracles) {
@@ -74,6 +74,12 @@ fn oracle_slips(env: &Path, query: &[String], ours: &str, oracles: &str) -> bool
         ("type", "error") => {
             ours.ends_with(&format!("/lib/puppet/type/{name}.rb"))
                 && text_of(env, &format!(".resource_types/{name}.pp")).contains(".new(")
+        }
+        // It runs no Ruby, and so does not fail to load a directory that is named like a type.
+        ("resource" | "type", _) => {
+            ours == "error"
+                && oracles.ends_with(&format!("/lib/puppet/type/{name}.rb"))
+                && env.join(oracles).is_dir()
         }
         _ => false,
     }

@@ -99,6 +99,12 @@ const DELIBERATE: &[(Files<'static>, &str, &str, Outcome<'static>)] = &[
         "modules/web/types/init_typeset.pp",
         Is("error"),
     ),
+    (
+        &[("modules/web/lib/puppet/type/rule.rb/", "")],
+        "- resource rule",
+        "error",
+        Is("modules/web/lib/puppet/type/rule.rb"),
+    ),
     (&[("plans/roll.pp", "plan roll() {}")], "- plan roll", "plans/roll.pp", Is("-")),
     (
         &[(".resource_types/rule.pp", GENERATED), ("modules/web/lib/puppet/type/rule.rb", "")],

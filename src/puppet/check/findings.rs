@@ -4,8 +4,8 @@ use super::Severity;
 use super::options::NamePattern;
 use crate::puppet::error::Error;
 use crate::puppet::files::FileType;
-use crate::puppet::layout::Metadata;
 use crate::puppet::layout::area::Area;
+use crate::puppet::layout::{ENVIRONMENT, Metadata};
 use crate::puppet::link::Target;
 use crate::puppet::loader::{Core, ENVIRONMENT_PRIVATE, Source};
 use crate::puppet::manifest::{DefinitionKind, Occurrence, Outline, Reference};
@@ -122,7 +122,10 @@ impl Core {
         let name = source.own_name();
         let lookup =
             self.loader(ENVIRONMENT_PRIVATE).and_then(|loader| self.resolve(loader, kind, name));
-        let failure = lookup.err().filter(|_| is_reachable(name));
+        // The environment's own folders are never asked for a module's names.
+        let is_asked = source.module.is_some()
+            || name.split_once("::").is_none_or(|(head, _)| head == ENVIRONMENT);
+        let failure = lookup.err().filter(|_| is_asked && is_reachable(name));
         if matches!(kind, Kind::Plan | Kind::Task) {
             return faults.extend(failure.map(|error| (Severity::Warning, error)));
         }
