@@ -82,8 +82,9 @@ pub fn choose(given: &Path, options: &Options) -> Result<(Builder, Option<PathBu
     let is_many = !is_single && holds_modules(&real);
 
     // A module is often a link to a checkout elsewhere, so the path is first taken as it is given.
-    let mut paths = std::path::absolute(given).into_iter().chain([real.clone()]);
-    if let Some((root, part)) = paths.find_map(|path| around(&path, options)) {
+    let linked = std::path::absolute(given).ok().filter(|path| *path != real);
+    if let Some((root, part)) = linked.iter().chain([&real]).find_map(|path| around(path, options))
+    {
         let what = match (is_single, is_many) {
             (true, _) => "a module",
             (_, true) => "a directory of modules",

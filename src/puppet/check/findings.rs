@@ -120,12 +120,12 @@ impl Core {
             }
         };
         let name = source.own_name();
-        let lookup =
-            self.loader(ENVIRONMENT_PRIVATE).and_then(|loader| self.resolve(loader, kind, name));
+        let look_up =
+            || self.loader(ENVIRONMENT_PRIVATE).and_then(|loader| self.resolve(loader, kind, name));
         // The environment's own folders are never asked for a module's names.
         let is_asked = source.module.is_some()
             || name.split_once("::").is_none_or(|(head, _)| head == ENVIRONMENT);
-        let failure = lookup.err().filter(|_| is_asked && is_reachable(name));
+        let failure = if is_asked && is_reachable(name) { look_up().err() } else { None };
         if matches!(kind, Kind::Plan | Kind::Task) {
             return faults.extend(failure.map(|error| (Severity::Warning, error)));
         }
