@@ -1,7 +1,7 @@
 //! The index's table beside an in-memory `HashMap`, as the least time of interleaved rounds.
 
 #[allow(dead_code, unused_imports, reason = "the table is private, so its source is included")]
-#[path = "../src/hash_file/mod.rs"]
+#[path = "../src/puppet/fs/hash_file/mod.rs"]
 mod hash_file;
 
 use std::collections::HashMap;
@@ -25,7 +25,7 @@ fn store_table(store: &Store, name: &str, keys: &[Vec<u8>], value: &[u8]) -> has
         builder.insert(key, value);
     }
     store.lock(name).unwrap().write(&builder.finish().unwrap()).unwrap();
-    store.open(name, 1).unwrap().unwrap()
+    store.open(name).unwrap().unwrap()
 }
 
 /// The least nanoseconds that each job took for one of `keys`.
@@ -67,7 +67,7 @@ fn main() {
     let many: Vec<_> = (0..10 * KEYS).map(|n| key(n, "pp")).collect();
     store_table(&store, "small", &keys, &[1; 128]);
     store_table(&store, "large", &many, &[1; 128]);
-    let open = |name, key: &[u8]| store.open(name, 1).unwrap()?.get(key).unwrap().map(|v| v[0]);
+    let open = |name, key: &[u8]| store.open(name).unwrap()?.get(key).unwrap().map(|v| v[0]);
     let [small, large] =
         least(&shuffled[..100], [&|key| open("small", key), &|key| open("large", key)]);
     println!(

@@ -33,8 +33,6 @@ pub mod deploy;
 #[cfg(feature = "consul")]
 pub mod fleet;
 #[cfg(feature = "puppet")]
-mod hash_file;
-#[cfg(feature = "puppet")]
 pub mod puppet;
 mod registry;
 mod sync;

@@ -17,14 +17,14 @@
 
 mod api;
 mod builtins;
-mod cache;
 mod check;
 mod error;
 mod explain;
-mod files;
+mod fs;
 mod graph;
 mod hiera;
 mod host;
+mod impact;
 mod layout;
 mod load;
 mod name;
@@ -32,7 +32,6 @@ mod resolve;
 mod scan;
 mod stats;
 mod syntax;
-mod tree;
 
 pub use api::{
     Asset, Builder, Entity, Environment, IndexMode, IndexState, IndexSummary, Loader, Module,
@@ -41,8 +40,9 @@ pub use api::{
 pub use check::{Baseline, CheckOptions, Diagnostic, Report, Severity};
 pub use error::{Error, Warning};
 pub use explain::{Cause, Explanation, Step};
-pub use graph::{Affected, Category, FileRefs, Link, Part, Refs, Resolved, Unused, Use};
+pub use graph::{FileRefs, Link, Refs, Resolved};
 pub use host::{Host, NoHost};
+pub use impact::{Affected, Category, Part, Unused, Use};
 pub use layout::PuppetVersion;
 pub use name::Kind;
 pub use stats::Stats;

@@ -6,12 +6,11 @@
 use std::path::{Path, PathBuf};
 
 use super::error::{Error, Result, unless_lasting};
-use super::files::{Format, Parsed};
+use super::fs::{FileType, Format, Parsed, path};
 use super::hiera::Layer;
 use super::layout::area::Area;
 use super::layout::walk::{MAX_LINKED_DIRECTORIES, Walk, walk_area};
 use super::layout::{Directory, Layout};
-use super::tree::{FileType, path};
 
 /// Files that may be read, and how.
 pub(crate) type Readable = Vec<(PathBuf, Format)>;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::Environment;
 use crate::puppet::error::Error;
-use crate::puppet::files::Files;
+use crate::puppet::fs::Files;
 use crate::puppet::layout::area::Area;
 use crate::puppet::resolve::AssetTarget;
 

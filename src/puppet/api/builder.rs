@@ -6,15 +6,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::Environment;
-use crate::puppet::cache::{CachedTree, IndexFile, IndexReader, Tag};
 use crate::puppet::error::{Error, Result};
-use crate::puppet::files::Files;
+use crate::puppet::fs::{Disk, FileType, Files, IndexFile, Tag, Tree};
 use crate::puppet::host::{AnyHost, Host, NoHost};
 use crate::puppet::layout::{Layout, Overrides, PuppetVersion};
 use crate::puppet::load::{Code, Contents};
 use crate::puppet::scan;
 use crate::puppet::syntax::Detail;
-use crate::puppet::tree::{Disk, FileType, Tree};
 
 /// Whether an environment reads the index that [`Builder::build_index`] wrote.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -168,12 +166,15 @@ impl<H> Builder<H> {
     ) -> Result<Environment<H>> {
         let settings = &self.settings;
         let root = settings.root(&*tree)?;
-        let file =
-            (settings.index != IndexMode::Off).then(|| settings.index_file(&root).ok()).flatten();
-        let assume_unchanged = settings.index == IndexMode::AssumeUnchanged;
-        let index = file.map_or_else(IndexReader::default, |file| file.reader(assume_unchanged));
-        let files = Files::new(CachedTree::new(tree, root, index), settings.sealed);
-        let files = files.with_detail(settings.detail());
+        let mut files = Files::new(tree, root).with_detail(settings.detail());
+        if settings.index != IndexMode::Off
+            && let Ok(index) = settings.index_file(files.root())
+        {
+            files = files.with_index(&index, settings.index == IndexMode::AssumeUnchanged);
+        }
+        if settings.sealed {
+            files = files.with_seal();
+        }
         let layout = Layout::open(files, &settings.overrides)?;
         let mut contents = Contents::new(Arc::clone(&self.host));
         if settings.sealed {

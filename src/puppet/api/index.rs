@@ -7,15 +7,13 @@ use rayon::prelude::*;
 
 use super::Builder;
 use crate::Isolate;
-use crate::puppet::cache::{CachedTree, Row};
 use crate::puppet::error::{Error, Result};
-use crate::puppet::files::{Files, Format};
+use crate::puppet::fs::{Disk, Files, Format, Row, path};
 use crate::puppet::host::NoHost;
 use crate::puppet::layout::Layout;
 use crate::puppet::load::{Code, Contents};
 use crate::puppet::resolve::Plugins;
 use crate::puppet::scan::{self, Readable};
-use crate::puppet::tree::{Disk, path};
 
 /// What [`Builder::build_index`] did.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -63,7 +61,7 @@ impl IndexSummary {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum IndexState {
-    /// There is no index.
+    /// There is no index, or only one that another release wrote.
     Missing,
     /// Every byte is sound.
     #[non_exhaustive]
@@ -77,7 +75,7 @@ pub enum IndexState {
         /// The files and directories that have changed since, sorted and named as in rows.
         stale: Vec<PathBuf>,
     },
-    /// It is damaged, unreadable, untrusted or of a later version, and is ignored.
+    /// It is damaged, unreadable, untrusted or in an unknown format, and is ignored.
     #[non_exhaustive]
     Unusable {
         /// The index file.
@@ -101,8 +99,7 @@ impl<H> Builder<H> {
         let file = self.settings.index_file(&root)?;
         let (mut files_read, mut entries_reused) = (0, 0);
         let written = file.write(|| {
-            let cache = CachedTree::new(Arc::new(Disk), root, file.reader(false)).recording();
-            let layout = Layout::open(Files::new(cache, false), &self.settings.overrides)?;
+            let layout = Layout::open(Files::for_new_index(root, &file), &self.settings.overrides)?;
             let code = Code::new(layout, Contents::new(Arc::new(NoHost)));
             let rows = rows(&code)?;
             let stats = code.files().counters().read();
@@ -183,7 +180,7 @@ fn rows(code: &Code) -> Result<Vec<Row>> {
     isolated.unwrap_or_else(|_| directories.iter().try_for_each(read_one))?;
 
     let mut rows = Plugins::default().rows(code)?;
-    rows.extend(code.files().cache.take_rows());
+    rows.extend(code.files().take_rows());
     Ok(rows)
 }
 

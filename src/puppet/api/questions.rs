@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::Environment;
 use crate::puppet::error::Error;
-use crate::puppet::graph::{Affected, Category, Part, Questions, Unused, Use};
+use crate::puppet::impact::{Affected, Category, Part, Questions, Unused, Use};
 
 /// The first of these calls reads all the code, templates, Ruby and data, on the current rayon pool.
 impl<H> Environment<H> {

@@ -7,12 +7,12 @@ use super::Severity;
 use super::diagnostic::Description;
 use super::problem::{Identity, Place, Problem, Problems, listed};
 use super::uses::{Use, Uses};
+use crate::puppet::fs::path;
 use crate::puppet::layout::area::Area;
 use crate::puppet::load::CodeFile;
 use crate::puppet::name::Name;
 use crate::puppet::resolve::{Plugin, Resolver, Supplier};
 use crate::puppet::syntax::Reference;
-use crate::puppet::tree::path;
 
 /// Every directory that has a file like `winner`, which a lookup has found.
 fn suppliers<'e>(resolver: &'e Resolver, winner: &CodeFile) -> &'e [Supplier] {

@@ -7,13 +7,13 @@ use super::diagnostic::Description;
 use super::problem::{Identity, Place, Problem};
 use super::uses::{Use, Uses};
 use crate::puppet::error::{Error, ErrorKey};
+use crate::puppet::fs::FileType;
 use crate::puppet::layout::area::Area;
 use crate::puppet::layout::{ENVIRONMENT, Uninstalled, module_lacked_by_task};
 use crate::puppet::load::{Code, CodeFile};
 use crate::puppet::name::{Kind, is_reachable};
 use crate::puppet::resolve::Resolver;
 use crate::puppet::syntax::{Outline, Position};
-use crate::puppet::tree::FileType;
 
 /// What loading `file` by its own name meets. It is an error only if a compile could meet it too.
 pub(super) fn of_file(resolver: &Resolver, file: &CodeFile) -> Vec<(Severity, Error)> {

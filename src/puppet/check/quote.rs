@@ -7,8 +7,7 @@ use rayon::prelude::*;
 
 use super::Diagnostic;
 use super::problem::{Place, Problem};
-use crate::puppet::files::Files;
-use crate::puppet::tree::path;
+use crate::puppet::fs::{Files, path};
 
 /// A longer line is not worth showing, and every diagnostic on it would hold a copy.
 const LONGEST_LINE: usize = 1000;

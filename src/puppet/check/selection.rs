@@ -8,6 +8,7 @@ use super::CheckOptions;
 use super::compile::is_epp;
 use super::options::NamePattern;
 use crate::puppet::error::{Error, Result};
+use crate::puppet::fs::path;
 use crate::puppet::graph::inventory::{self, Gathered};
 use crate::puppet::graph::{Graph, Node};
 use crate::puppet::hiera::Layer;
@@ -16,7 +17,6 @@ use crate::puppet::layout::area::Area;
 use crate::puppet::load::CodeFile;
 use crate::puppet::name::Kind;
 use crate::puppet::resolve::Resolver;
-use crate::puppet::tree::path;
 
 const LONGEST_CHAIN: usize = 30;
 

@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::{Cause, Question};
+use crate::puppet::fs::{Entry, path};
 use crate::puppet::layout::area::Area;
 use crate::puppet::load::{Code, CodeFile, CodeRoot};
 use crate::puppet::name::{Kind, Name};
 use crate::puppet::resolve::Plugin;
-use crate::puppet::tree::{Entry, path};
 
 /// Folders that Puppet does not search for a kind, or not for all of its files.
 fn wrong_folders(kind: Kind) -> &'static [&'static str] {

@@ -8,10 +8,10 @@ use once_cell::sync::OnceCell;
 
 use super::{Cause, Question};
 use crate::puppet::error::{Result, unless_lasting};
+use crate::puppet::fs::{FileType, Listing, path};
 use crate::puppet::layout::Layout;
 use crate::puppet::layout::area::Area;
 use crate::puppet::load::CodeRoot;
-use crate::puppet::tree::{FileType, Listing, path};
 
 const DEEPEST: usize = 4;
 /// A repository may hold a large tree that is nothing to Puppet.

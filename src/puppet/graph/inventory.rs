@@ -4,12 +4,12 @@ use rayon::prelude::*;
 
 use crate::puppet::builtins;
 use crate::puppet::error::{Error, Result};
+use crate::puppet::fs::path;
 use crate::puppet::layout::Directory;
 use crate::puppet::layout::area::Area;
 use crate::puppet::load::{Code, CodeFile, CodeRoot, Partial};
 use crate::puppet::name::{Kind, is_reachable};
 use crate::puppet::resolve::{Answer, Plugin, Resolver};
-use crate::puppet::tree::path;
 
 /// What was found, and what could not be looked at.
 pub(crate) struct Gathered<T> {
@@ -77,7 +77,7 @@ fn files_of<'e>(code: &'e Code, root: &'e CodeRoot, areas: &[Area]) -> Gathered<
 /// Lists, in parallel with other directories, what one thread would later list for the tables of
 /// plug-ins. An error is not kept, so whoever needs the listing meets it again.
 fn list_plugins(code: &Code, directory: Directory<'_>) {
-    if !code.files().cache.index.assumes_unchanged() {
+    if !code.files().assumes_unchanged() {
         let path = code.layout.path_of(directory);
         Area::PLUGINS.iter().for_each(|area| drop(code.files().descend(&path, area.folder())));
     }

@@ -9,10 +9,10 @@ use rayon::prelude::*;
 
 use super::{Graph, Target, inventory};
 use crate::puppet::error::{Error, Result};
+use crate::puppet::fs::path;
 use crate::puppet::load::{Code, CodeFile};
 use crate::puppet::name::{Kind, normalize};
 use crate::puppet::resolve::{Answer, Resolver};
-use crate::puppet::tree::path;
 
 /// What linking loaded, from [`Environment::link`](crate::puppet::Environment::link).
 ///

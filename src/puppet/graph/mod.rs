@@ -5,7 +5,6 @@
 //! to wait for itself.
 
 pub(crate) mod class_lists;
-mod dependencies;
 pub(crate) mod inventory;
 mod link;
 pub(crate) mod matcher;
@@ -18,8 +17,6 @@ use std::iter;
 
 use rayon::prelude::*;
 
-pub(crate) use dependencies::Questions;
-pub use dependencies::{Affected, Category, Part, Unused, Use};
 pub use link::Link;
 pub(crate) use node::{Node, Target};
 pub use refs::{FileRefs, Refs, Resolved};

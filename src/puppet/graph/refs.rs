@@ -8,11 +8,11 @@ use rayon::prelude::*;
 use super::inventory::{self, Gathered};
 use super::{Graph, Node, Target};
 use crate::puppet::error::{Error, Result};
+use crate::puppet::fs::FileType;
 use crate::puppet::layout::area::Area;
 use crate::puppet::name::Kind;
 use crate::puppet::resolve::Resolver;
 use crate::puppet::syntax::Reference;
-use crate::puppet::tree::FileType;
 
 /// The references of a whole environment, from [`Environment::refs`](crate::puppet::Environment::refs).
 #[derive(Clone, Debug)]

@@ -10,11 +10,9 @@ use super::interpolation::{Piece, class_of, pieces};
 use super::location::{Fit, Location};
 use super::outline::{Outline, Role};
 use super::{CONFIG, config, data, has_data_extension};
-use crate::puppet::cache::Tag;
 use crate::puppet::error::{Error, Result, unless_lasting};
-use crate::puppet::files::Files;
+use crate::puppet::fs::{FileType, Files, Tag, path};
 use crate::puppet::layout::{Directory, ENVIRONMENT, Layout};
-use crate::puppet::tree::{FileType, path};
 
 /// How many linked directories are followed below one folder of data.
 const MAX_LINKED_DIRECTORIES: usize = 10_000;

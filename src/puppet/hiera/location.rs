@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use glob::{MatchOptions, Pattern};
 
 use super::interpolation::{Piece, pieces, with_holes};
+use crate::puppet::fs::path;
 use crate::puppet::syntax::HOLE;
-use crate::puppet::tree::path;
 
 /// How many patterns the braces of one glob may stand for.
 const MAX_ALTERNATIVES: usize = 256;

@@ -4,7 +4,7 @@ use zerocopy::little_endian::U32;
 use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout, Unaligned};
 
 use super::document::{Node, Refusal};
-use crate::puppet::cache::Payload;
+use crate::puppet::fs::Payload;
 use crate::puppet::syntax::Position;
 
 /// What an item says. The index stores the discriminants, so new ones go at the end.

@@ -2,10 +2,9 @@
 
 use std::path::Path;
 
-use crate::puppet::files::Format;
+use crate::puppet::fs::{Format, path};
 use crate::puppet::name::Kind;
 use crate::puppet::syntax::{Dialect, Template};
-use crate::puppet::tree::path;
 
 /// A folder of a module or of the environment that holds one sort of code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

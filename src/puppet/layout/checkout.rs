@@ -4,9 +4,8 @@ use std::path::PathBuf;
 
 use super::metadata::Release;
 use super::puppetfile::name_in;
-use crate::puppet::cache::Tag;
 use crate::puppet::error::{Error, Result, unless_lasting};
-use crate::puppet::files::Files;
+use crate::puppet::fs::{Files, Tag};
 use crate::puppet::name::is_module_name;
 
 /// Where rspec-puppet keeps the environment that a module's tests compile in.

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{PuppetVersion, json};
-use crate::puppet::cache::Payload;
+use crate::puppet::fs::Payload;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Metadata {

@@ -36,9 +36,8 @@ use self::includers::Includers;
 use self::settings::{Place, Settings};
 use self::walk::{Folder, Found, Walk};
 use super::error::{Error, Result, Warning};
-use super::files::Files;
+use super::fs::{Entry, FileType, Files, Listing, path};
 use super::name::{is_module_name, normalize};
-use super::tree::{Entry, FileType, Listing, path};
 use crate::Registry;
 
 /// The name that Puppet keeps for the environment's own loader and namespace.

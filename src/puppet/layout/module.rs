@@ -4,9 +4,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::{ENVIRONMENT, Metadata, PuppetVersion, Release};
-use crate::puppet::cache::Tag;
 use crate::puppet::error::{Error, Result};
-use crate::puppet::files::Files;
+use crate::puppet::fs::{Files, Tag};
 use crate::puppet::syntax::Position;
 
 /// A module cannot have the name of one of these loaders.

@@ -7,8 +7,7 @@ use std::str::Chars;
 
 use super::PuppetVersion;
 use crate::puppet::error::Result;
-use crate::puppet::files::Files;
-use crate::puppet::tree::path;
+use crate::puppet::fs::{Files, path};
 
 /// The names of Puppet's settings. Their values come from `puppet.conf`, which is no part of an
 /// environment.

@@ -6,9 +6,8 @@ use super::area::Area;
 use super::checkout::FIXTURES;
 use super::conf::{self, Conf, Setting};
 use super::modulepath;
-use crate::puppet::cache::Tag;
 use crate::puppet::error::{Error, Result, Warning};
-use crate::puppet::files::Files;
+use crate::puppet::fs::{Files, Tag};
 
 const BASEMODULEPATH: &str = "$basemodulepath";
 

@@ -6,9 +6,9 @@ use serde_json::{Map, Value};
 
 use super::{Layout, json};
 use crate::puppet::error::{Error, Result};
+use crate::puppet::fs::{Entry, FileType};
 use crate::puppet::name::is_module_name;
 use crate::puppet::syntax::{self, Dialect, Position};
-use crate::puppet::tree::{Entry, FileType};
 
 const MOUNTS: [&str; 4] = ["files", "lib", "scripts", "tasks"];
 /// How the refusal starts for a file that a task needs. The file's name follows, in quotes.

@@ -6,10 +6,9 @@ use foldhash::{HashMap, HashSet};
 
 use super::Layout;
 use super::puppetfile::{Destination, Puppetfile};
-use crate::puppet::cache::Tag;
 use crate::puppet::error::{Result, unless_lasting};
+use crate::puppet::fs::{Tag, path};
 use crate::puppet::name::{Kind, Name};
-use crate::puppet::tree::path;
 
 #[derive(Default)]
 pub(crate) struct Uninstalled {

@@ -4,8 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::area::Area;
 use crate::puppet::error::{Error, Result};
-use crate::puppet::files::Files;
-use crate::puppet::tree::{FileType, path};
+use crate::puppet::fs::{FileType, Files, path};
 
 /// Links to directories can multiply a small tree without bound, even with no loop among them.
 pub(crate) const MAX_LINKED_DIRECTORIES: usize = 1000;

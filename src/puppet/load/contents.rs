@@ -9,11 +9,9 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use crate::KeyedRegistry;
-use crate::puppet::cache::content_hash;
 use crate::puppet::error::{Error, Result};
-use crate::puppet::files::{Files, Format, Parsed};
+use crate::puppet::fs::{Files, Format, Parsed, content_hash, path};
 use crate::puppet::host::{AnyHost, AnyValue};
-use crate::puppet::tree::path;
 
 /// The host's value for a file, or its refusal.
 type HostResult = Result<AnyValue, Box<Error>>;

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use super::{CodeFile, Partial};
 use crate::puppet::error::{Error, Result};
+use crate::puppet::fs::path;
 use crate::puppet::layout::area::Area;
 use crate::puppet::layout::walk::Folder;
 use crate::puppet::name::{Name, NameMap};
-use crate::puppet::tree::path;
 
 pub(crate) struct FileTable {
     files: Vec<Arc<CodeFile>>,

@@ -7,7 +7,7 @@ use hashbrown::HashTable;
 
 use super::CodeFile;
 use crate::puppet::error::{Error, Result};
-use crate::puppet::files::Files;
+use crate::puppet::fs::Files;
 use crate::puppet::layout::{Layout, PuppetVersion};
 use crate::puppet::name::{self, Kind, Name};
 use crate::puppet::syntax::{Definition, DefinitionKind};

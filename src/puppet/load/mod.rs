@@ -30,13 +30,12 @@ pub(crate) use root::CodeRoot;
 
 use self::contents::Content;
 use super::error::{Error, Result};
-use super::files::{Files, Format};
+use super::fs::{FileType, Files, Format};
 use super::layout::Layout;
 use super::layout::area::Area;
 use super::layout::walk::{self, Found, Walk};
 use super::name::{Kind, Name};
 use super::syntax::Outline;
-use super::tree::FileType;
 
 /// The files of the main manifest, and what they define once all have been read.
 struct Main {

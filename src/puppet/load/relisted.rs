@@ -3,7 +3,7 @@
 use once_cell::sync::OnceCell;
 
 use crate::puppet::error::{Error, Result};
-use crate::puppet::files::Files;
+use crate::puppet::fs::Files;
 
 /// A value that was made without some directories, because they could not be listed.
 pub(crate) trait Partial {

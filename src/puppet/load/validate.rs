@@ -2,7 +2,7 @@
 
 use super::{CodeFile, Loaded, MainManifest};
 use crate::puppet::error::{Error, Result};
-use crate::puppet::files::Parsed;
+use crate::puppet::fs::Parsed;
 use crate::puppet::layout::area::Area;
 use crate::puppet::layout::{Layout, Namespace, PuppetVersion};
 use crate::puppet::name::{Kind, Name};

@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use super::Resolver;
 use crate::puppet::error::Result;
+use crate::puppet::fs::FileType;
 use crate::puppet::layout::area::Area;
 use crate::puppet::load::CodeFile;
 use crate::puppet::name::Name;
-use crate::puppet::tree::FileType;
 
 /// Where the name of a template or file leads.
 #[derive(Clone, Debug, PartialEq, Eq)]

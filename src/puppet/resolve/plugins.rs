@@ -8,14 +8,13 @@ use std::path::Path;
 use std::sync::Arc;
 
 use crate::Registry;
-use crate::puppet::cache::{self, Row, Unusable};
 use crate::puppet::error::{Error, Result};
+use crate::puppet::fs::{self, Entry, Row, Unusable, path};
 use crate::puppet::layout::Directory;
 use crate::puppet::layout::area::Area;
 use crate::puppet::layout::walk::Found;
 use crate::puppet::load::{Code, CodeFile, Partial, Relisted};
 use crate::puppet::name::{Kind, Name, NameMap, Named};
-use crate::puppet::tree::{Entry, path};
 
 /// A sort of Ruby file that is found by an unqualified name. The index stores the discriminants.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -178,7 +177,7 @@ impl Plugins {
             return Ok(suppliers);
         }
         let mut suppliers = Vec::new();
-        let names = cache::suppliers::directories(&code.files().cache.index, plugin as u8, name)?;
+        let names = code.files().suppliers(plugin as u8, name)?;
         for directory in names.flat_map(|name| code.layout.copies(name)) {
             for &area in plugin.areas() {
                 let path = code.layout.path_of(directory);
@@ -209,7 +208,7 @@ impl Plugins {
                 )
             });
             if table.unlisted.is_empty() {
-                rows.extend(cache::suppliers::rows(plugin as u8, directories));
+                rows.extend(fs::supplier_rows(plugin as u8, directories));
             }
         }
         Ok(rows)

@@ -11,12 +11,12 @@ use std::sync::Arc;
 use super::{LoaderState, Plugin, Resolver, Supplier};
 use crate::puppet::builtins;
 use crate::puppet::error::{Error, Result, unless_lasting};
+use crate::puppet::fs::FileType;
 use crate::puppet::layout::ENVIRONMENT;
 use crate::puppet::layout::area::Area;
 use crate::puppet::load::{Code, CodeFile, CodeRoot};
 use crate::puppet::name::{Kind, Name};
 use crate::puppet::syntax::{MAX_NAME_BYTES, Position};
-use crate::puppet::tree::FileType;
 
 /// The steps of a search that are no loader of the environment.
 const BUILTIN: &str = "builtin";

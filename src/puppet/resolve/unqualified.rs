@@ -2,10 +2,10 @@
 
 use super::search::{Flow, Observer, Search};
 use super::{Plugin, Supplier};
+use crate::puppet::fs::FileType;
 use crate::puppet::layout::Directory;
 use crate::puppet::layout::area::Area;
 use crate::puppet::load::CodeRoot;
-use crate::puppet::tree::FileType;
 
 const PLUGINS: &str = "Ruby plug-ins";
 

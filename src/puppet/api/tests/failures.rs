@@ -5,7 +5,7 @@ use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::puppet::tree::memory::{MemoryTree, ROOT};
+use crate::puppet::fs::memory::{MemoryTree, ROOT};
 use crate::puppet::{CheckOptions, Environment, Error, Kind};
 
 const CAUSE: &str = "the disk is on fire";

@@ -1,4 +1,3 @@
 //! Tests that need a code tree in memory.
 
 mod failures;
-mod formats;

@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use crate::puppet::explain::Spelling;
+use crate::puppet::fs::FileType;
 use crate::puppet::graph::mentions;
 use crate::puppet::layout::area::Area;
 use crate::puppet::resolve::{AssetTarget, Resolver};
 use crate::puppet::syntax::MentionKind;
-use crate::puppet::tree::FileType;
 
 /// How many directories of a module are searched for a file that lies in the wrong one.
 const MOST_SEARCHED: usize = 200;

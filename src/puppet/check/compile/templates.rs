@@ -10,11 +10,11 @@ use crate::puppet::check::diagnostic::Description;
 use crate::puppet::check::problem::{Identity, Place, Problem, Problems};
 use crate::puppet::check::selection::Selection;
 use crate::puppet::error::Error;
+use crate::puppet::fs::path;
 use crate::puppet::graph::{Graph, Node, Target};
 use crate::puppet::load::{CodeFile, FileId};
 use crate::puppet::resolve::Resolver;
 use crate::puppet::syntax::{MentionKind, Need};
-use crate::puppet::tree::path;
 
 pub(in crate::puppet::check) fn is_epp(file: &CodeFile) -> bool {
     path::bytes(&file.path).ends_with(b".epp")

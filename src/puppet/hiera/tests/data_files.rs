@@ -1,7 +1,7 @@
 use std::fmt::Write;
 
 use super::{assert_complains, complaint, items};
-use crate::puppet::cache::Payload;
+use crate::puppet::fs::Payload;
 use crate::puppet::hiera::{Outline, config, data};
 
 fn yaml(text: &str) -> Outline {

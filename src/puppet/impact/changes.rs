@@ -7,12 +7,12 @@ use std::path::{Path, PathBuf};
 use foldhash::{HashMap, HashSet};
 
 use crate::puppet::error::{Result, unless_lasting};
+use crate::puppet::fs::path;
 use crate::puppet::graph::usage::{NameKind, plugin_named};
 use crate::puppet::hiera::{self, Hiera, Layer};
 use crate::puppet::layout::area::Area;
 use crate::puppet::layout::{Layout, Metadata};
 use crate::puppet::name::is_module_name;
-use crate::puppet::tree::{Tree, path};
 
 /// The changed path that is to blame for something, by its index among those that were given.
 pub(super) type Cause = usize;
@@ -134,9 +134,9 @@ impl<'e> ChangeFinder<'e> {
 
     /// Git names a directory if it is a submodule or a link. Of one that is gone, only the name tells.
     fn may_be_directory(&self, path: &Path) -> bool {
-        match self.layout.files.cache.tree.status(path) {
-            Ok((file_type, _)) => file_type.is_directory(),
-            Err(_) => !is_dotted(path) && path.extension().is_none_or(|it| it == "d"),
+        match self.layout.files.present_type(path) {
+            Some(file_type) => file_type.is_directory(),
+            None => !is_dotted(path) && path.extension().is_none_or(|it| it == "d"),
         }
     }
 

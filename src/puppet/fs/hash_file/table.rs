@@ -47,12 +47,12 @@ struct Record<'a> {
 impl Table {
     /// Reads what [`TableBuilder::finish`](super::TableBuilder::finish) returned.
     #[cfg(test)]
-    pub(crate) fn from_bytes(bytes: Vec<u8>, newest_content: u32) -> Result<Self, TableError> {
-        Self::new(Bytes::Owned(bytes), newest_content)
+    pub(crate) fn from_bytes(bytes: Vec<u8>) -> Result<Self, TableError> {
+        Self::new(Bytes::Owned(bytes))
     }
 
     /// Maps a file that has passed the rules of [`trust`](super::trust), and closes it.
-    pub(super) fn map(file: File, newest_content: u32) -> Result<Self, TableError> {
+    pub(super) fn map(file: File) -> Result<Self, TableError> {
         // SAFETY: the file must not be changed while it is mapped. A store never writes to a table
         // that has its name: it writes a new file and renames that over the old one, whose pages
         // live on for as long as they are mapped. The caller has checked on this descriptor that no
@@ -60,15 +60,12 @@ impl Table {
         // program that maps a file, the dynamic linker included, can defend against.
         #[expect(unsafe_code)]
         let map = unsafe { Mmap::map(&file) }?;
-        Self::new(Bytes::Mapped(map), newest_content)
+        Self::new(Bytes::Mapped(map))
     }
 
-    fn new(bytes: Bytes, newest_content: u32) -> Result<Self, TableError> {
+    fn new(bytes: Bytes) -> Result<Self, TableError> {
         let header = read_header(bytes.as_slice())?;
         let content_version = header.content_version.get();
-        if !(1..=newest_content).contains(&content_version) {
-            expect_version("content", content_version, newest_content)?;
-        }
         let (id, entries) = (header.id.get(), header.entries.get() as usize);
         Ok(Self { bytes, id, entries, buckets: format::bucket_count(entries), content_version })
     }
@@ -190,7 +187,10 @@ fn read_header(bytes: &[u8]) -> Result<&Header, TableError> {
     }
     let (header, _) = Header::ref_from_prefix(rest).map_err(|_| truncated(BUCKETS_START as u64))?;
     // Another version may compute its checksum in another way, so the version comes first.
-    expect_version("format", header.format_version.get(), FORMAT_VERSION)?;
+    let found = header.format_version.get();
+    if found != FORMAT_VERSION {
+        return Err(TableError::OtherFormat { found, expected: FORMAT_VERSION });
+    }
     let file_len = header.file_len.get() as usize;
     if !format::is_intact(header.as_bytes(), header.id.get(), MAGIC.len())
         || format::records_start(header.entries.get() as usize).is_none_or(|at| at > file_len)
@@ -204,10 +204,6 @@ fn read_header(bytes: &[u8]) -> Result<&Header, TableError> {
         return Err(TableError::Damaged { offset: file_len });
     }
     Ok(header)
-}
-
-fn expect_version(part: &'static str, found: u32, expected: u32) -> Result<(), TableError> {
-    if found == expected { Ok(()) } else { Err(TableError::OtherVersion { part, found, expected }) }
 }
 
 impl fmt::Debug for Table {

@@ -1,4 +1,5 @@
-//! The files of one open environment: each directory listed once, and all of them under its seal.
+//! The files of one open environment. The rest of the library reads them only through [`Files`],
+//! and cannot tell whether an answer came from the disk or from the index.
 //!
 //! 1. A directory is listed once, under its own path in a registry. An I/O error is not kept, so
 //!    the next caller tries again.
@@ -6,23 +7,30 @@
 //!    the hash that they had then.
 
 mod format;
+mod hash_file;
+mod index;
 mod seal;
+mod tree;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub(crate) use format::{Format, Parsed};
+pub(crate) use index::suppliers::rows as supplier_rows;
+pub(crate) use index::{IndexFile, Payload, Row, Tag, Unusable, content_hash};
+#[cfg(test)]
+pub(crate) use tree::memory;
+pub(crate) use tree::{Disk, Entry, FileType, Listing, Tree, path};
 
+use self::index::{IndexReader, IndexedTree};
 use self::seal::Seal;
-use super::cache::{CachedTree, Payload, Tag};
 use super::error::{Error, Result, Warning};
 use super::stats::Counters;
 use super::syntax::{self, Detail};
-use super::tree::{FileType, Listing, Tree, path};
 use crate::KeyedRegistry;
 
 pub(crate) struct Files {
-    pub cache: CachedTree,
+    source: IndexedTree,
     /// The least that an outline of these files holds.
     pub detail: Detail,
     /// By the bytes of a path, which hash faster than its components.
@@ -31,10 +39,27 @@ pub(crate) struct Files {
 }
 
 impl Files {
-    /// If it is `sealed`, [`close_seal`](Self::close_seal) must follow.
-    pub(crate) fn new(cache: CachedTree, sealed: bool) -> Self {
-        let seal = sealed.then(Seal::default);
-        Self { cache, detail: Detail::Whole, listings: KeyedRegistry::new(), seal }
+    /// `root` is the environment's real path.
+    pub(crate) fn new(tree: Arc<dyn Tree>, root: PathBuf) -> Self {
+        let source = IndexedTree::new(tree, root, IndexReader::default());
+        Self { source, detail: Detail::Whole, listings: KeyedRegistry::new(), seal: None }
+    }
+
+    /// Uses what is fresh in `index`, and keeps a [row](Self::take_rows) for all that is read.
+    pub(crate) fn for_new_index(root: PathBuf, index: &IndexFile) -> Self {
+        let files = Self::new(Arc::new(Disk), root).with_index(index, false);
+        Self { source: files.source.recording(), ..files }
+    }
+
+    /// With `assume_unchanged`, an entry of the index is used without a look at its file.
+    pub(crate) fn with_index(mut self, index: &IndexFile, assume_unchanged: bool) -> Self {
+        self.source.index = index.reader(assume_unchanged);
+        self
+    }
+
+    /// Opens a seal, so [`close_seal`](Self::close_seal) must follow.
+    pub(crate) fn with_seal(self) -> Self {
+        Self { seal: Some(Seal::default()), ..self }
     }
 
     pub(crate) fn with_detail(self, detail: Detail) -> Self {
@@ -43,7 +68,7 @@ impl Files {
 
     /// The environment's real path.
     pub(crate) fn root(&self) -> &Path {
-        &self.cache.root
+        &self.source.root
     }
 
     pub(crate) fn relative<'a>(&self, path: &'a Path) -> &'a Path {
@@ -51,12 +76,12 @@ impl Files {
     }
 
     pub(crate) fn counters(&self) -> &Counters {
-        &self.cache.counters
+        &self.source.counters
     }
 
     /// Why the index is not read, and which reads have failed and not since succeeded.
     pub(crate) fn warnings(&self) -> impl Iterator<Item = Warning> {
-        self.cache.index.warning().cloned().into_iter().chain(self.cache.tree.warnings())
+        self.source.index.warning().cloned().into_iter().chain(self.source.tree.warnings())
     }
 
     /// `None` if `directory` is not one. That answer is kept too, so the path must come from a
@@ -69,7 +94,7 @@ impl Files {
                 None => seal.why_unlisted(directory).map_or(Ok(None), Err),
             };
         }
-        let build = || Ok(self.cache.list(directory)?.map(Arc::new));
+        let build = || Ok(self.source.list(directory)?.map(Arc::new));
         let listing = self.counters().once_by_name(&self.listings, key, build);
         if let (Some(seal), Err(error)) = (&self.seal, &listing) {
             seal.note_unlisted(directory, error);
@@ -114,12 +139,42 @@ impl Files {
 
     /// `path` with every link resolved, as the tree is now.
     pub(crate) fn real_path(&self, path: &Path) -> Result<PathBuf> {
-        self.cache.tree.real_path(path).map_err(|error| Error::io(path, error))
+        self.source.tree.real_path(path).map_err(|error| Error::io(path, error))
+    }
+
+    /// What the link at `path` holds now. `None` if it is no link.
+    pub(crate) fn read_link(&self, path: &Path) -> Option<PathBuf> {
+        self.source.tree.read_link(path).ok()
+    }
+
+    /// What `path` leads to now. Unlike [`file_type`](Self::file_type), this keeps nothing.
+    pub(crate) fn present_type(&self, path: &Path) -> Option<FileType> {
+        self.source.tree.status(path).ok().map(|(file_type, _)| file_type)
+    }
+
+    /// Whether there is an index whose entries are used unchecked.
+    pub(crate) fn assumes_unchanged(&self) -> bool {
+        self.source.index.assumes_unchanged()
+    }
+
+    /// The names of the directories that supply `name`, from one of the index's
+    /// [tables](supplier_rows).
+    pub(crate) fn suppliers<'a>(
+        &'a self,
+        table: u8,
+        name: &str,
+    ) -> Result<impl Iterator<Item = &'a [u8]> + use<'a>, Unusable> {
+        index::suppliers::directories(&self.source.index, table, name)
+    }
+
+    /// Takes the rows that have been kept [for a new index](Self::for_new_index).
+    pub(crate) fn take_rows(&self) -> Vec<Row> {
+        self.source.take_rows()
     }
 
     /// A file's bytes, which the index never stands in for.
     pub(crate) fn read(&self, path: &Path) -> Result<Vec<u8>> {
-        self.cache.read(path, self.sealed_hash(path)?).map(|(bytes, _)| bytes)
+        self.source.read(path, self.sealed_hash(path)?).map(|(bytes, _)| bytes)
     }
 
     /// What `parse` makes of a file, or made of the same bytes when the index was built.
@@ -129,7 +184,7 @@ impl Files {
         tag: Tag,
         parse: impl FnOnce(&[u8]) -> T,
     ) -> Result<T> {
-        self.cache.parsed(path, tag, self.sealed_hash(path)?, parse).map(|(value, _)| value)
+        self.source.parsed(path, tag, self.sealed_hash(path)?, parse).map(|(value, _)| value)
     }
 
     /// Like [`parsed`](Self::parsed), for a file that need not exist.
@@ -151,22 +206,22 @@ impl Files {
         let outlined = |(outline, hash)| (Parsed::Puppet(outline), Some(hash));
         match format {
             Format::Puppet(dialect) => self
-                .cache
+                .source
                 .parsed(path, tag, sealed_hash, |it| syntax::outline_with(it, dialect, self.detail))
                 .map(outlined),
             Format::Template(template) => self
-                .cache
+                .source
                 .parsed(path, tag, sealed_hash, |it| syntax::template_outline(it, template))
                 .map(outlined),
             Format::Ruby => {
-                self.cache.parsed(path, tag, sealed_hash, syntax::ruby_outline).map(outlined)
+                self.source.parsed(path, tag, sealed_hash, syntax::ruby_outline).map(outlined)
             }
             Format::Asset => {
-                let (_, hash) = self.cache.parsed(path, tag, sealed_hash, |_| Vec::new())?;
+                let (_, hash) = self.source.parsed(path, tag, sealed_hash, |_| Vec::new())?;
                 Ok((Parsed::Opaque, Some(hash)))
             }
             Format::Bytes | Format::Opaque => {
-                let (bytes, hash) = self.cache.parsed(path, tag, sealed_hash, <[u8]>::to_vec)?;
+                let (bytes, hash) = self.source.parsed(path, tag, sealed_hash, <[u8]>::to_vec)?;
                 Ok((Parsed::Bytes(bytes), Some(hash)))
             }
         }
@@ -185,7 +240,7 @@ impl Files {
         let Some(seal) = &self.seal else { return Ok(()) };
         let mut hashes = seal::Hashes::default();
         for (path, tag) in files {
-            match self.cache.hash(&path, tag) {
+            match self.source.hash(&path, tag) {
                 Err(error) if !error.is_lasting() => return Err(error),
                 hash => hashes.insert(path, hash),
             };

@@ -36,20 +36,15 @@ impl Store {
         self.file(name, TABLE)
     }
 
-    /// Maps the table called `name`, unless its content version is past `newest_content`. `None` if
-    /// there is none.
-    pub(crate) fn open(
-        &self,
-        name: &str,
-        newest_content: u32,
-    ) -> Result<Option<Table>, TableError> {
+    /// Maps the table called `name`. `None` if there is none.
+    pub(crate) fn open(&self, name: &str) -> Result<Option<Table>, TableError> {
         require_name(name)?;
         let file = match trust::open(&self.path(name), OpenOptions::new().read(true)) {
             Err(TableError::Io(error)) if is_absent(&error) => return Ok(None),
             file => file?,
         };
         trust::require_directory(&self.directory)?;
-        Table::map(file, newest_content).map(Some)
+        Table::map(file).map(Some)
     }
 
     /// The names of the tables, sorted.

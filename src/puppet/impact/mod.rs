@@ -29,8 +29,8 @@ pub use reach::Unused;
 pub use uses::Use;
 
 use self::name_graph::NameGraph;
-use super::usage::RubyFiles;
 use crate::puppet::error::Result;
+use crate::puppet::graph::usage::RubyFiles;
 use crate::puppet::resolve::Resolver;
 
 /// Keeps what one question has worked out for the next.

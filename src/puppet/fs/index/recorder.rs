@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use zerocopy::IntoBytes;
 
 use super::record::Head;
-use crate::puppet::tree::{Stamp, Tree};
+use crate::puppet::fs::tree::{Stamp, Tree};
 
 /// How long a whole build may wait for young stamps. It covers everything written before the
 /// build began; a file that is still being written after that is recorded as never fresh.

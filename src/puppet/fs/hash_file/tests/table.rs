@@ -4,7 +4,7 @@ use super::super::{Table, TableError};
 use super::{Entries, VERSION, build, contents, sample};
 
 fn assert_holds(inserted: &Entries, expected: &Entries) {
-    let table = Table::from_bytes(build(inserted), VERSION).unwrap();
+    let table = Table::from_bytes(build(inserted)).unwrap();
     table.verify().unwrap();
     assert_eq!(table.len(), expected.len());
     assert_eq!(&contents(&table), expected);
@@ -39,26 +39,19 @@ fn a_later_entry_replaces_an_earlier_one() {
 fn an_entry_costs_under_27_bytes_beyond_its_content() {
     let entries = sample(3_000);
     let content: usize = entries.iter().map(|(key, value)| key.len() + value.len()).sum();
-    let table = Table::from_bytes(build(&entries), VERSION).unwrap();
+    let table = Table::from_bytes(build(&entries)).unwrap();
     assert!(table.size_in_bytes() - content < 27 * entries.len());
 }
 
 #[test]
 fn opening_names_what_is_wrong() {
     let good = build(&sample(3));
-    let open = |bytes: &[u8], version| Table::from_bytes(bytes.to_vec(), version).unwrap_err();
-    assert!(matches!(open(b"", VERSION), TableError::Empty));
-    assert!(matches!(open(b"class a {}", VERSION), TableError::NotAnIndex));
-    assert!(matches!(open(&[&good[..], &[0]].concat(), VERSION), TableError::Damaged { .. }));
-    assert_eq!(
-        open(&good, 6).to_string(),
-        "the file is of another version: its content is version 7, not 6"
-    );
-    assert_eq!(Table::from_bytes(good.clone(), 8).unwrap().content_version(), VERSION);
+    let open = |bytes: &[u8]| Table::from_bytes(bytes.to_vec()).unwrap_err();
+    assert!(matches!(open(b""), TableError::Empty));
+    assert!(matches!(open(b"class a {}"), TableError::NotAnIndex));
+    assert!(matches!(open(&[&good[..], &[0]].concat()), TableError::Damaged { .. }));
+    assert_eq!(Table::from_bytes(good.clone()).unwrap().content_version(), VERSION);
     let mut newer = good;
     newer[16] = 2;
-    assert!(matches!(
-        open(&newer, VERSION),
-        TableError::OtherVersion { part: "format", found: 2, expected: 1 }
-    ));
+    assert!(matches!(open(&newer), TableError::OtherFormat { found: 2, expected: 1 }));
 }

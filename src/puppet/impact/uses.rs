@@ -6,13 +6,13 @@ use rayon::prelude::*;
 
 use super::{Category, Questions, name_graph};
 use crate::puppet::error::Result;
+use crate::puppet::fs::path;
 use crate::puppet::graph::class_lists::ClassLists;
 use crate::puppet::graph::usage::{self, ANY, NameKind, ParsedFile, RubyFiles, UsedName, tidy};
 use crate::puppet::layout::area::Area;
 use crate::puppet::name::normalize;
 use crate::puppet::resolve::Resolver;
 use crate::puppet::syntax::{DefinitionKind, Pattern, Position};
-use crate::puppet::tree::path;
 
 /// A line that uses a name, from [`Environment::uses`](crate::puppet::Environment::uses).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

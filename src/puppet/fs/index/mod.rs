@@ -8,6 +8,8 @@ mod reader;
 mod record;
 mod recorder;
 pub(crate) mod suppliers;
+#[cfg(all(test, unix))]
+mod tests;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -19,12 +21,12 @@ pub(crate) use recorder::Row;
 
 use self::record::{Head, Record};
 use self::recorder::Recorder;
-use super::error::{Error, Result};
-use super::stats::Counters;
 use super::tree::{self, Listing, Stamp, Tree, WatchedTree};
+use crate::puppet::error::{Error, Result};
+use crate::puppet::stats::Counters;
 
 /// A code tree, read through its index where that is fresh.
-pub(crate) struct CachedTree {
+pub(crate) struct IndexedTree {
     pub tree: WatchedTree,
     /// The environment's real path. Every path given later is absolute and clean.
     pub root: PathBuf,
@@ -33,7 +35,7 @@ pub(crate) struct CachedTree {
     pub counters: Counters,
 }
 
-impl CachedTree {
+impl IndexedTree {
     pub(crate) fn new(tree: Arc<dyn Tree>, root: PathBuf, index: IndexReader) -> Self {
         Self {
             tree: WatchedTree::new(tree),

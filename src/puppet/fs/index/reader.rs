@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use once_cell::sync::OnceCell;
 
 use super::record::{Record, Tag};
-use crate::hash_file::{Table, TableError};
 use crate::puppet::error::Warning;
-use crate::puppet::tree::{self, Listing, Tree};
+use crate::puppet::fs::hash_file::{Table, TableError};
+use crate::puppet::fs::tree::{self, Listing, Tree};
 
 /// An index that has been given up. What it would have said must be found on disk.
 #[derive(Debug)]
@@ -72,7 +72,7 @@ impl IndexReader {
 
     /// The record for `path`, fresh or not.
     pub(super) fn record(&self, tag: Tag, root: &Path, path: &Path) -> Option<Record<'_>> {
-        self.table().filter(|table| table.content_version() >= tag.since())?;
+        self.table()?;
         let value = self.get(&tag.key(root, path)).ok()??;
         Record::parse(value).ok_or_else(|| self.malformed()).ok()
     }

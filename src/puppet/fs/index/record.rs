@@ -5,12 +5,11 @@ use std::path::Path;
 use zerocopy::little_endian::U128;
 use zerocopy::{FromBytes, FromZeros, Immutable, IntoBytes, KnownLayout, Unaligned};
 
-use crate::puppet::tree::{self, FileType, Stamp, Tree, path};
+use crate::puppet::fs::tree::{self, FileType, Stamp, Tree, path};
 
-/// Raise it when a payload changes its layout or its meaning, which includes any change to what a
-/// reader makes of a file, and move [`Tag::since`] for that payload. `tests/fixtures/formats` keeps
-/// a sample of each released version.
-pub(super) const CONTENT_VERSION: u32 = 2;
+/// A hash of this library's Puppet sources, from `build.rs`. Any change to what a reader makes of a
+/// file changes it, and an index of another version counts as absent.
+pub(super) const CONTENT_VERSION: u32 = include!(concat!(env!("OUT_DIR"), "/content_version"));
 
 /// The first byte of a key: what its value holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,15 +35,6 @@ pub(crate) enum Tag {
 }
 
 impl Tag {
-    /// The oldest content version whose payloads under this tag still mean what they do today.
-    /// Older ones are passed over, and the file is read again.
-    pub(super) fn since(self) -> u32 {
-        match self {
-            Self::Listing | Self::Bytes | Self::Suppliers | Self::Identity => 1,
-            _ => 2,
-        }
-    }
-
     pub(super) fn key(self, root: &Path, path: &Path) -> Vec<u8> {
         [&[self as u8], path::bytes(path::relative(root, path))].concat()
     }

@@ -19,7 +19,7 @@ pub(crate) struct TableBuilder {
 }
 
 impl TableBuilder {
-    /// `content_version` versions the meaning of keys and values. A reader must ask for the same.
+    /// `content_version` versions the meaning of keys and values.
     pub(crate) fn new(content_version: u32) -> Self {
         Self { content_version, content: Vec::new(), lengths: Vec::new() }
     }

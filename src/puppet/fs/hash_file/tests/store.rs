@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::{fs, thread};
 
 use super::super::{Store, TableError};
-use super::{VERSION, build, contents, sample};
+use super::{build, contents, sample};
 
 struct Cache {
     store: Store,
@@ -33,7 +33,7 @@ impl Cache {
     }
 
     fn len(&self) -> Result<Option<usize>, TableError> {
-        Ok(self.store.open("a", VERSION)?.map(|table| table.len()))
+        Ok(self.store.open("a")?.map(|table| table.len()))
     }
 
     fn files(&self) -> Vec<String> {
@@ -56,7 +56,7 @@ fn reading_a_missing_directory_finds_nothing_and_creates_nothing() {
 #[test]
 fn a_table_is_written_listed_and_removed_without_litter() {
     let cache = Cache::filled();
-    assert_eq!(contents(&cache.store.open("a", VERSION).unwrap().unwrap()), sample(3));
+    assert_eq!(contents(&cache.store.open("a").unwrap().unwrap()), sample(3));
     assert_eq!(cache.files(), ["a.onceload"]);
     assert_eq!(cache.store.names().unwrap(), ["a"]);
     assert!(cache.store.lock("a").unwrap().remove().unwrap());
@@ -111,7 +111,7 @@ fn a_file_in_place_of_the_directory_is_called_no_directory() {
 fn a_name_cannot_leave_the_directory() {
     let cache = Cache::filled();
     for name in ["", "../a", "/a", "a\0"] {
-        assert!(cache.store.open(name, VERSION).is_err() && cache.store.lock(name).is_err());
+        assert!(cache.store.open(name).is_err() && cache.store.lock(name).is_err());
     }
 }
 
@@ -142,7 +142,7 @@ mod unix {
 
     use super::super::super::error::Distrust;
     use super::super::super::trust;
-    use super::{Cache, TableError, VERSION, contents, sample};
+    use super::{Cache, TableError, contents, sample};
 
     fn mode(path: &Path) -> u32 {
         fs::metadata(path).unwrap().mode() & 0o7777
@@ -176,7 +176,7 @@ mod unix {
     #[test]
     fn an_open_table_outlives_its_replacement_and_removal() {
         let cache = Cache::filled();
-        let table = cache.store.open("a", VERSION).unwrap().unwrap();
+        let table = cache.store.open("a").unwrap().unwrap();
         cache.write("a", 1);
         cache.store.lock("a").unwrap().remove().unwrap();
         assert_eq!(contents(&table), sample(3));
@@ -232,7 +232,7 @@ mod unix {
         fs::create_dir(cache.store.path("directory")).unwrap();
         assert!(Command::new("mkfifo").arg(cache.store.path("pipe")).status().unwrap().success());
         for name in ["link", "dangling", "directory", "pipe"] {
-            assert_eq!(distrust(cache.store.open(name, VERSION)), Some(Distrust::NotRegular));
+            assert_eq!(distrust(cache.store.open(name)), Some(Distrust::NotRegular));
         }
     }
 
@@ -256,7 +256,7 @@ mod unix {
         let path = cache.store.path("a").canonicalize().unwrap();
         let mapped =
             || fs::read_to_string("/proc/self/maps").unwrap().contains(path.to_str().unwrap());
-        let table = cache.store.open("a", VERSION).unwrap();
+        let table = cache.store.open("a").unwrap();
         let mut descriptors = fs::read_dir("/proc/self/fd").unwrap().flatten();
         assert!(!descriptors.any(|fd| fs::read_link(fd.path()).is_ok_and(|to| to == path)));
         assert!(mapped());

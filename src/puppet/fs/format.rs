@@ -1,6 +1,6 @@
 //! The ways in which a file is read, and what comes of each.
 
-use crate::puppet::cache::{Payload, Tag};
+use super::index::{Payload, Tag};
 use crate::puppet::syntax::{self, Detail, Dialect, Outline, SyntaxError, Template};
 
 /// How a file is read.

@@ -3,9 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use crate::puppet::files::Files;
+use crate::puppet::fs::{Files, path};
 use crate::puppet::layout::Layout;
-use crate::puppet::tree::{Tree, path};
 
 /// Linux follows no longer a chain.
 const MOST_HOPS: usize = 40;
@@ -28,7 +27,7 @@ impl Links {
             let mut targets = vec![located(files, &link)];
             for _ in 0..MOST_HOPS {
                 let Some(at) = targets.last() else { break };
-                let Ok(written) = files.cache.tree.read_link(at) else { break };
+                let Some(written) = files.read_link(at) else { break };
                 let target = at.with_file_name(written);
                 targets.extend([path::clean(&target), located(files, &target)]);
             }

@@ -14,8 +14,8 @@ pub(crate) enum TableError {
     Damaged { offset: usize },
     #[error("the file is not an index")]
     NotAnIndex,
-    #[error("the file is of another version: its {part} is version {found}, not {expected}")]
-    OtherVersion { part: &'static str, found: u32, expected: u32 },
+    #[error("the file is of another version: its format is version {found}, not {expected}")]
+    OtherFormat { found: u32, expected: u32 },
     #[error("the file is not trusted: {0}")]
     Untrusted(Distrust),
     #[error("the index would be larger than 4 GiB")]

@@ -8,9 +8,9 @@ use etcetera::BaseStrategy;
 use super::reader::stale_paths;
 use super::record::CONTENT_VERSION;
 use super::{IndexReader, Row, Tag};
-use crate::hash_file::{Store, Table, TableBuilder, TableError};
 use crate::puppet::error::{Error, Result};
-use crate::puppet::tree::{Disk, Tree, is_absence, path};
+use crate::puppet::fs::hash_file::{Store, Table, TableBuilder, TableError};
+use crate::puppet::fs::tree::{Disk, Tree, is_absence, path};
 
 const IDENTITY_KEY: [u8; 1] = [Tag::Identity as u8];
 
@@ -80,7 +80,8 @@ impl IndexFile {
     }
 
     fn open(&self) -> Result<Option<Table>, TableError> {
-        let Some(table) = self.store.open(&self.name, CONTENT_VERSION)? else { return Ok(None) };
+        let is_current = |table: &Table| table.content_version() == CONTENT_VERSION;
+        let Some(table) = self.store.open(&self.name)?.filter(is_current) else { return Ok(None) };
         if table.get(&IDENTITY_KEY)? != Some(&self.identity) {
             return Err(io::Error::other("the file is the index of another environment").into());
         }
@@ -137,11 +138,11 @@ impl IndexFile {
             .map_err(|error| self.failed(error))
     }
 
-    /// Removes the indexes of environments that are gone. A file that cannot be read may belong to
-    /// anything, and is left alone.
+    /// Removes the indexes of environments that are gone, whichever release wrote them. A file that
+    /// cannot be read may belong to anything, and is left alone.
     fn prune(&self) -> usize {
         let is_orphan = |name: &str| {
-            let table = self.store.open(name, CONTENT_VERSION).ok()??;
+            let table = self.store.open(name).ok()??;
             let root = table.get(&IDENTITY_KEY).ok()??.split(|&byte| byte == 0).next()?;
             Some(is_absence(&Disk.status(&path::from_bytes(root)).err()?))
         };

@@ -1,4 +1,4 @@
-//! The one door to the code tree. No other part of the library makes a system call on it.
+//! The system calls on the code tree: on disk, or in memory for tests, which can make them fail.
 
 mod disk;
 mod failures;
@@ -17,7 +17,7 @@ pub(crate) use failures::WatchedTree;
 pub(crate) use listing::{Entry, FileType, Listing};
 pub(crate) use stamp::Stamp;
 
-use super::error::{Error, Result};
+use crate::puppet::error::{Error, Result};
 
 /// The operations of a file system that reading Puppet code needs.
 pub(crate) trait Tree: Send + Sync {
