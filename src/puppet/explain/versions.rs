@@ -6,7 +6,7 @@ use super::{Cause, Question, stdlib};
 use crate::Registry;
 use crate::puppet::builtins;
 use crate::puppet::error::{Error, Result};
-use crate::puppet::layout::version::{self, Fit};
+use crate::puppet::formats::version::{self, Fit};
 use crate::puppet::layout::{Layout, Release};
 use crate::puppet::name::{Kind, Name};
 

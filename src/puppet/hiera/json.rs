@@ -4,7 +4,7 @@
 //! is known to be valid.
 
 use super::document::{Document, Id, Refusal, Value};
-use crate::puppet::layout::json;
+use crate::puppet::formats::json;
 use crate::puppet::syntax::Position;
 
 pub(super) fn read(bytes: &[u8]) -> Result<Document, Refusal> {

@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{PuppetVersion, json};
+use super::PuppetVersion;
+use crate::puppet::formats::json;
 use crate::puppet::fs::Payload;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -4,7 +4,6 @@ pub(crate) mod area;
 mod checkout;
 mod conf;
 mod includers;
-pub(crate) mod json;
 mod metadata;
 mod module;
 mod modulepath;
@@ -12,7 +11,6 @@ mod puppetfile;
 mod settings;
 mod task;
 mod uninstalled;
-pub(crate) mod version;
 pub(crate) mod walk;
 
 use std::borrow::Cow;

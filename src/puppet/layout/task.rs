@@ -4,8 +4,9 @@ use std::path::Path;
 
 use serde_json::{Map, Value};
 
-use super::{Layout, json};
+use super::Layout;
 use crate::puppet::error::{Error, Result};
+use crate::puppet::formats::json;
 use crate::puppet::fs::{Entry, FileType};
 use crate::puppet::name::is_module_name;
 use crate::puppet::syntax::{self, Dialect, Position};

@@ -4,6 +4,7 @@ use std::mem;
 
 use super::expr::{Expr, Shape};
 use super::{Parsed, Parser};
+use crate::puppet::formats::json;
 use crate::puppet::syntax::embedded;
 use crate::puppet::syntax::heredoc::{Body, Opening};
 use crate::puppet::syntax::lexer::{TOO_MUCH_REREADING, UNCLOSED_DOUBLE_QUOTE};
@@ -147,7 +148,7 @@ impl Parser<'_> {
     #[inline(never)]
     fn check_syntax(&mut self, start: usize, syntax: &str, value: &str) {
         let (legal, name) = match syntax.trim_end_matches('+').rsplit('+').next() {
-            Some("json") => (embedded::is_json(value), "JSON"),
+            Some("json") => (json::is_valid(value), "JSON"),
             Some("base64") => (embedded::is_base64(value), "Base64"),
             Some("pp") => (syntax == "pp" && self.is_puppet_code(value), "Puppet code"),
             _ => return,

@@ -26,6 +26,11 @@ pub(crate) fn parse(bytes: &[u8]) -> Result<Value, String> {
     }
 }
 
+/// Whether Ruby reads `text` as JSON. Text that is too long to judge passes.
+pub(crate) fn is_valid(text: &str) -> bool {
+    text.len() > MAX_BYTES || parse(text.as_bytes()).is_ok()
+}
+
 /// serde_json's own limit bounds the recursion.
 fn depth(value: &Value) -> usize {
     match value {
