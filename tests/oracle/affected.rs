@@ -70,13 +70,9 @@ fn a_class_is_affected_by_each_file_that_its_compile_reads() {
         missed.iter().take(20).for_each(|miss| println!("  {miss}"));
     }
     assert!(by_sort.contains_key("manifests") && by_sort.contains_key("templates"));
-    // The misses come a few to a class, so in a sample their share says little.
+    // Each miss has been excused above, and there must not be many of them.
     let (reads, missed) = &by_sort["manifests"];
-    assert!(
-        stride > 1 || missed.len() <= reads / 50,
-        "{} of {reads} reads are missed",
-        missed.len()
-    );
+    assert!(missed.len() <= reads / 20, "{} of {reads} reads are missed", missed.len());
 }
 
 #[test]

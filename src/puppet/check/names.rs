@@ -4,11 +4,11 @@ use rayon::prelude::*;
 
 use super::Severity;
 use super::ambiguous::{self, Contests};
+use super::extra_definitions;
 use super::faults::Faults;
 use super::missing::Misses;
 use super::options::NamePattern;
 use super::problem::Problems;
-use super::stowaways;
 use super::unlikely::{self, Unlikely};
 use super::uses::Use;
 use super::waivers::Waivers;
@@ -76,7 +76,7 @@ impl<'a, 'e> Troubled<'a, 'e> {
             let is_amiss = match target {
                 Target::Builtin | Target::OwnFile | Target::ModuleInit => false,
                 Target::Missing => {
-                    !stowaways::is_loaded_before(resolver, node.file, reference)
+                    !extra_definitions::is_loaded_before(resolver, node.file, reference)
                         && !is_for_plans(node.file, reference)
                 }
                 Target::Broken(_) => true,

@@ -103,7 +103,9 @@ pub(crate) fn read<'e>(
     errors.into_iter().find(Error::is_failed_read).map_or(Ok(()), Err)?;
     code.main_manifest()?;
     let is_wanted = |file: &&CodeFile| match file.area {
-        Area::Library => ruby == RubyFiles::All || !file.name.starts_with("puppet::type::"),
+        Area::Library => {
+            ruby == RubyFiles::All || Area::RubyTypes.name_within(&file.name).is_none()
+        }
         area => area != Area::Files,
     };
     let read = |file| match code.outline(file) {
@@ -125,15 +127,8 @@ pub(crate) fn read_all(resolver: &Resolver, ruby: RubyFiles) -> Result<Vec<Parse
 
 /// What a file in `lib` supplies, from its [name](CodeFile::name) in [`Area::Library`].
 pub(crate) fn plugin_named(name: &str) -> Option<(NameKind, &str)> {
-    let name = name.strip_prefix("puppet::")?;
-    let folders = [
-        ("functions::", NameKind::Function),
-        ("parser::functions::", NameKind::Function),
-        ("datatypes::", NameKind::Type),
-        ("type::", NameKind::Resource),
-    ];
-    let mut named =
-        folders.into_iter().filter_map(|(it, kind)| Some((kind, name.strip_prefix(it)?)));
+    let in_area = |area: Area| Some((NameKind::of(area.kind()?)?, area.name_within(name)?));
+    let mut named = Area::PLUGINS.into_iter().filter_map(in_area);
     // What lies deeper among the resource types is a part of one, which requires it.
     named.find(|(kind, name)| *kind != NameKind::Resource || !name.contains(':'))
 }
@@ -142,12 +137,9 @@ impl<'e> ParsedFile<'e> {
     /// The name that its path stands for.
     pub(crate) fn own_name(self) -> Option<(NameKind, &'e str)> {
         let kind = match self.file.area {
-            Area::Manifests => NameKind::Class,
-            Area::Functions => NameKind::Function,
-            Area::Types => NameKind::Type,
             Area::Templates => NameKind::Template,
             Area::Library => return plugin_named(&self.file.name),
-            _ => return None,
+            area => NameKind::of(area.kind()?)?,
         };
         Some((kind, self.file.own_name()))
     }

@@ -19,6 +19,10 @@ pub(super) type Cause = usize;
 
 /// The files at the top of an environment that every compile depends on.
 const SETTINGS: [&str; 4] = ["environment.conf", hiera::CONFIG, "Puppetfile", "Puppetfile.lock"];
+/// The folders at the top of a module, and of the environment, from which a compile reads.
+const MODULE_AREAS: [Area; 6] =
+    [Area::Manifests, Area::Functions, Area::Types, Area::Library, Area::Templates, Area::Files];
+const ENVIRONMENT_AREAS: [Area; 4] = [Area::Functions, Area::Types, Area::Library, Area::Generated];
 /// Where a module keeps its facts, which any code may read.
 const FACTS: [&str; 2] = ["lib/facter", "facts.d"];
 
@@ -218,23 +222,23 @@ impl<'e> ChangeFinder<'e> {
         if rest == hiera::CONFIG || is_data {
             self.exact(NameKind::Layer, module.unwrap_or_default(), cause);
         }
-        let (area, kinds): (_, &[NameKind]) = match (folder, module) {
-            ("lib", _) => return self.in_library(module.unwrap_or_default(), rest, change),
-            ("templates", Some(module)) => {
-                return self.asset(NameKind::Template, module, inner, change);
-            }
-            ("files", Some(module)) => return self.asset(NameKind::File, module, inner, change),
-            ("manifests", Some(_)) => (Area::Manifests, &NameKind::CODE),
-            ("functions", _) => (Area::Functions, &[NameKind::Function]),
-            ("types", _) => (Area::Types, &[NameKind::Type]),
-            (".resource_types", None) => (Area::Generated, &[NameKind::Resource, NameKind::Type]),
-            _ => return,
+        let areas: &[Area] = if module.is_some() { &MODULE_AREAS } else { &ENVIRONMENT_AREAS };
+        let Some(&area) = areas.iter().find(|area| area.folder() == folder) else { return };
+        let owner = module.unwrap_or_default();
+        let own_kind = area.kind().and_then(NameKind::of);
+        let kinds: &[NameKind] = match area {
+            Area::Library => return self.in_library(owner, rest, change),
+            Area::Templates => return self.asset(NameKind::Template, owner, inner, change),
+            Area::Files => return self.asset(NameKind::File, owner, inner, change),
+            Area::Manifests => &NameKind::CODE,
+            Area::Generated => &[NameKind::Resource, NameKind::Type],
+            _ => own_kind.as_slice(),
         };
         let qualified = |stem: &str| {
             let stem = stem.split('/').filter(|it| !it.is_empty());
             module.into_iter().chain(stem).collect::<Vec<_>>().join("::")
         };
-        let Some(stem) = inner.strip_suffix(".pp") else {
+        let Some(stem) = inner.strip_suffix(area.extension()) else {
             if self.may_be_directory(change.path) {
                 let name = qualified(inner);
                 kinds.iter().for_each(|kind| self.below(*kind, &name, Extent::All, cause));
@@ -274,7 +278,7 @@ impl<'e> ChangeFinder<'e> {
             Some(stem) => {
                 self.exact(NameKind::Ruby, &format!("/{}", stem.to_lowercase()), cause);
                 let name = stem.replace('/', "::");
-                let provided = || name.strip_prefix("puppet::provider::")?.split_once("::");
+                let provided = || Area::Providers.name_within(&name)?.split_once("::");
                 match plugin_named(&name).or_else(|| Some((NameKind::Resource, provided()?.0))) {
                     Some((NameKind::Resource, name)) => {
                         self.exact(NameKind::Type, name, cause);

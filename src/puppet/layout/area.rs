@@ -85,6 +85,24 @@ impl Area {
         }
     }
 
+    /// What the files of this area define, if their paths name something that a catalog can use.
+    pub(crate) fn kind(self) -> Option<Kind> {
+        match self {
+            Self::Manifests => Some(Kind::Class),
+            Self::Functions | Self::RubyFunctions | Self::LegacyFunctions => Some(Kind::Function),
+            Self::Types | Self::DataTypes => Some(Kind::Type),
+            Self::RubyTypes | Self::Generated => Some(Kind::Resource),
+            _ => None,
+        }
+    }
+
+    /// The name in this area of a file that [`Library`](Self::Library) calls `name`. For
+    /// `puppet::functions::web::url` that is `web::url`.
+    pub(crate) fn name_within(self, name: &str) -> Option<&str> {
+        let mut folders = self.folder().strip_prefix("lib/")?.split('/');
+        folders.try_fold(name, |rest, folder| rest.strip_prefix(folder)?.strip_prefix("::"))
+    }
+
     /// A Ruby file's path spells its whole name. Other paths leave the module's name out.
     pub(crate) fn is_ruby(self) -> bool {
         Self::PLUGINS.contains(&self) || Self::LIBRARIES.contains(&self)

@@ -118,10 +118,10 @@ impl<'e, O: Observer<'e>> Search<'e, '_, O> {
 
     fn resource(&mut self) -> Flow {
         if !self.name.is_qualified() {
-            self.in_ruby_types()?;
-            self.in_builtins(Kind::Resource)?;
             let generated = self.generated_type()?;
             self.found_generated(generated)?;
+            self.in_ruby_types()?;
+            self.in_builtins(Kind::Resource)?;
         }
         self.in_main_manifest(Kind::Resource)?;
         self.in_class_table(self.module()?, Kind::Resource)

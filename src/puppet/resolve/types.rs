@@ -25,8 +25,8 @@ impl<'e, O: Observer<'e>> Search<'e, '_, O> {
             {
                 self.code.load(file)?;
             }
-            self.in_ruby_types()?;
             self.found_generated(generated)?;
+            self.in_ruby_types()?;
         }
         self.in_main_manifest(Kind::Resource)?;
         let module = self.module()?;

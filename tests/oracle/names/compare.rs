@@ -70,11 +70,6 @@ fn oracle_slips(env: &Path, query: &[String], ours: &str, oracles: &str) -> bool
     match (&*query[1], oracles) {
         // It takes every unqualified plan for a module's `init.pp`.
         ("plan", "-") => ours == format!("plans/{name}.pp"),
-        // It loads the Ruby type as well as the generated one, which Puppet does not.
-        ("type", "error") => {
-            ours.ends_with(&format!("/lib/puppet/type/{name}.rb"))
-                && text_of(env, &format!(".resource_types/{name}.pp")).contains(".new(")
-        }
         // It runs no Ruby, and so does not fail to load a directory that is named like a type.
         ("resource" | "type", _) => {
             ours == "error"

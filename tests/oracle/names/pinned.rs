@@ -72,6 +72,16 @@ const ALIKE: &[(Files<'static>, &str, &str)] = &[
         "- type rule",
         "error",
     ),
+    (
+        &[(".resource_types/rule.pp", GENERATED), ("modules/web/lib/puppet/type/rule.rb", "")],
+        "- type rule",
+        ".resource_types/rule.pp",
+    ),
+    (
+        &[(".resource_types/rule.pp", GENERATED), ("modules/web/lib/puppet/type/rule.rb", "")],
+        "- resource rule",
+        ".resource_types/rule.pp",
+    ),
 ];
 
 /// The differences that docs/name-resolution.md lists: onceload's answer, and then the oracle's.
@@ -106,12 +116,6 @@ const DELIBERATE: &[(Files<'static>, &str, &str, Outcome<'static>)] = &[
         Is("modules/web/lib/puppet/type/rule.rb"),
     ),
     (&[("plans/roll.pp", "plan roll() {}")], "- plan roll", "plans/roll.pp", Is("-")),
-    (
-        &[(".resource_types/rule.pp", GENERATED), ("modules/web/lib/puppet/type/rule.rb", "")],
-        "- type rule",
-        "modules/web/lib/puppet/type/rule.rb",
-        Is("error"),
-    ),
 ];
 
 fn case(

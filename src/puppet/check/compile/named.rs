@@ -6,8 +6,8 @@ use std::sync::Arc;
 use super::FileCheck;
 use crate::puppet::check::Severity;
 use crate::puppet::check::diagnostic::Description;
+use crate::puppet::check::extra_definitions;
 use crate::puppet::check::problem::{Identity, Place, Problem};
-use crate::puppet::check::stowaways;
 use crate::puppet::explain::{self, Effort, OtherDirectories, Question};
 use crate::puppet::graph::mentions::{self, MentionTarget};
 use crate::puppet::graph::{Node, Target};
@@ -85,7 +85,8 @@ impl<'e> FileCheck<'_, 'e> {
     ) {
         if self.is_ignored(name)
             || self.is_bundled(kind, name)
-            || stowaways::carrier(self.rules.resolver, Reference { kind, name }).is_some()
+            || extra_definitions::manifest_defining(self.rules.resolver, Reference { kind, name })
+                .is_some()
         {
             return;
         }

@@ -10,7 +10,7 @@ use crate::puppet::builtins;
 use crate::puppet::check::diagnostic::Description;
 use crate::puppet::check::problem::{Identity, Place, Problem};
 use crate::puppet::check::selection::Selection;
-use crate::puppet::check::{Severity, stowaways};
+use crate::puppet::check::{Severity, extra_definitions};
 use crate::puppet::error::Result;
 use crate::puppet::explain::{self, Effort, OtherDirectories, Question};
 use crate::puppet::graph::class_lists::ClassLists;
@@ -72,7 +72,9 @@ impl<'e> DataCheck<'_, 'e> {
                 // A class whose file is broken is reported there.
                 found => matches!(found, Ok(None)),
             };
-            if is_missing && stowaways::carrier(resolver, Reference { kind, name: &name }).is_none()
+            if is_missing
+                && extra_definitions::manifest_defining(resolver, Reference { kind, name: &name })
+                    .is_none()
             {
                 let effort = if hints.next().is_some() { Effort::Thorough } else { Effort::Quick };
                 let (others, name) = (self.others, name.into_owned());

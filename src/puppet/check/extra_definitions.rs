@@ -1,4 +1,5 @@
-//! Classes and defined types that no lookup finds, and that come with another's manifest.
+//! Classes and defined types that no lookup finds, because they are defined in the manifest of
+//! another name.
 //!
 //! Puppet asks only that a name starts with the one that its file's path spells. So `web/conf.pp` may
 //! define `web::conf_dir`, which exists from the moment that the file has been loaded.
@@ -9,11 +10,11 @@ use crate::puppet::name::{Kind, Name};
 use crate::puppet::resolve::Resolver;
 use crate::puppet::syntax::Reference;
 
-/// The longest name of a carrier that is tried, which keeps the work linear.
-const LONGEST_CARRIER: usize = 128;
+/// Only this much of a name is tried as a manifest's name, which keeps the work linear.
+const LONGEST_PREFIX: usize = 128;
 
 /// The manifest that defines a missing name, if there is one that Puppet would load.
-pub(super) fn carrier<'e>(
+pub(super) fn manifest_defining<'e>(
     resolver: &'e Resolver,
     Reference { kind, name }: Reference<'_>,
 ) -> Option<&'e CodeFile> {
@@ -24,20 +25,19 @@ pub(super) fn carrier<'e>(
         let file = &**file.ok()??;
         code.load(file).ok()?.answer_to(kind, Name::new(name)).map(|_| file)
     };
-    let starts = (1..name.len().min(LONGEST_CARRIER)).filter_map(|end| name.get(..end));
+    let starts = (1..name.len().min(LONGEST_PREFIX)).filter_map(|end| name.get(..end));
     starts.filter(|start| kind != Kind::Function && !start.ends_with(':')).find_map(defining)
 }
 
-/// Whether the carrier of a missing name has surely been loaded when the code of `from` runs.
+/// Whether the manifest that defines a missing name has surely been loaded when `from` runs.
 pub(super) fn is_loaded_before(
     resolver: &Resolver,
     from: &CodeFile,
     reference: Reference<'_>,
 ) -> bool {
-    let is_first = |carrier: &CodeFile| {
-        carrier.id == from.id || Some(carrier.own_name()) == from.module.as_deref()
-    };
+    let is_first =
+        |file: &CodeFile| file.id == from.id || Some(file.own_name()) == from.module.as_deref();
     from.area == Area::Manifests
         && from.module.as_deref().is_some_and(|module| reference.name.starts_with(module))
-        && carrier(resolver, reference).is_some_and(is_first)
+        && manifest_defining(resolver, reference).is_some_and(is_first)
 }
