@@ -43,7 +43,7 @@ pub use error::{Error, Warning};
 pub use explain::{Cause, Explanation, Step};
 pub use graph::{FileRefs, Link, Refs, Resolved};
 pub use host::{Host, NoHost};
-pub use impact::{Affected, Category, Part, Unused, Use};
+pub use impact::{Affected, Category, Change, Impact, Part, Unused, Use, Wildcard};
 pub use layout::PuppetVersion;
 pub use name::Kind;
 pub use stats::Stats;

@@ -6,7 +6,7 @@
 use std::path::{Path, PathBuf};
 
 use super::error::{Error, Result, unless_lasting};
-use super::fs::{FileType, Format, Parsed, path};
+use super::fs::{Entry, FileType, Format, Parsed, path};
 use super::hiera::Layer;
 use super::layout::area::Area;
 use super::layout::walk::{MAX_LINKED_DIRECTORIES, Walk, walk_area};
@@ -72,13 +72,19 @@ fn add(layout: &Layout, readable: &mut Readable, area: Area, walk: Result<Walk>)
     Ok(())
 }
 
-/// Lists every directory below `top` but those named with a dot. A sealed environment lists nothing
-/// later, and an explanation may look for a misplaced file in any of them.
-pub(crate) fn list_all_below(layout: &Layout, top: &Path) -> Result<()> {
+/// Lists every directory below `top` but those named with a dot, and gives `visit` each file with
+/// its directory.
+pub(crate) fn list_all_below(
+    layout: &Layout,
+    top: &Path,
+    mut visit: impl FnMut(&Path, Entry<'_>),
+) -> Result<()> {
     let mut pending = vec![(top.to_owned(), false)];
     let mut linked_directories = 0;
     while let Some((directory, linked)) = pending.pop() {
         let Some(Some(listing)) = unless_lasting(layout.files.list(&directory))? else { continue };
+        let files = listing.entries().filter(|it| it.file_type == FileType::File);
+        files.for_each(|file| visit(&directory, file));
         for entry in
             listing.entries().filter(|it| it.file_type == FileType::Directory && !it.is_dotted())
         {

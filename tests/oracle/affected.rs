@@ -70,9 +70,11 @@ fn a_class_is_affected_by_each_file_that_its_compile_reads() {
         missed.iter().take(20).for_each(|miss| println!("  {miss}"));
     }
     assert!(by_sort.contains_key("manifests") && by_sort.contains_key("templates"));
-    // Each miss has been excused above, and there must not be many of them.
+    // Each miss has been excused above, and there must not be many. They come a few to a class, so
+    // a sample has a wider bound.
     let (reads, missed) = &by_sort["manifests"];
-    assert!(missed.len() <= reads / 20, "{} of {reads} reads are missed", missed.len());
+    let most = reads / if stride == 1 { 50 } else { 20 };
+    assert!(missed.len() <= most, "{} of {reads} reads are missed", missed.len());
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::Environment;
 use crate::puppet::error::Error;
-use crate::puppet::impact::{Affected, Category, Part, Questions, Unused, Use};
+use crate::puppet::impact::{Affected, Category, Change, Impact, Part, Questions, Unused, Use};
 
 /// The first of these calls reads all the code, templates, Ruby and data, on the current rayon pool.
 impl<H> Environment<H> {
@@ -32,13 +32,34 @@ impl<H> Environment<H> {
         &self,
         paths: impl IntoIterator<Item = impl AsRef<Path>>,
     ) -> Result<Vec<Affected<'_>>, Error> {
+        Ok(self.impact(paths.into_iter().map(Change::new))?.affected)
+    }
+
+    /// Like [`affected`](Self::affected), but sharper where a [`Change`] has a file's old contents,
+    /// and with what widened the answer and what was not understood.
+    ///
+    /// ```
+    /// use onceload::puppet::{Change, Environment};
+    ///
+    /// let env = Environment::open("examples/site")?;
+    /// let now = std::fs::read_to_string("examples/site/manifests/site.pp")?;
+    /// let before = now.replace("role::web", "role::base");
+    /// let impact = env.impact([Change::from_contents("manifests/site.pp", before)])?;
+    /// let names: Vec<_> = impact.affected().iter().map(|it| it.part().name()).collect();
+    /// assert_eq!(names, [r"/^web\d+/"]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As for [`affected`](Self::affected).
+    pub fn impact(&self, changes: impl IntoIterator<Item = Change>) -> Result<Impact<'_>, Error> {
         self.needs_whole_outlines()?;
-        let paths: Vec<_> = paths.into_iter().map(|path| path.as_ref().to_owned()).collect();
-        self.opened.questions.affected(&self.opened.resolver, &paths)
+        self.opened.questions.impact(&self.opened.resolver, &Vec::from_iter(changes))
     }
 
     /// Each line that uses `name`, or has a pattern that could match it, in the order of rows. The
-    /// name need not exist.
+    /// name need not exist. For a key, the lines that [set](Use::is_setting) it are among them.
     ///
     /// # Errors
     ///
@@ -54,8 +75,21 @@ impl<H> Environment<H> {
     ///
     /// As for [`affected`](Self::affected).
     pub fn unused(&self) -> Result<Vec<Unused>, Error> {
+        self.unused_from(&[], &[])
+    }
+
+    /// Like [`unused`](Self::unused), for a site whose classifier gives nodes the classes that the
+    /// patterns of `roots` [match](Self::classes_matching). It lists nothing at or below the
+    /// `excluded` paths, which are absolute or relative to the environment.
+    ///
+    /// # Errors
+    ///
+    /// As for [`affected`](Self::affected), and if a pattern is malformed or matches no class.
+    pub fn unused_from(&self, roots: &[&str], excluded: &[&Path]) -> Result<Vec<Unused>, Error> {
         self.needs_whole_outlines()?;
-        self.opened.questions.unused(&self.opened.resolver)
+        let roots = roots.iter().map(|pattern| self.classes_matching(pattern));
+        let roots = roots.collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect();
+        self.opened.questions.unused(&self.opened.resolver, &roots, excluded)
     }
 
     /// All that `classes` reach, each with what it uses directly, sorted. Builtins are left out,

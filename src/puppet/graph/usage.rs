@@ -37,6 +37,8 @@ pub(crate) enum NameKind {
     Main,
     /// The body of `node 'a', 'b' {..}`, which its host names share. It has the first one's name.
     NodeBody,
+    /// All the code of the modules that are not installed.
+    Uninstalled,
     /// A layer of Hiera, by its [name](crate::puppet::hiera::Layer::name).
     Layer,
 }
@@ -205,7 +207,7 @@ fn of_mention<'e>(mention: Mention<'e>, mut found: impl FnMut(UsedName<'e>)) {
     }
 }
 
-pub(super) fn of_path<'e>(kind: NameKind, name: Cow<'e, str>, mut found: impl FnMut(UsedName<'e>)) {
+pub(crate) fn of_path<'e>(kind: NameKind, name: Cow<'e, str>, mut found: impl FnMut(UsedName<'e>)) {
     let leaves_module = name.starts_with('/') || name.split('/').any(|segment| segment == "..");
     if leaves_module || name.starts_with(HOLE) {
         let last = name.rsplit('/').next().unwrap_or_default();

@@ -145,6 +145,16 @@ impl Layer {
         self.levels.iter().any(|level| level.fit(file).is_some())
     }
 
+    /// How `file` is parsed, and whether that is a guess. `None` if some level reads it in a way
+    /// that we do not know.
+    pub(crate) fn format_of(&self, file: &Path) -> Option<(Tag, bool)> {
+        let best = self.levels.iter().filter_map(|level| level.fit(file)).max()?;
+        let mut levels =
+            self.levels.iter().filter(|level| level.fit(file) >= Some(best.min(Fit::SomeNodes)));
+        let tag = levels.next()?.tag?;
+        levels.all(|level| level.tag == Some(tag)).then_some((tag, best == Fit::Unlikely))
+    }
+
     /// The names of the only nodes that read `file`. `None` if any node might.
     pub(crate) fn nodes_reading(&self, file: &Path) -> Option<Vec<String>> {
         let best = self.levels.iter().filter_map(|level| level.fit(file)).max()?;

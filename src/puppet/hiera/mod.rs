@@ -3,6 +3,7 @@
 //! A [`Layer`] is one `hiera.yaml` with the data files that its hierarchy can stand for, whatever a
 //! node's facts are. Each file, `hiera.yaml` too, is parsed to an [`Outline`].
 
+mod compare;
 mod config;
 mod data;
 mod document;
@@ -22,6 +23,7 @@ use foldhash::HashSet;
 use once_cell::sync::OnceCell;
 use rayon::prelude::*;
 
+pub(crate) use compare::{ChangedKeys, changed_keys};
 pub(crate) use interpolation::root_of;
 pub(crate) use layer::{DataFile, Layer};
 pub(crate) use location::Fit;

@@ -9,9 +9,9 @@ use foldhash::HashSet;
 use super::changes::{Cause, ChangeFinder, Changes};
 use super::file_edges::Ownership;
 use super::name_graph::{self, Id, NameGraph, Vertex};
-use super::node_data::ChangedNodes;
 use super::routes::{self, Routes};
-use super::{Category, Part, Questions, causes};
+use super::wildcards::{self, Wildcard};
+use super::{Category, Change, Part, Questions, causes};
 use crate::puppet::error::Result;
 use crate::puppet::graph::usage::{NameKind, RubyFiles};
 use crate::puppet::resolve::Resolver;
@@ -20,13 +20,42 @@ use crate::puppet::syntax::Pattern;
 /// How many steps of a chain are followed.
 const LONGEST_CHAIN: usize = 30;
 
+/// What some changes can alter, from [`Environment::impact`](crate::puppet::Environment::impact).
+#[derive(Clone, Debug, Default)]
+pub struct Impact<'env> {
+    pub(crate) affected: Vec<Affected<'env>>,
+    wildcards: Vec<Wildcard<'env>>,
+    not_understood: Vec<PathBuf>,
+}
+
+impl<'env> Impact<'env> {
+    /// The classes and nodes, sorted.
+    #[must_use]
+    pub fn affected(&self) -> &[Affected<'env>] {
+        &self.affected
+    }
+
+    /// The wildcards through which alone some of those are affected, the widest first.
+    #[must_use]
+    pub fn wildcards(&self) -> &[Wildcard<'env>] {
+        &self.wildcards
+    }
+
+    /// The changed paths, as they were given, that look like data and that nothing in sight reads.
+    /// If something else does, such as the server's own Hiera, then the answer is too short.
+    #[must_use]
+    pub fn not_understood(&self) -> &[PathBuf] {
+        &self.not_understood
+    }
+}
+
 /// A class or node that a change can alter, from
 /// [`Environment::affected`](crate::puppet::Environment::affected).
 #[derive(Clone)]
 pub struct Affected<'env> {
     part: Part,
     cause: Cause,
-    /// `None` for a class that nothing defines or uses.
+    /// `None` for a class or node that is gone.
     id: Option<Id>,
     chains: Arc<Chains<'env>>,
 }
@@ -81,54 +110,58 @@ impl fmt::Debug for Affected<'_> {
 }
 
 impl Questions {
-    pub(crate) fn affected(
-        &self,
-        resolver: &Resolver,
-        paths: &[PathBuf],
-    ) -> Result<Vec<Affected<'_>>> {
-        let (layout, files) = (&resolver.code.layout, resolver.code.files());
+    pub(crate) fn impact(&self, resolver: &Resolver, given: &[Change]) -> Result<Impact<'_>> {
+        let files = resolver.code.files();
         // The Ruby of resource types is slow to read, and only these paths can alter it or hide it.
-        let needs_all_ruby = |path: &PathBuf| {
+        let needs_all_ruby = |Change { path, .. }: &Change| {
             path.extension().is_none_or(|it| it == "rb" || it == "json")
                 || path.iter().any(|segment| segment == "types")
         };
-        let ruby = if paths.iter().any(needs_all_ruby) {
+        let ruby = if given.iter().any(needs_all_ruby) {
             RubyFiles::All
         } else {
             RubyFiles::ExceptResourceTypes
         };
         let graph = self.graph(resolver, ruby)?;
-        let mut finder = ChangeFinder::new(layout, name_graph::hiera(resolver)?);
-        for (cause, path) in paths.iter().enumerate() {
-            graph.links.spellings(files, path).iter().try_for_each(|it| finder.add(it, cause))?;
+        let mut finder = ChangeFinder::new(&resolver.code, name_graph::hiera(resolver)?, graph)?;
+        let mut impact = Impact::default();
+        for (cause, change) in given.iter().enumerate() {
+            if !finder.add(change, cause)? {
+                impact.not_understood.push(change.path.clone());
+            }
         }
-        let mut changes = finder.changes;
-        let shown = |path: &PathBuf| files.relative(path).display().to_string();
-        let paths: Arc<[_]> = paths.iter().map(shown).collect();
-
-        let defined = graph.vertices.iter().filter(|it| is_definition(it)).map(|it| &*it.name);
-        let defined: HashSet<_> = defined.collect();
-        changes.classes.retain(|name, _| !defined.contains(&**name));
-        // A manifest whose class is not there now may have held a defined type.
-        let any_resource = &mut changes.names[NameKind::Resource as usize].any;
-        *any_resource = any_resource.or(changes.classes.values().next().copied());
+        let (changes, of_hosts) = finder.finish();
+        let shown = |change: &Change| files.relative(&change.path).display().to_string();
+        let paths: Arc<[_]> = given.iter().map(shown).collect();
 
         let (chains, mut found) = dependents(graph, causes::of_vertices(graph, &changes), &paths);
-        // A classifier may give a node the class that a manifest no longer has.
-        for (name, &cause) in &changes.classes {
-            let part = Part { category: Category::Class, name: name.clone(), path: None };
-            found.push(Affected { part, cause, id: None, chains: Arc::clone(&chains) });
+        impact.wildcards = chains.wildcards(&found);
+        // A classifier may still give a class that is gone, and hosts had a node that is gone.
+        for (category, gone) in
+            [(Category::Class, &changes.classes), (Category::Node, &changes.hosts.named)]
+        {
+            found.extend(gone.iter().map(|(name, &cause)| {
+                let part = Part { category, name: name.clone(), path: None };
+                Affected { part, cause, id: None, chains: Arc::clone(&chains) }
+            }));
         }
-        found.extend(by_node_data(graph, &changes, &paths));
+        if let Some((chains, mut more)) = by_data_of_hosts(graph, &of_hosts, &paths) {
+            let listed: HashSet<_> = found.iter().map(|it| it.id).collect();
+            more.retain(|it| !listed.contains(&it.id));
+            impact.wildcards.extend(chains.wildcards(&more));
+            found.extend(more);
+        }
         found.sort_by(|a, b| a.part.order().cmp(&b.part.order()));
         found.dedup_by(|a, b| a.part.order() == b.part.order());
-        Ok(found)
+        wildcards::rank(&mut impact.wildcards);
+        Ok(Impact { affected: found, ..impact })
     }
 }
 
-fn is_definition(vertex: &Vertex) -> bool {
-    matches!(vertex.kind, NameKind::Class | NameKind::Resource)
-        && vertex.has_ownership(Ownership::Defines)
+impl<'e> Chains<'e> {
+    fn wildcards(&self, rows: &[Affected<'_>]) -> Vec<Wildcard<'e>> {
+        wildcards::on_routes(self.graph, &self.next, rows.iter().filter_map(|it| it.id))
+    }
 }
 
 /// The classes and nodes that depend on the vertices that have a cause.
@@ -143,7 +176,8 @@ fn dependents<'e>(
     for (id, vertex) in
         graph.vertices.iter().enumerate().filter(|(id, _)| chains.next[*id].is_some())
     {
-        if vertex.kind == NameKind::Node || vertex.kind == NameKind::Class && is_definition(vertex)
+        if vertex.kind == NameKind::Node
+            || vertex.kind == NameKind::Class && vertex.has_ownership(Ownership::Defines)
         {
             // Each step is given the cause at its end, so that none is walked twice.
             let way = std::iter::successors(Some(id), |it| {
@@ -163,34 +197,37 @@ fn dependents<'e>(
     (chains, found)
 }
 
-/// What the changed data of single nodes affects. If each has a definition of its own, the classes
-/// are those that it reaches, and those that read a key which the file has now.
-fn by_node_data<'e>(
+/// What the changed data of single hosts affects.
+fn by_data_of_hosts<'e>(
     graph: &'e NameGraph,
     changes: &Changes,
     paths: &Arc<[String]>,
-) -> Vec<Affected<'e>> {
-    let Some(&first) = changes.of_nodes.values().next() else { return Vec::new() };
-    let nodes = ChangedNodes::new(graph, &changes.of_nodes);
-    let causes = graph.vertices.iter().map(|it| it.is_environment_layer().then_some(first));
-    let (_, mut found) = dependents(graph, causes.collect(), paths);
+) -> Option<(Arc<Chains<'e>>, Vec<Affected<'e>>)> {
+    let first = changes.hosts.first_cause()?;
+    let definitions = changes.hosts.definitions(graph);
+    let (chains, mut found) = dependents(graph, causes::by_name(graph, changes), paths);
     found.retain_mut(|it| {
-        it.part.category != Category::Node
-            || nodes.cause_for(&it.part.name).map(|cause| it.cause = cause).is_some()
+        let cause = it.id.and_then(|id| definitions.get(&id));
+        cause.inspect(|cause| it.cause = **cause).is_some() || it.part.category != Category::Node
     });
-    let is_node = |it: &&Affected<'_>| it.part.category == Category::Node;
-    let definitions: Vec<_> = found.iter().filter(is_node).filter_map(|it| it.id).collect();
-    let listed: HashSet<_> = definitions.iter().map(|id| &*graph.vertices[*id].name).collect();
-    // A node with no row under its own name may get any class from a classifier.
-    if !changes.of_nodes.keys().all(|name| listed.contains(&**name)) {
-        return found;
+    // Where the changed keys are not known, every class with a parameter is among the rows. If each
+    // host has a definition of its own, and so likely no classifier, then fewer will do: those that
+    // the definitions reach, and those that read a key which the files have now.
+    let nodes = || found.iter().filter(|it| it.part.category == Category::Node);
+    let listed: HashSet<_> = nodes().map(|it| &*it.part.name).collect();
+    if changes.files_of_hosts.is_empty()
+        || !changes.hosts.labelled.is_empty()
+        || !changes.hosts.named.keys().all(|name| listed.contains(&**name))
+    {
+        return Some((chains, found));
     }
-    let reached = graph.dependencies().search(definitions, |_, _| true);
-    let mut keys = vec![None; graph.vertices.len()];
-    for file in graph.files.iter().filter(|file| changes.node_files.contains(&file.path)) {
+    let reached = graph.dependencies().search(nodes().filter_map(|it| it.id), |_, _| true);
+    let mut keys = causes::by_name(graph, changes);
+    graph.of_kind(NameKind::Layer).for_each(|(id, _)| keys[id] = None);
+    for file in graph.files.iter().filter(|file| changes.files_of_hosts.contains(&file.path)) {
         file.held.iter().for_each(|id| keys[*id] = Some(first));
     }
     let readers = routes::to_changes(graph, &keys);
     found.retain(|it| it.id.is_some_and(|id| reached[id].or(readers[id]).is_some()));
-    found
+    Some((chains, found))
 }

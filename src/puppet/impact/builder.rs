@@ -4,12 +4,12 @@ use std::borrow::Cow;
 
 use foldhash::{HashMap, HashMapExt};
 
-use super::file_edges::FileEdges;
-use super::name_graph::{File, Id, Vertex};
+use super::file_edges::{Edge, FileEdges, Ownership};
+use super::name_graph::{File, Id, PatternUse, Vertex};
 use crate::puppet::graph::matcher::Matcher;
 use crate::puppet::graph::usage::{ANY, NameKind};
 use crate::puppet::hiera::{Hiera, Role};
-use crate::puppet::layout::ENVIRONMENT;
+use crate::puppet::layout::{ENVIRONMENT, Uninstalled};
 use crate::puppet::name::{Name, normalize};
 use crate::puppet::syntax::{HOLE, Pattern};
 
@@ -18,11 +18,16 @@ pub(super) struct Builder<'a> {
     pub vertices: Vec<Vertex>,
     pub edges: Vec<(Id, Id)>,
     pub observations: Vec<(Id, Id)>,
+    pub pattern_uses: Vec<PatternUse>,
     pub files: Vec<File>,
 }
 
 impl<'a> Builder<'a> {
-    pub(super) fn build(all: &'a [FileEdges<'_>], hiera: &'a Hiera) -> Self {
+    pub(super) fn build(
+        all: &'a [FileEdges<'_>],
+        hiera: &'a Hiera,
+        uninstalled: &Uninstalled,
+    ) -> Self {
         let mut builder = Self::with_room_for(all);
         all.iter().for_each(|file| builder.add_file(file));
         builder.add_nodes();
@@ -30,6 +35,7 @@ impl<'a> Builder<'a> {
         builder.mark_names_in_data(hiera);
         builder.add_unseen_class_lists(hiera);
         builder.add_keys();
+        builder.add_uninstalled(uninstalled);
         // The steps above make patterns too.
         builder.add_matches();
         builder
@@ -42,6 +48,7 @@ impl<'a> Builder<'a> {
             vertices: Vec::with_capacity(names),
             edges: Vec::with_capacity(names + all.iter().map(|it| it.edges.len()).sum::<usize>()),
             observations: Vec::new(),
+            pattern_uses: Vec::new(),
             files: Vec::with_capacity(all.len()),
         }
     }
@@ -51,15 +58,24 @@ impl<'a> Builder<'a> {
         *self.ids.entry((kind, name.into())).or_insert_with_key(|(_, name)| {
             let is_pattern = name.contains(HOLE);
             let name = (**name).into();
-            self.vertices.push(Vertex { kind, name, is_pattern, is_in_data: false, holder: None });
+            self.vertices.push(Vertex {
+                kind,
+                name,
+                is_pattern,
+                is_in_data: false,
+                is_used: false,
+                holder: None,
+            });
             self.vertices.len() - 1
         })
     }
 
-    fn add_edge(&mut self, from: Id, kind: NameKind, name: impl Into<Cow<'a, str>>) {
+    fn add_edge(&mut self, from: Id, kind: NameKind, name: impl Into<Cow<'a, str>>) -> Id {
         let is_observed = kind == NameKind::Observed;
         let to = self.id(if is_observed { NameKind::Class } else { kind }, name);
         if is_observed { &mut self.observations } else { &mut self.edges }.push((from, to));
+        self.vertices[to].is_used = true;
+        to
     }
 
     /// The vertex of a name that some file has.
@@ -81,11 +97,14 @@ impl<'a> Builder<'a> {
             }
             held.push(id);
         }
-        for (holder, (kind, name)) in &file.edges {
-            self.add_edge(held[*holder], *kind, &**name);
+        for &Edge { holder, used: (kind, ref name), line } in &file.edges {
+            let (from, to) = (held[holder], self.add_edge(held[holder], kind, &**name));
+            if self.vertices[to].is_pattern || kind == NameKind::ClassList {
+                self.pattern_uses.push(PatternUse { from, to, file: number, line });
+            }
         }
         let module = file.module.unwrap_or_default().into();
-        self.files.push(File { path: file.path.to_owned(), module, held });
+        self.files.push(File { path: file.path.to_path_buf(), module, held });
     }
 
     /// Every node runs the top of the main manifest. With no definition, all are as `default`.
@@ -102,10 +121,12 @@ impl<'a> Builder<'a> {
     fn add_layers(&mut self, hiera: &'a Hiera) {
         for layer in &hiera.layers {
             let id = self.id(NameKind::Layer, layer.name());
-            layer.functions().for_each(|function| self.add_edge(id, NameKind::Function, function));
-            layer
-                .classes_observed()
-                .for_each(|class| self.add_edge(id, NameKind::Observed, normalize(class)));
+            for function in layer.functions() {
+                self.add_edge(id, NameKind::Function, function);
+            }
+            for class in layer.classes_observed() {
+                self.add_edge(id, NameKind::Observed, normalize(class));
+            }
             if layer.is_open {
                 let provider = format!("{}::data", layer.module.as_deref().unwrap_or(ENVIRONMENT));
                 self.add_edge(id, NameKind::Function, provider);
@@ -146,20 +167,45 @@ impl<'a> Builder<'a> {
 
     /// A key depends on the environment's layer, and on that of the module that it starts with.
     fn add_keys(&mut self) {
+        let environment = self.id(NameKind::Layer, "");
         for id in self.of_kind(NameKind::Key) {
-            let key = self.vertices[id].name.clone();
-            // A class looks up its own parameters.
-            let class =
-                key.rsplit_once("::").and_then(|(class, _)| self.held(NameKind::Class, class));
-            self.edges.extend(class.filter(|_| !key.contains(HOLE)).map(|class| (class, id)));
-            self.add_edge(id, NameKind::Layer, "");
-            let known = key.split(HOLE).next().unwrap_or_default();
-            match known.split_once(':') {
-                Some((module, _)) => self.add_edge(id, NameKind::Layer, module.to_owned()),
-                None if known != &*key => {
-                    self.add_edge(id, NameKind::Layer, format!("{known}{HOLE}"))
+            self.edges.push((id, environment));
+            let Vertex { name, is_pattern, .. } = &self.vertices[id];
+            let known = name.split(HOLE).next().unwrap_or_default();
+            let layer = match known.split_once(':') {
+                Some((module, _)) => module.to_owned(),
+                None if *is_pattern => format!("{known}{HOLE}"),
+                None => continue,
+            };
+            self.add_edge(id, NameKind::Layer, layer);
+        }
+    }
+
+    /// A class or defined type of a module that is not installed may include any other such, so
+    /// they are all one vertex. It may look up their keys, and use whatever nothing in sight does.
+    fn add_uninstalled(&mut self, uninstalled: &Uninstalled) {
+        if !uninstalled.any() {
+            return;
+        }
+        let all = self.id(NameKind::Uninstalled, "");
+        self.add_edge(all, NameKind::Layer, "");
+        for (id, vertex) in self.vertices.iter().enumerate() {
+            let head = Name::new(&vertex.name).head();
+            let is_theirs = || uninstalled.has(head) || head.contains(HOLE);
+            match vertex.kind {
+                NameKind::Class | NameKind::Resource
+                    if is_theirs()
+                        && &*vertex.name != ANY
+                        && !vertex.has_ownership(Ownership::Contributes)
+                        && !vertex.is_builtin() =>
+                {
+                    self.edges.push((id, all));
                 }
-                None => {}
+                NameKind::Key if !vertex.is_pattern && uninstalled.has(head) => {
+                    self.edges.push((all, id));
+                }
+                NameKind::Key | NameKind::Template if !vertex.is_used => self.edges.push((all, id)),
+                _ => {}
             }
         }
     }

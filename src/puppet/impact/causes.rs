@@ -5,12 +5,22 @@ use std::ops::Bound;
 use super::changes::{Cause, Changes, Extent, Names};
 use super::file_edges::Ownership;
 use super::name_graph::{NameGraph, Vertex};
+use super::regex::Regex;
 use crate::puppet::graph::matcher::Matcher;
 use crate::puppet::graph::usage::{ANY, NameKind};
 use crate::puppet::syntax::Pattern;
 
 /// For each vertex, a change that alters it directly.
 pub(super) fn of_vertices(graph: &NameGraph, changes: &Changes) -> Vec<Option<Cause>> {
+    let mut causes = by_name(graph, changes);
+    for (id, cause) in changes.hosts.definitions(graph) {
+        causes[id].get_or_insert(cause);
+    }
+    causes
+}
+
+/// The same, without the node definitions that take over the changed hosts.
+pub(super) fn by_name(graph: &NameGraph, changes: &Changes) -> Vec<Option<Cause>> {
     let mut matchers = (changes.names.each_ref())
         .map(|names| Matcher::new(names.exact.iter().map(|(name, cause)| (&**name, *cause))));
     let of_vertex = |vertex: &Vertex| {
@@ -42,6 +52,14 @@ pub(super) fn of_vertices(graph: &NameGraph, changes: &Changes) -> Vec<Option<Ca
     for file in graph.files.iter().filter(|file| !file.module.is_empty()) {
         if let Some(&cause) = changes.modules.get(&*file.module) {
             file.held.iter().for_each(|id| causes[*id] = causes[*id].or(Some(cause)));
+        }
+    }
+    for (source, cause) in &changes.key_regexes {
+        let mut regex = Regex::new(source);
+        for (id, key) in graph.of_kind(NameKind::Key).filter(|it| &*it.1.name != "lookup_options") {
+            if key.is_pattern || regex.may_match(&key.name) {
+                causes[id].get_or_insert(*cause);
+            }
         }
     }
     causes

@@ -1,18 +1,26 @@
-//! What changed paths stand for. What a file held before is not known, so a path stands for all
-//! that Puppet could have found there.
+//! What changed paths stand for. A path stands for all that Puppet could have found there, unless
+//! it is data or a part of the main manifest, and what it held before is known.
 
 use std::collections::BTreeMap;
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use foldhash::{HashMap, HashSet};
 
+use super::change::{Change, Version};
+use super::file_edges::Ownership;
+use super::hosts::Hosts;
+use super::name_graph::NameGraph;
+use super::node_edits;
 use crate::puppet::error::{Result, unless_lasting};
 use crate::puppet::fs::path;
 use crate::puppet::graph::usage::{NameKind, plugin_named};
 use crate::puppet::hiera::{self, Hiera, Layer};
 use crate::puppet::layout::area::Area;
 use crate::puppet::layout::{Layout, Metadata};
-use crate::puppet::name::is_module_name;
+use crate::puppet::load::Code;
+use crate::puppet::name::{Name, is_module_name};
+use crate::puppet::syntax::Pattern;
 
 /// The changed path that is to blame for something, by its index among those that were given.
 pub(super) type Cause = usize;
@@ -23,6 +31,8 @@ const SETTINGS: [&str; 4] = ["environment.conf", hiera::CONFIG, "Puppetfile", "P
 const MODULE_AREAS: [Area; 6] =
     [Area::Manifests, Area::Functions, Area::Types, Area::Library, Area::Templates, Area::Files];
 const ENVIRONMENT_AREAS: [Area; 4] = [Area::Functions, Area::Types, Area::Library, Area::Generated];
+/// The names of folders and files whose YAML and JSON is for tests and tools.
+const NOT_FOR_CATALOGS: [&str; 4] = ["spec", "tasks", "examples", "metadata.json"];
 /// Where a module keeps its facts, which any code may read.
 const FACTS: [&str; 2] = ["lib/facter", "facts.d"];
 
@@ -54,52 +64,126 @@ pub(super) struct Changes {
     pub modules: HashMap<String, Cause>,
     /// A change that may have removed a function or a type whose name has no module in it.
     pub plugins: Option<Cause>,
-    /// The classes that changed manifests would define.
+    /// The classes that changed manifests would define, and that nothing defines.
     pub classes: BTreeMap<String, Cause>,
-    /// The data that only one node reads, by its name.
-    pub of_nodes: BTreeMap<String, Cause>,
-    /// The paths of that data.
-    pub node_files: HashSet<PathBuf>,
+    /// The expressions of `lookup_options` that have changed.
+    pub key_regexes: BTreeMap<String, Cause>,
+    /// The hosts whose node definitions are gone, or else to which these changes are confined.
+    pub hosts: Hosts,
+    /// The data of those hosts, where its changed keys are not known.
+    pub files_of_hosts: HashSet<PathBuf>,
+}
+
+impl Changes {
+    fn exact(&mut self, kind: NameKind, name: &str, cause: Cause) {
+        let names = &mut self.names[kind as usize];
+        names.any.get_or_insert(cause);
+        names.exact.entry(name.to_owned()).or_insert(cause);
+    }
 }
 
 /// Turns paths into [`Changes`].
 pub(super) struct ChangeFinder<'e> {
     layout: &'e Layout,
+    hiera: &'e Hiera,
+    graph: &'e NameGraph,
     /// The number of each entry of the modulepath.
     entries: HashMap<&'e Path, usize>,
     /// The layers that have data at or below a path.
     layers: BTreeMap<&'e Path, Vec<&'e Layer>>,
-    hiera: &'e Hiera,
-    pub changes: Changes,
+    /// The keys that some code or data looks up by name.
+    used_keys: HashSet<&'e str>,
+    is_main_broken: bool,
+    changes: Changes,
+    /// The changes of data that only some hosts read.
+    of_hosts: Changes,
+    /// How many node definitions are new.
+    added_nodes: usize,
+    /// Whether the latest path is something to Puppet.
+    is_placed: bool,
 }
 
-/// One spelling of a changed path.
+/// One of the paths at which a compile may see a change. It is absolute and clean.
 #[derive(Clone, Copy)]
-struct Change<'a> {
+struct Spelling<'a> {
     path: &'a Path,
     cause: Cause,
+    before: Option<Version<'a>>,
 }
 
 impl<'e> ChangeFinder<'e> {
-    pub(super) fn new(layout: &'e Layout, hiera: &'e Hiera) -> Self {
+    pub(super) fn new(code: &'e Code, hiera: &'e Hiera, graph: &'e NameGraph) -> Result<Self> {
+        let layout = &code.layout;
         let entries = layout.modulepath.iter().enumerate().rev().map(|(at, it)| (&*it.path, at));
         let mut layers = BTreeMap::<_, Vec<_>>::new();
         for layer in &hiera.layers {
             let places: std::collections::BTreeSet<_> = layer.places().collect();
             places.into_iter().for_each(|place| layers.entry(place).or_default().push(layer));
         }
-        Self { layout, entries: entries.collect(), layers, hiera, changes: Changes::default() }
+        let used_keys = graph.of_kind(NameKind::Key).filter(|(_, key)| key.is_used);
+        Ok(Self {
+            layout,
+            hiera,
+            graph,
+            entries: entries.collect(),
+            layers,
+            used_keys: used_keys.map(|(_, key)| &*key.name).collect(),
+            is_main_broken: code.main_manifest()?.fault.is_some(),
+            changes: Changes::default(),
+            of_hosts: Changes::default(),
+            added_nodes: 0,
+            is_placed: false,
+        })
     }
 
-    /// `path` must be absolute and clean.
-    pub(super) fn add(&mut self, path: &Path, cause: Cause) -> Result<()> {
-        let (layout, change) = (self.layout, Change { path, cause });
-        let file_name = path.file_name().unwrap_or_default().to_string_lossy();
-        self.exact(NameKind::FileName, &file_name, cause);
-        if self.affects_everything(path) {
-            self.changes.everything.get_or_insert(cause);
+    /// Says whether the path was understood, which any is but data that nothing in sight reads.
+    pub(super) fn add(&mut self, change: &Change, cause: Cause) -> Result<bool> {
+        self.is_placed = false;
+        let spellings = self.graph.links.spellings(&self.layout.files, &change.path);
+        for path in &spellings {
+            self.add_spelling(Spelling { path, cause, before: change.before() })?;
         }
-        self.in_data(change);
+        Ok(self.is_placed || !spellings.iter().all(|path| self.is_unread_data(path)))
+    }
+
+    /// The changes that any host may see, and those that only some do.
+    pub(super) fn finish(self) -> (Changes, Changes) {
+        let Self { graph, mut changes, .. } = self;
+        for (_, vertex) in graph.of_kind(NameKind::Class).chain(graph.of_kind(NameKind::Resource)) {
+            if vertex.has_ownership(Ownership::Defines) {
+                changes.classes.remove(&*vertex.name);
+            }
+        }
+        // A manifest whose class is not there now may have held a defined type.
+        let any_resource = &mut changes.names[NameKind::Resource as usize].any;
+        *any_resource = any_resource.or(changes.classes.values().next().copied());
+
+        let (edited, mut nodes) = (&changes.names[NameKind::Node as usize], 0);
+        for (_, node) in graph.of_kind(NameKind::Node).filter(|(_, it)| it.holder.is_some()) {
+            nodes += 1;
+            // If it has been removed and has not moved, it was defined twice, and nothing compiled.
+            let removed = changes.hosts.named.remove(&*node.name);
+            let removed = removed.filter(|_| !edited.exact.contains_key(&*node.name));
+            changes.everything = changes.everything.or(removed);
+        }
+        // Every host used to compile, as `default`, and now only those that match do.
+        if let Some(cause) = edited.any.filter(|_| nodes == self.added_nodes) {
+            changes.hosts.named.insert("default".to_owned(), cause);
+        }
+        (changes, self.of_hosts)
+    }
+
+    fn add_spelling(&mut self, change @ Spelling { path, cause, .. }: Spelling<'_>) -> Result<()> {
+        let layout = self.layout;
+        let file_name = path.file_name().unwrap_or_default().to_string_lossy();
+        self.changes.exact(NameKind::FileName, &file_name, cause);
+        if self.affects_everything(path) {
+            self.is_placed = true;
+            if self.in_node_definitions(change).is_none() {
+                self.changes.everything.get_or_insert(cause);
+            }
+        }
+        self.in_data(change)?;
         if let Some(rest) = below(layout.environment_directory(), path) {
             self.in_root(None, &rest, change);
         }
@@ -144,7 +228,28 @@ impl<'e> ChangeFinder<'e> {
         }
     }
 
-    fn in_data(&mut self, Change { path, cause }: Change<'_>) {
+    /// What the file holds now. `None` if it is no file, or cannot be read.
+    fn present(&self, path: &Path) -> Option<Option<Vec<u8>>> {
+        let files = &self.layout.files;
+        files.present_type(path).map(|_| files.read(path)).transpose().ok()
+    }
+
+    /// `None` unless it is a file of the main manifest in which only node definitions differ.
+    fn in_node_definitions(
+        &mut self,
+        Spelling { path, cause, before }: Spelling<'_>,
+    ) -> Option<()> {
+        let old =
+            before.filter(|_| !self.is_main_broken && path.extension() == Some("pp".as_ref()))?;
+        let new = self.present(path)?;
+        let edits = node_edits::between(old.unwrap_or_default(), &new.unwrap_or_default())?;
+        edits.changed.iter().for_each(|name| self.exact(NameKind::Node, name, cause));
+        self.changes.hosts.named.extend(edits.removed.into_iter().map(|name| (name, cause)));
+        self.added_nodes += edits.added;
+        Some(())
+    }
+
+    fn in_data(&mut self, change @ Spelling { path, cause, .. }: Spelling<'_>) -> Result<()> {
         let above = path.ancestors().filter_map(|it| self.layers.get(it)).flatten().copied();
         let mut layers: Vec<_> = above.collect();
         if layers.is_empty() || !self.may_be_directory(path) {
@@ -152,15 +257,52 @@ impl<'e> ChangeFinder<'e> {
         }
         let below = self.layers.range(path..).take_while(|(it, _)| it.starts_with(path));
         layers.extend(below.flat_map(|(_, layers)| layers));
+        layers.dedup_by(|a, b| std::ptr::eq(*a, *b));
+        let uninstalled = self.layout.uninstalled()?;
         for layer in layers {
-            match layer.nodes_reading(path).filter(|_| layer.module.is_none()) {
-                Some(nodes) => {
-                    self.changes.of_nodes.extend(nodes.into_iter().map(|it| (it, cause)));
-                    self.changes.node_files.insert(path.to_owned());
-                }
-                None => self.exact(NameKind::Layer, layer.name(), cause),
+            self.is_placed = true;
+            let changed = self.changed_keys(layer, change);
+            let hosts = layer.nodes_reading(path).filter(|_| layer.module.is_none());
+            let changes = if hosts.is_some() { &mut self.of_hosts } else { &mut self.changes };
+            changes.hosts.named.extend(hosts.into_iter().flatten().map(|name| (name, cause)));
+            let Some(changed) = changed else {
+                changes.exact(NameKind::Layer, layer.name(), cause);
+                changes.files_of_hosts.insert(path.to_owned());
+                continue;
+            };
+            // The graph has no edge from uninstalled code to a key that is gone.
+            let is_for_uninstalled = |key: &String| {
+                !self.used_keys.contains(&**key) || uninstalled.has(Name::new(key).head())
+            };
+            if changed.keys.iter().any(is_for_uninstalled) {
+                changes.exact(NameKind::Uninstalled, "", cause);
             }
+            changed.keys.iter().for_each(|key| changes.exact(NameKind::Key, key, cause));
+            changes.key_regexes.extend(changed.regexes.into_iter().map(|regex| (regex, cause)));
         }
+        Ok(())
+    }
+
+    /// `None` if any key of `layer` may have changed.
+    fn changed_keys(&self, layer: &Layer, change: Spelling<'_>) -> Option<hiera::ChangedKeys> {
+        let (old, (tag, is_guess)) = (change.before?, layer.format_of(change.path)?);
+        let changed = hiera::changed_keys(tag, old, self.present(change.path)?.as_deref())?;
+        // With no `hiera.yaml` in sight, a key that nothing reads suggests a backend of the site's own.
+        let is_plain = || changed.keys.iter().all(|key| self.used_keys.contains(&**key));
+        (!is_guess || is_plain()).then_some(changed)
+    }
+
+    /// Whether it is named as data is, lies where data might, and is not loaded by any code.
+    fn is_unread_data(&self, path: &Path) -> bool {
+        let shared = self.layout.files.root().iter().zip(path).take_while(|(a, b)| a == b).count();
+        let is_for_tools = |segment: &OsStr| {
+            is_dotted(segment.as_ref()) || NOT_FOR_CATALOGS.iter().any(|it| segment == *it)
+        };
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let mut loaded = self.graph.of_kind(NameKind::FileName).map(|(_, it)| &it.name);
+        hiera::has_data_extension(path)
+            && !path.iter().skip(shared).any(is_for_tools)
+            && !loaded.any(|it| Pattern::new(it).matches(&name))
     }
 
     /// `rest` is the path below the directory `name` of the modulepath's `entry`.
@@ -168,7 +310,7 @@ impl<'e> ChangeFinder<'e> {
         &mut self,
         (entry, name): (usize, &str),
         rest: &str,
-        change: Change<'_>,
+        change: Spelling<'_>,
     ) -> Result<()> {
         let (layout, cause) = (self.layout, change.cause);
         if name.starts_with('.') || rest.is_empty() && !self.may_be_directory(change.path) {
@@ -203,6 +345,7 @@ impl<'e> ChangeFinder<'e> {
             || is_whole && breaks_all()
         {
             self.changes.everything.get_or_insert(cause);
+            self.is_placed = true;
         } else if is_whole {
             self.whole_module(name, cause);
             self.changes.plugins.get_or_insert(cause);
@@ -212,7 +355,7 @@ impl<'e> ChangeFinder<'e> {
     }
 
     /// `rest` is the path below a module's directory, or else below the environment's.
-    fn in_root(&mut self, module: Option<&str>, rest: &str, change: Change<'_>) {
+    fn in_root(&mut self, module: Option<&str>, rest: &str, change: Spelling<'_>) {
         let cause = change.cause;
         let (folder, inner) = rest.split_once('/').unwrap_or((rest, ""));
         let is_data = self.hiera.is_open(module.unwrap_or_default())
@@ -272,7 +415,7 @@ impl<'e> ChangeFinder<'e> {
     }
 
     /// `rest` starts with `lib`, or is empty. `module` is empty for the environment.
-    fn in_library(&mut self, module: &str, rest: &str, change: Change<'_>) {
+    fn in_library(&mut self, module: &str, rest: &str, change: Spelling<'_>) {
         let (cause, inner) = (change.cause, rest.strip_prefix("lib/").unwrap_or_default());
         match inner.strip_suffix(".rb") {
             Some(stem) => {
@@ -302,7 +445,7 @@ impl<'e> ChangeFinder<'e> {
         self.whole_module(module, cause);
     }
 
-    fn asset(&mut self, kind: NameKind, module: &str, inner: &str, change: Change<'_>) {
+    fn asset(&mut self, kind: NameKind, module: &str, inner: &str, change: Spelling<'_>) {
         let name = [module, inner].join("/");
         let name = name.trim_end_matches('/');
         self.exact(kind, name, change.cause);
@@ -325,9 +468,8 @@ impl<'e> ChangeFinder<'e> {
     }
 
     fn exact(&mut self, kind: NameKind, name: &str, cause: Cause) {
-        let names = &mut self.changes.names[kind as usize];
-        names.any.get_or_insert(cause);
-        names.exact.entry(name.to_owned()).or_insert(cause);
+        self.is_placed = true;
+        self.changes.exact(kind, name, cause);
     }
 
     /// Notes the names that have more segments after `name`.

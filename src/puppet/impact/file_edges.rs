@@ -1,15 +1,17 @@
 //! What one file adds to the name graph: the names that it has, and what each of those uses.
 
 use std::borrow::Cow;
+use std::ops::Range;
 use std::path::Path;
+
+use foldhash::{HashMap, HashSet};
 
 use crate::puppet::graph::class_lists::ClassLists;
 use crate::puppet::graph::usage::{NameKind, ParsedFile, UsedName};
 use crate::puppet::hiera::{DataFile, Layer, Role};
 use crate::puppet::layout::area::Area;
-use crate::puppet::name::Name;
 use crate::puppet::resolve::Resolver;
-use crate::puppet::syntax::{DefinitionKind, Outline};
+use crate::puppet::syntax::{DefinitionKind, HOLE, Outline, Position};
 
 /// How a file comes to have a name, from the weakest way to the strongest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -24,23 +26,30 @@ pub(super) enum Ownership {
     Owns,
 }
 
+/// A use of a name.
+pub(super) struct Edge<'e> {
+    /// The index of the user among the file's holders.
+    pub holder: usize,
+    pub used: UsedName<'e>,
+    pub line: u32,
+}
+
 pub(super) struct FileEdges<'e> {
-    pub path: &'e Path,
+    pub path: Cow<'e, Path>,
     pub module: Option<&'e str>,
     /// The names that the file has, such as the classes that it defines.
     pub holders: Vec<(UsedName<'e>, Ownership)>,
-    /// The index of a holder, and a name that it uses.
-    pub edges: Vec<(usize, UsedName<'e>)>,
+    pub edges: Vec<Edge<'e>>,
 }
 
 impl<'e> FileEdges<'e> {
-    fn new(path: &'e Path, module: Option<&'e str>) -> Self {
+    pub(super) fn new(path: Cow<'e, Path>, module: Option<&'e str>) -> Self {
         Self { path, module, holders: Vec::new(), edges: Vec::new() }
     }
 
     pub(super) fn of_code(resolver: &'e Resolver, parsed: ParsedFile<'e>) -> Self {
         let ParsedFile { file, outline } = parsed;
-        let mut out = Self::new(&file.path, file.module.as_deref());
+        let mut out = Self::new(file.path.as_path().into(), file.module.as_deref());
         let code = outline.filter(|_| Area::CODE.contains(&file.area));
         match code {
             Some(outline) => out.hold_definitions(parsed, outline),
@@ -49,45 +58,47 @@ impl<'e> FileEdges<'e> {
         if file.area == Area::Main {
             out.hold(NameKind::Main, "", Ownership::Contributes);
         }
-        match code.filter(|_| out.holders.len() > 1) {
-            Some(outline) => out.add_by_position(resolver, parsed, outline),
-            None => {
-                let references = outline.into_iter().flat_map(Outline::references);
-                let mut names: Vec<UsedName<'e>> = references
-                    .filter_map(|it| Some((NameKind::of(it.kind)?, it.name.into())))
-                    .collect();
-                parsed.mentions(resolver, |used, _| {
-                    // Most repeats are of the variables of one class.
-                    if !names.iter().rev().take(4).any(|it| *it == used) {
-                        names.push(used);
-                    }
-                });
-                for holder in 0..out.holders.len() {
-                    out.edges.extend(names.iter().map(|name| (holder, name.clone())));
+        let count = out.holders.len();
+        let spans = code.filter(|_| count > 1).map(Outline::holders);
+        // What several host names share is held once, or their edges would multiply.
+        let mut bodies = HashMap::default();
+        let mut seen = HashSet::default();
+        names_used(resolver, parsed, |used, position| {
+            let holders = match spans.as_ref().map(|spans| spans.at(position)) {
+                None => 0..count,
+                Some(round) if round.is_empty() => count - 1..count,
+                Some(round) if round.len() == 1 => round,
+                Some(round) => {
+                    let body = *bodies.entry(round.start).or_insert_with(|| out.hold_body(round));
+                    body..body + 1
                 }
+            };
+            for holder in holders.filter(|holder| seen.insert((*holder, used.clone()))) {
+                out.edges.push(Edge { holder, used: used.clone(), line: position.line });
             }
-        }
+        });
         out
     }
 
     pub(super) fn of_data(layer: &'e Layer, file: &'e DataFile, lists: &ClassLists<'e>) -> Self {
-        let mut out = Self::new(&file.path, None);
+        let mut out = Self::new(file.path.as_path().into(), None);
         for (key, item) in file.outline.items_by_key() {
+            let line = item.position.line;
             if item.role == Role::Key && key == "lookup_options" {
                 // Every lookup in the layer reads these.
-                let layer = out.hold(NameKind::Layer, layer.name(), Ownership::Contributes);
-                out.edges.push((layer, (NameKind::Key, key.into())));
+                let holder = out.hold(NameKind::Layer, layer.name(), Ownership::Contributes);
+                out.edges.push(Edge { holder, used: (NameKind::Key, key.into()), line });
             }
             if item.role == Role::Key {
                 out.hold(NameKind::Key, key, Ownership::Defines);
             } else if let Some(holder) = out.holders.len().checked_sub(1) {
-                lists.of_item(key, item, |used| out.edges.push((holder, used)));
+                lists.of_item(key, item, |used| out.edges.push(Edge { holder, used, line }));
             }
         }
         out
     }
 
-    fn hold(
+    pub(super) fn hold(
         &mut self,
         kind: NameKind,
         name: impl Into<Cow<'e, str>>,
@@ -112,22 +123,20 @@ impl<'e> FileEdges<'e> {
             };
             let holder = self.hold(kind, definition.name, ownership);
             if ownership == Ownership::Lists {
-                self.edges.push((holder, self.holders[set].0.clone()));
+                let (used, line) = (self.holders[set].0.clone(), definition.position.line);
+                self.edges.push(Edge { holder, used, line });
             } else {
                 set = holder;
             }
         }
-        // A huge file may not list every signature.
-        let mut has_parameters = vec![true; self.holders.len()];
-        for signature in outline.signatures() {
-            has_parameters[signature.definition] = signature.parameters().next().is_some();
-        }
-        for (holder, class) in outline.definitions().enumerate() {
-            if class.kind == DefinitionKind::Class && has_parameters[holder] {
-                let layers = ["", Name::new(class.name).head()];
-                self.edges.extend(layers.map(|name| (holder, (NameKind::Layer, name.into()))));
-            }
-        }
+    }
+
+    /// Makes a holder for the body that the host names of one node definition share.
+    fn hold_body(&mut self, hosts: Range<usize>) -> usize {
+        let name = self.holders[hosts.start].0.1.clone();
+        let edge = |holder| Edge { holder, used: (NameKind::NodeBody, name.clone()), line: 1 };
+        self.edges.extend(hosts.map(edge));
+        self.hold(NameKind::NodeBody, name, Ownership::Contributes)
     }
 
     /// For a template, Ruby, or code that cannot be parsed.
@@ -159,39 +168,32 @@ impl<'e> FileEdges<'e> {
             _ => {}
         }
     }
+}
 
-    /// Gives each use to the definition that it lies in.
-    fn add_by_position(
-        &mut self,
-        resolver: &'e Resolver,
-        parsed: ParsedFile<'e>,
-        outline: &'e Outline,
-    ) {
-        let (holders, top) = (outline.holders(), self.holders.len() - 1);
-        // What several host names share is held once, or their edges would multiply.
-        let mut bodies = foldhash::HashMap::default();
-        let mut add = |used: UsedName<'e>, position| {
-            let round = holders.at(position);
-            let holder = match round.len() {
-                0 => top,
-                1 => round.start,
-                _ => *bodies.entry(round.start).or_insert_with(|| {
-                    let name = self.holders[round.start].0.1.clone();
-                    self.edges
-                        .extend(round.clone().map(|it| (it, (NameKind::NodeBody, name.clone()))));
-                    self.hold(NameKind::NodeBody, name, Ownership::Contributes)
-                }),
-            };
-            self.edges.push((holder, used));
-        };
-        for used in outline.occurrences() {
-            let reference = outline.reference(used.reference);
-            if let Some(kind) = NameKind::of(reference.kind) {
-                add((kind, reference.name.into()), used.position);
-            }
+/// Gives `found` each use of a name in a file.
+pub(super) fn names_used<'e>(
+    resolver: &'e Resolver,
+    parsed: ParsedFile<'e>,
+    mut found: impl FnMut(UsedName<'e>, Position),
+) {
+    parsed.mentions(resolver, &mut found);
+    let Some(outline) = parsed.outline else { return };
+    for used in outline.occurrences() {
+        let reference = outline.reference(used.reference);
+        if let Some(kind) = NameKind::of(reference.kind) {
+            found((kind, reference.name.into()), used.position);
         }
-        parsed.mentions(resolver, add);
-        self.edges.sort_unstable();
-        self.edges.dedup();
+    }
+    // A class looks up its own parameters. A huge file may not list every signature.
+    let signatures: HashMap<_, _> = outline.signatures().map(|it| (it.definition, it)).collect();
+    for (index, class) in outline.definitions().enumerate() {
+        let mut look_up = |parameter: &str| {
+            found((NameKind::Key, [class.name, parameter].join("::").into()), class.position);
+        };
+        match signatures.get(&index) {
+            _ if class.kind != DefinitionKind::Class => {}
+            Some(signature) => signature.parameters().for_each(|it| look_up(it.name)),
+            None => look_up(&HOLE.to_string()),
+        }
     }
 }

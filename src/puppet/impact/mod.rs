@@ -10,23 +10,30 @@
 mod affected;
 mod builder;
 mod causes;
+mod change;
 mod changes;
 mod file_edges;
+mod hosts;
 mod links;
+mod loaded;
 mod name_graph;
 mod neighbours;
-mod node_data;
+mod node_edits;
 mod part;
 mod reach;
+mod regex;
 mod routes;
 mod uses;
+mod wildcards;
 
 use once_cell::sync::OnceCell;
 
-pub use affected::Affected;
+pub use affected::{Affected, Impact};
+pub use change::Change;
 pub use part::{Category, Part};
 pub use reach::Unused;
 pub use uses::Use;
+pub use wildcards::Wildcard;
 
 use self::name_graph::NameGraph;
 use crate::puppet::error::Result;

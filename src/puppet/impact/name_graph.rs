@@ -8,7 +8,7 @@ use super::builder::Builder;
 use super::file_edges::{FileEdges, Ownership};
 use super::links::Links;
 use super::neighbours::Neighbours;
-use super::{Category, Part};
+use super::{Category, Part, loaded};
 use crate::puppet::builtins;
 use crate::puppet::error::{Error, Result};
 use crate::puppet::graph::class_lists::ClassLists;
@@ -28,6 +28,8 @@ pub(super) struct Vertex {
     pub is_pattern: bool,
     /// Some string in Hiera's data is the name of this definition, or `class` for the unknown class.
     pub is_in_data: bool,
+    /// Something uses it by this very name.
+    pub is_used: bool,
     /// The file with the strongest ownership of the name, by its index in [`NameGraph::files`].
     /// `None` if the name is only used.
     pub holder: Option<(Ownership, usize)>,
@@ -65,6 +67,15 @@ pub(super) struct File {
     pub held: Vec<Id>,
 }
 
+/// Where an edge to a pattern or to a class list is written.
+pub(super) struct PatternUse {
+    pub from: Id,
+    pub to: Id,
+    /// An index into [`NameGraph::files`].
+    pub file: usize,
+    pub line: u32,
+}
+
 pub(super) struct NameGraph {
     /// In an order that is the same in every run.
     pub vertices: Vec<Vertex>,
@@ -72,6 +83,7 @@ pub(super) struct NameGraph {
     pub edges: Vec<(Id, Id)>,
     /// The edges to classes that are only [observed](NameKind::Observed).
     pub observations: Vec<(Id, Id)>,
+    pub pattern_uses: Vec<PatternUse>,
     pub files: Vec<File>,
     pub links: Links,
 }
@@ -85,14 +97,23 @@ impl NameGraph {
             .into_par_iter()
             .map(|parsed| FileEdges::of_code(resolver, parsed))
             .collect();
-        let used = all.iter().flat_map(|file| &file.edges).map(|(_, used)| used);
+        let used = all.iter().flat_map(|file| &file.edges).map(|edge| &edge.used);
         let included = used.filter(|(kind, _)| *kind == NameKind::ClassList).map(|(_, key)| &**key);
         let lists = ClassLists::new(hiera, included);
         all.extend(hiera.data().map(|(layer, file)| FileEdges::of_data(layer, file, &lists)));
+        all.extend(loaded::edges(resolver, &all)?);
+        let uninstalled = resolver.code.layout.uninstalled()?;
 
-        let (Builder { vertices, edges, observations, files, .. }, links) =
-            rayon::join(|| Builder::build(&all, hiera), || Links::new(&resolver.code.layout));
-        Ok(Self { vertices, edges, observations, files, links })
+        let (Builder { vertices, edges, observations, pattern_uses, files, .. }, links) =
+            rayon::join(
+                || Builder::build(&all, hiera, uninstalled),
+                || Links::new(&resolver.code.layout),
+            );
+        Ok(Self { vertices, edges, observations, pattern_uses, files, links })
+    }
+
+    pub(super) fn of_kind(&self, kind: NameKind) -> impl Iterator<Item = (Id, &Vertex)> {
+        self.vertices.iter().enumerate().filter(move |(_, it)| it.kind == kind)
     }
 
     /// The vertex of the name that could be any of `kind`, if some code uses one.

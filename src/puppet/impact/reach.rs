@@ -1,5 +1,9 @@
 //! What some classes reach, and what nothing does.
 
+use std::path::Path;
+
+use foldhash::HashSet;
+
 use super::file_edges::Ownership;
 use super::name_graph::{Id, Vertex};
 use super::neighbours::Neighbours;
@@ -34,11 +38,23 @@ impl Unused {
 }
 
 impl Questions {
-    pub(crate) fn unused(&self, resolver: &Resolver) -> Result<Vec<Unused>> {
+    pub(crate) fn unused(
+        &self,
+        resolver: &Resolver,
+        roots: &HashSet<&str>,
+        excluded: &[&Path],
+    ) -> Result<Vec<Unused>> {
         let graph = self.graph(resolver, RubyFiles::All)?;
+        let spellings = |path: &&Path| graph.links.spellings(resolver.code.files(), path);
+        let excluded: HashSet<_> = excluded.iter().flat_map(spellings).collect();
+        let is_listed = |part: &Part| {
+            !part.path.iter().flat_map(|it| it.ancestors()).any(|it| excluded.contains(it))
+        };
         let (vertices, uses) = (&graph.vertices, graph.dependencies());
         let is_start = |it: &Vertex| {
-            matches!(it.kind, NameKind::Main | NameKind::Node) || it.is_environment_layer()
+            matches!(it.kind, NameKind::Main | NameKind::Node)
+                || it.is_environment_layer()
+                || it.kind == NameKind::Class && roots.contains(&*it.name)
         };
         let starts = || (0..vertices.len()).filter(|id| is_start(&vertices[*id]));
         let is_likely = |from: Id, to: Id| {
@@ -52,7 +68,9 @@ impl Questions {
         for (id, vertex) in vertices.iter().enumerate().filter(|(id, _)| likely[*id].is_none()) {
             if NameKind::CODE.contains(&vertex.kind) && vertex.has_ownership(Ownership::Defines) {
                 let is_certain = possible[id].is_none();
-                unused.extend(graph.part(id).map(|part| Unused { part, is_certain }));
+                unused.extend(
+                    graph.part(id).filter(is_listed).map(|part| Unused { part, is_certain }),
+                );
             }
         }
         unused.sort_by(|a, b| a.part.order().cmp(&b.part.order()));
@@ -87,7 +105,14 @@ impl Questions {
                 }
                 _ => to,
             };
-            targets.map(move |to| resource(*to)).filter(move |to| *to != from && shown(*to))
+            // The key of a class's own parameter is drawn only if some data sets it.
+            let is_unset = move |to: Id| {
+                let class = vertices[to].name.rsplit_once("::").map(|(class, _)| class);
+                (vertices[to].kind, vertices[to].holder, class)
+                    == (NameKind::Key, None, Some(&vertices[from].name))
+            };
+            let targets = targets.map(move |to| resource(*to));
+            targets.filter(move |to| *to != from && shown(*to) && !is_unset(*to))
         };
         let edges: Vec<_> =
             (0..vertices.len()).flat_map(|from| targets(from).map(move |to| (from, to))).collect();

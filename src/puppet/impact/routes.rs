@@ -1,8 +1,8 @@
 //! All that depends on the changed vertices, and by which way.
 //!
 //! A name that is wholly unknown, as in `include $x`, leads to every name of its kind. To follow
-//! each such edge would tie most of a site together, so the search has three passes, and each later
-//! one admits more of those edges and fewer of the others.
+//! each such edge would tie most of a site together, so the search has several passes, and each later
+//! one admits more of those edges and fewer of the others. The first admits no pattern at all.
 
 use super::changes::Cause;
 use super::name_graph::{Id, NameGraph};
@@ -16,13 +16,14 @@ pub(super) type Routes = Vec<Option<Id>>;
 /// `causes` has an entry for each vertex, which is `Some` if the vertex has changed.
 pub(super) fn to_changes(graph: &NameGraph, causes: &[Option<Cause>]) -> Routes {
     let search = Search { graph, causes, any_class: graph.unknown(NameKind::Class) };
-    let known = search.by_known_names();
+    let all_users = search.users(|_| true);
+    let (exact, known) = (search.by_exact_names(&all_users), search.by_known_names(&all_users));
     // A class that is only observed is in a catalog because something else declares it, and that
     // is affected in its own right. So these passes follow an observation only to a changed class.
     let users = search.users(|class| causes[class].is_some());
     let nearer = search.up_to_unknown_class(&users);
     let farther = search.beyond_unknown_class(&users, &nearer);
-    (0..causes.len()).map(|id| known[id].or(nearer[id]).or(farther[id])).collect()
+    (0..causes.len()).map(|id| exact[id].or(known[id]).or(nearer[id]).or(farther[id])).collect()
 }
 
 struct Search<'a> {
@@ -44,9 +45,14 @@ impl Search<'_> {
         Neighbours::new(self.causes.len(), edges.map(|&(user, used)| (used, user)))
     }
 
+    fn by_exact_names(&self, users: &Neighbours) -> Routes {
+        let is_exact = |id: &Id| !self.graph.vertices[*id].is_pattern;
+        users.search(self.changed().filter(is_exact), |_, user| is_exact(&user))
+    }
+
     /// Follows every observation, and enters no unknown name.
-    fn by_known_names(&self) -> Routes {
-        self.users(|_| true).search(self.changed(), |used, user| {
+    fn by_known_names(&self, users: &Neighbours) -> Routes {
+        users.search(self.changed(), |used, user| {
             Some(used) != self.any_class && &*self.graph.vertices[user].name != ANY
         })
     }

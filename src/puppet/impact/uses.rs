@@ -4,22 +4,25 @@ use std::path::Path;
 
 use rayon::prelude::*;
 
+use super::file_edges::names_used;
 use super::{Category, Questions, name_graph};
 use crate::puppet::error::Result;
 use crate::puppet::fs::path;
 use crate::puppet::graph::class_lists::ClassLists;
 use crate::puppet::graph::usage::{self, ANY, NameKind, ParsedFile, RubyFiles, UsedName, tidy};
+use crate::puppet::hiera::{CONFIG, Role};
 use crate::puppet::layout::area::Area;
 use crate::puppet::name::normalize;
 use crate::puppet::resolve::Resolver;
-use crate::puppet::syntax::{DefinitionKind, Pattern, Position};
+use crate::puppet::syntax::Pattern;
 
-/// A line that uses a name, from [`Environment::uses`](crate::puppet::Environment::uses).
+/// A line that uses a name or sets a key, from [`Environment::uses`](crate::puppet::Environment::uses).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Use<'env> {
     path: &'env Path,
     line: u32,
     is_unknown: bool,
+    is_setting: bool,
 }
 
 impl<'env> Use<'env> {
@@ -39,6 +42,12 @@ impl<'env> Use<'env> {
     #[must_use]
     pub fn is_unknown(&self) -> bool {
         self.is_unknown
+    }
+
+    /// Whether the line gives a key of Hiera its value, and does not read it.
+    #[must_use]
+    pub fn is_setting(&self) -> bool {
+        self.is_setting
     }
 }
 
@@ -64,7 +73,7 @@ impl Wanted {
         &self,
         (kind, name): &UsedName<'_>,
         path: &'e Path,
-        at: Position,
+        line: u32,
     ) -> Option<Use<'e>> {
         // A resource type is also used by its capitalised name.
         let is_of_kind = *kind == self.kind
@@ -77,41 +86,10 @@ impl Wanted {
         let mut names = above.map(|(end, _)| &self.name[..end]).chain([&*self.name]);
         (is_of_kind && names.any(|it| Pattern::new(name).matches(it))).then(|| Use {
             path,
-            line: at.line,
+            line,
+            is_setting: false,
             is_unknown: name == ANY,
         })
-    }
-
-    /// Its uses in a file, and the keys of the class lists that the file includes.
-    fn in_code<'e>(
-        &self,
-        resolver: &'e Resolver,
-        parsed: ParsedFile<'e>,
-    ) -> (Vec<Use<'e>>, Vec<String>) {
-        let (path, mut uses, mut included) = (&*parsed.file.path, Vec::new(), Vec::new());
-        parsed.mentions(resolver, |used, at| {
-            uses.extend(self.use_of(&used, path, at));
-            included.extend((used.0 == NameKind::ClassList).then(|| used.1.into()));
-        });
-        let Some(outline) = parsed.outline else { return (uses, included) };
-        for used in outline.occurrences() {
-            let reference = outline.reference(used.reference);
-            let name = NameKind::of(reference.kind).map(|kind| (kind, reference.name.into()));
-            uses.extend(name.and_then(|name| self.use_of(&name, path, used.position)));
-        }
-        // A class looks up its own parameters.
-        let parameter = self.name.rsplit_once("::").filter(|_| self.kind == NameKind::Key);
-        for (signature, (class, parameter)) in
-            outline.signatures().filter_map(|it| Some((it, parameter?)))
-        {
-            let definition = outline.definition(signature.definition);
-            if (definition.kind, definition.name) == (DefinitionKind::Class, class)
-                && signature.parameters().any(|it| it.name == parameter)
-            {
-                uses.push(Use { path, line: definition.position.line, is_unknown: false });
-            }
-        }
-        (uses, included)
     }
 }
 
@@ -124,14 +102,27 @@ impl Questions {
         let (wanted, hiera) = (Wanted::new(category, name), name_graph::hiera(resolver)?);
         let mut parsed_files = usage::read_all(resolver, RubyFiles::All)?;
         parsed_files.extend(usage::read(resolver, &[Area::Plans], RubyFiles::All)?);
-        let (uses, included): (Vec<_>, Vec<_>) =
-            parsed_files.into_par_iter().map(|parsed| wanted.in_code(resolver, parsed)).unzip();
+        let in_code = |parsed: ParsedFile<'e>| {
+            let (mut uses, mut included) = (Vec::new(), Vec::new());
+            names_used(resolver, parsed, |used, at| {
+                uses.extend(wanted.use_of(&used, &parsed.file.path, at.line));
+                included.extend((used.0 == NameKind::ClassList).then_some(used.1));
+            });
+            (uses, included)
+        };
+        let (uses, included): (Vec<_>, Vec<_>) = parsed_files.into_par_iter().map(in_code).unzip();
         let mut uses = uses.concat();
-        let lists = ClassLists::new(hiera, included.iter().flatten().map(String::as_str));
+        let lists = ClassLists::new(hiera, included.iter().flatten().map(|key| &**key));
         let configs = hiera.layers.iter().flat_map(|it| &it.config).map(|(path, it)| (path, it));
         for (path, outline) in configs.chain(hiera.data().map(|(_, it)| (&it.path, &it.outline))) {
             for (key, item) in outline.items_by_key() {
-                lists.of_item(key, item, |it| uses.extend(wanted.use_of(&it, path, item.position)));
+                let line = item.position.line;
+                lists.of_item(key, item, |it| uses.extend(wanted.use_of(&it, path, line)));
+                let sets =
+                    (item.role, wanted.kind, key) == (Role::Key, NameKind::Key, &wanted.name);
+                if sets && !path.ends_with(CONFIG) {
+                    uses.push(Use { path, line, is_unknown: false, is_setting: true });
+                }
             }
         }
         uses.sort_by_key(|it| {

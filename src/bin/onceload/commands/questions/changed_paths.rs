@@ -45,27 +45,25 @@ fn unquote(mut rest: &[u8]) -> Vec<u8> {
     }
 }
 
-fn path(bytes: &[u8]) -> PathBuf {
+pub fn path(bytes: &[u8]) -> PathBuf {
     #[cfg(unix)]
     return <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(bytes).into();
     #[cfg(not(unix))]
     return String::from_utf8_lossy(bytes).into_owned().into();
 }
 
-/// All that each path may mean. A relative one may start at the environment, the working directory
-/// or the top of the repository, and a deleted file cannot show which.
-pub fn readings(env: &Path, paths: Vec<PathBuf>) -> Vec<PathBuf> {
+/// For each path, all that it may mean, ending with the path itself. A relative one may start at the
+/// environment, the working directory or the top of the repository, and a deleted file cannot show
+/// which.
+pub fn readings(env: &Path, paths: Vec<PathBuf>) -> Vec<Vec<PathBuf>> {
     let env = env.canonicalize().unwrap_or_else(|_| env.to_owned());
     let mut starts: Vec<_> = std::env::current_dir().into_iter().collect();
     starts.extend(env.ancestors().find(|it| it.join(".git").exists()).map(Path::to_owned));
     starts.dedup();
     starts.retain(|start| *start != env);
-    let mut readings = Vec::with_capacity(paths.len());
-    for path in paths {
-        if path.is_relative() {
-            readings.extend(starts.iter().map(|start| start.join(&path)));
-        }
-        readings.push(path);
-    }
-    readings
+    let of_path = |path: PathBuf| {
+        let others = starts.iter().filter(|_| path.is_relative()).map(|start| start.join(&path));
+        others.chain([path.clone()]).collect()
+    };
+    paths.into_iter().map(of_path).collect()
 }

@@ -2,6 +2,7 @@
 
 pub mod affected;
 mod changed_paths;
+mod git;
 pub mod unused;
 pub mod uses;
 

@@ -47,9 +47,11 @@ pub fn run(args: &Args, options: &Options, out: &mut Output) -> Outcome {
     for it in uses {
         let file = print::file(env, it.path());
         if options.json {
-            rows.extend(json::line(
-                &json!({ "file": String::from_utf8_lossy(file), "line": it.line() }),
-            ));
+            let mut row = json!({ "file": String::from_utf8_lossy(file), "line": it.line() });
+            if it.is_setting() {
+                row["sets"] = true.into();
+            }
+            rows.extend(json::line(&row));
         } else {
             let line = it.line().to_string();
             print::push_row(&mut rows, false, &[("file", file), ("line", line.as_bytes())]);

@@ -1,0 +1,68 @@
+//! The node definitions by which Puppet may compile some hosts.
+
+use std::collections::BTreeMap;
+
+use foldhash::{HashMap, HashSet};
+
+use super::changes::Cause;
+use super::name_graph::{Id, NameGraph};
+use super::regex::Regex;
+use crate::puppet::graph::usage::NameKind;
+
+/// Hosts that a change concerns, such as the one that reads a file of data.
+#[derive(Default)]
+pub(super) struct Hosts {
+    /// By the whole name, or else by a regular expression between slashes.
+    pub named: BTreeMap<String, Cause>,
+    /// By the first label of the name.
+    pub labelled: BTreeMap<String, Cause>,
+}
+
+impl Hosts {
+    pub(super) fn first_cause(&self) -> Option<Cause> {
+        self.named.values().chain(self.labelled.values()).next().copied()
+    }
+
+    /// Each definition that one of the hosts may get, with that host's cause.
+    pub(super) fn definitions(&self, graph: &NameGraph) -> HashMap<Id, Cause> {
+        if self.first_cause().is_none() {
+            return HashMap::default();
+        }
+        let nodes = || graph.of_kind(NameKind::Node).map(|(id, it)| (id, &*it.name));
+        // A host that a definition names in full gets no regular expression, and not `default`.
+        let defined: HashSet<_> = nodes().map(|(_, name)| name).collect();
+        let mut unnamed: Vec<_> = (self.named.iter())
+            .filter(|(name, _)| !defined.contains(&***name))
+            .map(|(name, cause)| (name, Regex::of_node(name), *cause))
+            .collect();
+        let labels: Vec<_> = self.labelled.iter().map(|it| (format!("{}.", it.0), *it.1)).collect();
+        let mut cause_for = |definition: &str| {
+            if definition == "default" {
+                return unnamed.first().map(|it| it.2).or(labels.first().map(|it| it.1));
+            }
+            let Some(mut regex) = Regex::of_node(definition) else {
+                return self.cause_for_name(definition);
+            };
+            let by_name = unnamed.iter_mut().find_map(|(name, hosts, cause)| match hosts {
+                Some(hosts) => regex.may_overlap(hosts).then_some(*cause),
+                None => regex.may_match(name).then_some(*cause),
+            });
+            let mut has_label = |start: &str| {
+                regex.may_match_after(start) || regex.may_match(&start[..start.len() - 1])
+            };
+            by_name.or_else(|| labels.iter().find(|it| has_label(&it.0)).map(|it| it.1))
+        };
+        let found = nodes().filter_map(|(id, name)| {
+            Some((id, self.named.get(name).copied().or_else(|| cause_for(name))?))
+        });
+        found.collect()
+    }
+
+    /// Without `strict_hostname_checking`, a definition may have just the start of a name.
+    fn cause_for_name(&self, definition: &str) -> Option<Cause> {
+        let start = format!("{definition}.");
+        let longer = self.named.range(start.clone()..).next().filter(|it| it.0.starts_with(&start));
+        let label = || self.labelled.get(definition.split('.').next()?);
+        longer.map(|(_, cause)| cause).or_else(label).copied()
+    }
+}

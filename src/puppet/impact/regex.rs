@@ -1,0 +1,133 @@
+//! What the regular expression of a node definition, or of `lookup_options`, may match.
+//!
+//! Each answer errs towards "it may". That is also the answer for an expression that needs more
+//! than a finite automaton, as one with a lookahead does.
+
+use foldhash::HashSet;
+use regex_automata::hybrid::LazyStateID;
+use regex_automata::hybrid::dfa::{Cache, DFA};
+use regex_automata::nfa::thompson;
+use regex_automata::util::{start, syntax};
+use regex_automata::{Anchored, MatchKind};
+
+/// The bytes that a node's name is made of.
+const IN_HOST_NAMES: &[u8] = b"abcdefghijklmnopqrstuvwxyz0123456789-._";
+/// How many pairs of states a search for a common name may visit.
+const MAX_PAIRS: usize = 2000;
+const MAX_AUTOMATON_BYTES: usize = 1 << 17;
+
+pub(super) struct Regex(Option<Automaton>);
+
+/// It is in a matching state at the end of a text if the expression matches anywhere in the text.
+/// Its methods give `None` once it has used up its memory.
+struct Automaton {
+    dfa: DFA,
+    cache: Cache,
+    start: LazyStateID,
+}
+
+impl Regex {
+    /// `source` has no slashes round it.
+    pub(super) fn new(source: &str) -> Self {
+        Self(Automaton::new(source))
+    }
+
+    /// The expression of the node definition `/source/`. `None` for one that names a host.
+    pub(super) fn of_node(definition: &str) -> Option<Self> {
+        Some(Self::new(definition.strip_prefix('/')?.strip_suffix('/')?))
+    }
+
+    pub(super) fn may_match(&mut self, text: &str) -> bool {
+        self.0.as_mut().and_then(|it| it.read(text).and_then(|end| it.accepts(end))).unwrap_or(true)
+    }
+
+    /// Whether it may match some text that starts with `start`.
+    pub(super) fn may_match_after(&mut self, start: &str) -> bool {
+        self.0.as_mut().and_then(|it| it.read(start)).is_none_or(|state| !state.is_dead())
+    }
+
+    /// Whether one node's name may match both.
+    pub(super) fn may_overlap(&mut self, other: &mut Self) -> bool {
+        self.0.as_mut().zip(other.0.as_mut()).and_then(|(a, b)| a.overlaps(b)).unwrap_or(true)
+    }
+}
+
+impl Automaton {
+    fn new(source: &str) -> Option<Self> {
+        // A state's id would not survive a clearing of the cache, so none is allowed.
+        let limits = DFA::config().minimum_cache_clear_count(Some(0));
+        let dfa = DFA::builder()
+            .configure(limits.cache_capacity(MAX_AUTOMATON_BYTES).match_kind(MatchKind::All))
+            .syntax(syntax::Config::new().unicode(false).utf8(false))
+            .thompson(thompson::Config::new().utf8(false).nfa_size_limit(Some(MAX_AUTOMATON_BYTES)))
+            .build(&format!("(?:{source}).*$"))
+            .ok()?;
+        let mut cache = dfa.create_cache();
+        let anywhere = start::Config::new().anchored(Anchored::No);
+        let start = dfa.start_state(&mut cache, &anywhere).ok()?;
+        Some(Self { dfa, cache, start })
+    }
+
+    fn step(&mut self, state: LazyStateID, byte: u8) -> Option<LazyStateID> {
+        self.dfa.next_state(&mut self.cache, state, byte).ok()
+    }
+
+    fn read(&mut self, text: &str) -> Option<LazyStateID> {
+        text.bytes().try_fold(self.start, |state, byte| self.step(state, byte))
+    }
+
+    fn accepts(&mut self, state: LazyStateID) -> Option<bool> {
+        Some(self.dfa.next_eoi_state(&mut self.cache, state).ok()?.is_match())
+    }
+
+    fn overlaps(&mut self, other: &mut Self) -> Option<bool> {
+        let (mut pending, mut seen) = (vec![(self.start, other.start)], HashSet::default());
+        while let Some((own, others)) = pending.pop() {
+            if self.accepts(own)? && other.accepts(others)? || seen.len() > MAX_PAIRS {
+                return Some(true);
+            }
+            for &byte in IN_HOST_NAMES {
+                let next = (self.step(own, byte)?, other.step(others, byte)?);
+                if !next.0.is_dead() && !next.1.is_dead() && seen.insert(next) {
+                    pending.push(next);
+                }
+            }
+        }
+        Some(false)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Regex;
+
+    #[test]
+    fn a_name_or_its_start_is_matched_as_ruby_would() {
+        for (source, text, whole, start) in [
+            (r"^db(1|2[0-4])\.eu\.", "db23.eu.test", true, true),
+            (r"^db(1|2[0-4])\.eu\.", "db25.", false, false),
+            (r"^db(1|2[0-4])\.eu\.", "db23.", false, true),
+            (r"\Aweb\d+$", "web1.", false, false),
+            (r"^web|^db\S", "db1", true, true),
+            ("web", "db1.", false, true),
+            (r"^(?!db)\w+", "db1", true, true),
+        ] {
+            let mut regex = Regex::new(source);
+            let found = (regex.may_match(text), regex.may_match_after(text));
+            assert_eq!(found, (whole, start), "{source} on {text}");
+        }
+    }
+
+    #[test]
+    fn two_expressions_overlap_if_one_name_matches_both() {
+        for (a, b, overlap) in [
+            (r"^db[12]\.", r"^db[34]\.", false),
+            (r"^db[12]\.", r"^db\d+", true),
+            (r"^db\d$", r"^db\d\d", false),
+            ("^db", "test$", true),
+            ("^db", "^(?=web)", true),
+        ] {
+            assert_eq!(Regex::new(a).may_overlap(&mut Regex::new(b)), overlap, "{a} and {b}");
+        }
+    }
+}
