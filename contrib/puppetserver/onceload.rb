@@ -1,18 +1,21 @@
 # frozen_string_literal: true
 
-# Cures the races between compiles in Puppet Server with `multithreaded: true`.
+# Cures the races between compiles in Puppet Server with `multithreaded: true`, and between compiles and deploys.
 # Load it after Puppet. docs/puppet-server.md in onceload says how to install it, and describes each race.
 #
 # 1. The only lock taken is the one that Puppet gives each environment. Puppet holds it while it loads
 #    a class, and resolves types meanwhile, so any second lock would deadlock against it.
 # 2. That lock is reentrant, so a recursive type, or a Puppet that takes the lock itself, does not wait.
 # 3. A type that looks resolved still takes the lock. It may refer to one that another thread is half through.
-# 4. The syntax is that of Ruby 2.6, which Debian 12's JRuby implements.
+# 4. A request's pins belong to its thread, and an environment's links never change, so neither needs a lock.
+# 5. The syntax is that of Ruby 2.6, which Debian 12's JRuby implements.
 
 return if defined?(Onceload::CURES)
 
-# Patches to Puppet's classes.
-module Onceload
+require 'puppet/network/http'
+
+# Patches to Puppet's classes. They are one file, so that it can be copied and required alone.
+module Onceload # rubocop:disable Metrics/ModuleLength
   # What is cured, as the log names it.
   CURES = [] # rubocop:disable Style/MutableConstant
 
@@ -27,20 +30,52 @@ module Onceload
       Puppet.lookup(:loaders) { nil }&.environment
     end
 
+    # What this thread's request goes on using, whatever is deployed meanwhile, or nil outside a request.
+    # It maps the name of an environment to the environment, and the path of its link to the release.
+    def pins
+      Puppet.lookup(:onceload_pins) { nil }
+    end
+
+    # Runs the block with these pins in place of the request's.
+    def pinning(pins, &block)
+      Puppet.override({ onceload_pins: pins }, &block)
+    end
+
+    # Maps the environment's link to the release that it led to when the environment was loaded.
+    def links(environment)
+      environment.instance_variable_get(:@onceload_links) || {}
+    end
+
+    # The pins that keep a request on this environment and its release.
+    def pins_of(environment)
+      links(environment).merge(environment.name => environment)
+    end
+
     private
 
     # Prepends the block's methods to the class, if Puppet has each of them and each method that they need.
     # `needs` maps a class to its methods, and each of those to its arity.
     def cure(what, class_name, needs, &methods)
-      patch = Module.new(&methods)
-      replaced = patch.instance_methods.to_h { |name| [name, patch.instance_method(name).arity] }
-      unknown = unknown_methods(class_name => replaced) + unknown_methods(needs)
+      cure_together(what, { class_name => Module.new(&methods) }, needs)
+    end
+
+    # Prepends each module to its class, or none of them.
+    def cure_together(what, patches, needs)
+      replaced = patches.transform_values { |patch| patch.instance_methods.to_h { |name| [name, patch.instance_method(name).arity] } }
+      unknown = unknown_methods(replaced) + unknown_methods(needs)
       return Puppet.warning("onceload: not curing #{what}: this Puppet's #{unknown.first} is missing or different") if unknown.any?
 
-      target = Object.const_get(class_name)
-      replaced.each_key { |name| patch.send(:private, name) if target.private_method_defined?(name) }
-      target.prepend(patch)
+      patches.each { |class_name, patch| apply(patch, class_named(class_name)) }
       CURES << what
+    end
+
+    def apply(patch, target)
+      patch.instance_methods.each { |name| patch.send(:private, name) if target.private_method_defined?(name) }
+      target.prepend(patch)
+    end
+
+    def class_named(name)
+      name.end_with?('.singleton_class') ? Object.const_get(name.split('.').first).singleton_class : Object.const_get(name)
     end
 
     def unknown_methods(classes)
@@ -50,7 +85,7 @@ module Onceload
     end
 
     def arity_of(class_name, name)
-      Object.const_get(class_name).instance_method(name).arity
+      class_named(class_name).instance_method(name).arity
     rescue NameError
       nil
     end
@@ -139,6 +174,87 @@ module Onceload
       raise
     end
   end
+
+  # Puppet keeps a flushed environment for as long as any compile of it runs, which on a busy server is for ever.
+  # It must, since a compile asks for its environment again by name. Here each request keeps the one that it began with.
+  flushes = {}
+
+  flushes['Puppet::Network::HTTP::API::IndirectedRoutes'] = Module.new do
+    def call(request, response)
+      Onceload.pinning({}) { super }
+    end
+  end
+
+  # The v4 catalog endpoint does not pass through those routes.
+  flushes['Puppet::Parser::Compiler.singleton_class'] = Module.new do
+    def compile(node, code_id = nil)
+      Onceload.pinning((Onceload.pins || {}).merge(Onceload.pins_of(node.environment))) { super }
+    end
+  end
+
+  flushes['Puppet::Environments::Cached'] = Module.new do
+    def get(name)
+      pins = Onceload.pins
+      return super unless pins
+
+      pins.fetch(name.to_sym) { super(name)&.tap { |environment| pins.update(Onceload.pins_of(environment)) } }
+    end
+
+    # Evicting an environment deletes its translations. A server has those only if it compiles one catalog at a time
+    # in each JRuby, where the guard delays no other request.
+    def guard(name)
+      super unless Puppet[:disable_i18n]
+    end
+
+    def unguard(name)
+      super unless Puppet[:disable_i18n]
+    end
+
+    # Adding an entry cancels a flush that came while the environment was loading, so its link is read again.
+    def add_entry(name, entry)
+      super
+      Onceload.pinning(nil) do
+        clear(name) if Onceload.links(entry.value).any? { |link, release| Puppet::Environments::Directories.real_path(link) != release }
+      end
+    end
+  end
+
+  # With `versioned_environment_dirs`, Puppet follows the link once for the modules and the main manifest. It follows it
+  # anew for the environment's own data, functions and generated types, and for the files of a static catalog.
+  flushes['Puppet::Environments::Directories'] = Module.new do
+    def create_environment(name)
+      links = {}
+      Onceload.pinning(links) { super }.tap { |environment| environment.instance_variable_set(:@onceload_links, links) }
+    end
+  end
+
+  flushes['Puppet::Environments::Directories.singleton_class'] = Module.new do
+    def real_path(dir)
+      (Onceload.pins || {})[dir.to_s] ||= Pathname.new(super)
+    end
+  end
+
+  # Puppet caches what environment.conf sets, such as $settings::modulepath, under the name that two releases now share.
+  flushes['Puppet::Settings'] = Module.new do
+    def value_sym(param, environment = nil, bypass_interpolation = false) # rubocop:disable Style/OptionalBooleanParameter
+      return super if !environment || bypass_interpolation || !Puppet::Settings::EnvironmentConf::VALID_SETTINGS.include?(param)
+
+      values(environment, preferred_run_mode).interpolate(param)
+    end
+
+    def values(environment, section)
+      return super unless environment
+
+      Puppet::Settings::ChainedValues.new(section, environment, value_sets_for(environment, section), @config)
+    end
+  end
+
+  cure_together 'flushes', flushes,
+                { 'Puppet::Environments::Cached' => { clear: 1 }, 'Puppet::Environments::Cached::Entry' => { value: 0 },
+                  'Puppet::Settings' => { value_sets_for: 2, preferred_run_mode: 0 },
+                  'Puppet::Settings::ChainedValues' => { initialize: 4, interpolate: 1 } }
+  # An environment that was loaded before this file has not recorded its release.
+  Puppet.lookup(:environments) { nil }&.clear_all
 
   # All environments share the type Deferred, so no environment's lock covers it. It is finished before any compile.
   begin

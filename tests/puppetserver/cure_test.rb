@@ -5,29 +5,9 @@
 #   [RUBYLIB=puppet8] [ONCELOAD_CORPUS=corpus] ruby cure_test.rb
 
 require 'minitest'
+require_relative 'flush_test'
 require_relative 'schedule'
-
-# Runs a block on stock Puppet or on cured Puppet.
-module Sides
-  def stock(&) = Library.apart(&)
-
-  def cured
-    Library.apart do
-      require Library::CURE
-      yield
-    end
-  end
-
-  # What Puppet logs while the block runs.
-  def logged
-    logs = []
-    Puppet::Util::Log.newdestination(Puppet::Test::LogCollector.new(logs))
-    yield
-    logs.map { "#{_1.level}: #{_1.message}" }.grep(/onceload/)
-  end
-
-  def catalog(site, node = 0) = Library.catalog(Library.environment(site), node)
-end
+require_relative 'sides'
 
 # Each race, forced, spoils a catalog on stock Puppet and none with the cure.
 class RaceTest < Minitest::Test
@@ -129,8 +109,17 @@ class HarmlessTest < Minitest::Test
     refute_match(/Init types/, notice)
   end
 
+  def test_flushes_are_cured_whole_or_not_at_all
+    logs, patched = stock do
+      Puppet::Environments::Directories.singleton_class.remove_method(:real_path)
+      [logged { require Library::CURE }, Puppet::Environments::Cached.ancestors.first != Puppet::Environments::Cached]
+    end
+    assert_match(/not curing flushes: .*Directories.*real_path/, logs.first)
+    refute patched
+  end
+
   def test_without_the_lock_only_what_needs_none_is_cured
-    assert_equal('notice: onceload: active, curing races in line numbers, node patterns, broken manifests, Deferred',
+    assert_equal('notice: onceload: active, curing races in line numbers, node patterns, broken manifests, flushes, Deferred',
                  loading_after { Puppet::Node::Environment.remove_method(:lock) }.last)
   end
 

@@ -31,10 +31,10 @@ module Library
     def environment(name) = Puppet.lookup(:environments).get!(name)
 
     # The catalog as a hash, or Puppet's error as a string.
-    def catalog(environment, number)
+    def catalog(environment, number, facts = Sites.facts(number))
       name = "n#{number}"
       node = Puppet::Node.new(name, environment:)
-      node.fact_merge(Puppet::Node::Facts.new(name, Sites.facts(number)))
+      node.fact_merge(Puppet::Node::Facts.new(name, facts))
       trusted_information = Puppet::Context::TrustedInformation.new('local', name, {})
       Puppet.override(current_environment: environment, trusted_information:) do
         Sites.comparable(Puppet::Parser::Compiler.compile(node).to_data_hash)
