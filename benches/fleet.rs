@@ -17,7 +17,7 @@ use std::{fs, thread};
 
 use cluster::{Cluster, Server};
 use onceload::deploy::{Command, Deployments, Release};
-use onceload::fleet::{Fleet, Follower};
+use onceload::fleet::{Fleet, Follower, Seal};
 
 const FOLLOWERS: usize = 20;
 const ROUNDS: usize = 21;
@@ -100,6 +100,7 @@ fn main() {
     for environments in [1, 20, 1_000] {
         let root = tempfile::tempdir().unwrap();
         fs::create_dir(root.path().join("3f2a")).unwrap();
+        Seal::write(root.path().join("3f2a")).unwrap();
         let prefixes = [format!("queries{environments}"), format!("follows{environments}")];
         let [(bare, to_bare), (ours, to_ours)] =
             prefixes.each_ref().map(|prefix| Side::new(&cluster, prefix, environments));

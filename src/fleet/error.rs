@@ -1,5 +1,6 @@
 //! Why a request to Consul, or the start of a follower, failed.
 
+use std::fmt::Display;
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -9,7 +10,7 @@ use crate::deploy;
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// One of Consul's variables has a value that cannot be used.
+    /// One of Consul's variables, or a setting for Puppet Server, has a value that cannot be used.
     #[error("cannot use {variable}: {reason}")]
     #[non_exhaustive]
     Setting {
@@ -37,6 +38,26 @@ pub enum Error {
         expected: u64,
         /// The index that was found: 0 if the environment does not exist or is retired.
         actual: u64,
+    },
+
+    /// The deploy or retirement that was waited for is no longer the environment's latest.
+    #[error("what was published for {name} at index {index} has been overtaken")]
+    #[non_exhaustive]
+    Overtaken {
+        /// The environment.
+        name: String,
+        /// The index that was waited for.
+        index: u64,
+    },
+
+    /// A release has no seal, or does not match it.
+    #[error("the release {} is refused: {reason}", path.display())]
+    #[non_exhaustive]
+    Seal {
+        /// The release's directory.
+        path: PathBuf,
+        /// What is wrong, for people to read.
+        reason: String,
     },
 
     /// Consul gave no answer. A write may still have taken effect.
@@ -73,7 +94,7 @@ pub enum Error {
         reason: String,
     },
 
-    /// Two running followers have one name, so the status shows only one of them.
+    /// Two running followers have one name. The status shows both under it.
     #[error("another follower also reports as {node:?}; give each its own name")]
     #[non_exhaustive]
     NodeInUse {
@@ -81,7 +102,7 @@ pub enum Error {
         node: String,
     },
 
-    /// A follower cannot use one of its files or directories.
+    /// A file or directory cannot be used.
     #[error("cannot use {}: {source}", path.display())]
     #[non_exhaustive]
     File {
@@ -99,6 +120,10 @@ pub enum Error {
 impl Error {
     pub(super) fn invalid(message: String) -> Self {
         Self::Invalid { message }
+    }
+
+    pub(super) fn setting(variable: &'static str, reason: impl Display) -> Self {
+        Self::Setting { variable, reason: reason.to_string() }
     }
 
     pub(super) fn file(path: &Path) -> impl FnOnce(io::Error) -> Self {

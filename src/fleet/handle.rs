@@ -1,17 +1,10 @@
 //! A fleet's keys in Consul, and the ways to read them.
 
 use std::ffi::OsString;
-use std::thread;
-use std::time::{Duration, Instant};
 
-use super::consul::{Block, Consul, Listing, Settings};
-use super::{Error, Row, Status, Wanted, names, publish, status};
+use super::consul::{Block, Consul, Listing, Operation, Outcome, Settings};
+use super::{Error, Wanted, names, publish, status};
 use crate::deploy::Command;
-
-/// A deploy wakes no query on the reports until a follower answers it, so `wait` looks again.
-const LONGEST_BLOCK: Duration = Duration::from_secs(2);
-/// Each look reads every report, so `wait` lets a few changes gather.
-const BETWEEN_LOOKS: Duration = Duration::from_millis(100);
 
 /// The keys under one prefix of one Consul. Making one contacts nobody, and cloning one is cheap.
 #[derive(Clone, Debug)]
@@ -88,58 +81,51 @@ impl Fleet {
     ///
     /// # Errors
     ///
-    /// If Consul cannot be read. Keys that the token may not read are left out with no error.
+    /// If Consul cannot be read. [`Error::Denied`] if the token may not read the whole folder, or
+    /// Consul says that it has left keys out.
     pub fn wanted(&self) -> Result<Vec<Wanted>, Error> {
-        let listing = self.consul.list(&self.environments(), None)?;
+        self.check_readable(&self.environments())?;
+        let listing = self.list_all(&self.environments(), None)?;
         Ok(listing.entries.iter().map(Wanted::from_entry).collect())
     }
 
-    /// What each live follower serves now.
+    /// Takes a machine that is gone for good out of the status, and returns whether it was in it.
+    ///
+    /// If several machines have the name, those that are missing are forgotten. A follower that is
+    /// running reports again within seconds.
     ///
     /// # Errors
     ///
-    /// If Consul cannot be read.
-    pub fn status(&self) -> Result<Status, Error> {
-        self.judge(&self.consul.list(&self.followers(), None)?)
-    }
-
-    /// The status, as soon as it has at least `followers` followers and [is
-    /// current](Status::is_current), or else after `limit`. [`Duration::MAX`] is no limit.
-    ///
-    /// # Errors
-    ///
-    /// If Consul cannot be read at the start, or at the limit. An outage between is waited out.
-    pub fn wait(&self, followers: usize, limit: Duration) -> Result<Status, Error> {
-        let start = Instant::now();
-        let look = |block| {
-            let reports = self.consul.list(&self.followers(), block)?;
-            Ok((reports.index, self.judge(&reports)?))
-        };
-        let mut seen = Ok(look(None)?);
-        loop {
-            let left = limit.saturating_sub(start.elapsed());
-            let is_done = |(_, it): &(u64, Status)| it.is_current() && it.nodes.len() >= followers;
-            if left.is_zero() || seen.as_ref().is_ok_and(is_done) {
-                return seen.map(|(_, status)| status);
-            }
-            thread::sleep(left.min(BETWEEN_LOOKS));
-            seen = look(seen.ok().map(|(index, _)| Block { index, wait: left.min(LONGEST_BLOCK) }));
+    /// If Consul cannot be read, or the token may not write the reports.
+    pub fn forget(&self, node: &str) -> Result<bool, Error> {
+        self.check_readable(&self.followers())?;
+        let mut reports = self.consul.list(&self.followers(), None)?.entries;
+        reports.retain(|report| status::node_of(report) == node);
+        if reports.iter().any(|report| report.session.is_none()) {
+            reports.retain(|report| report.session.is_none());
         }
-    }
-
-    /// Reads what is wanted after the reports, so that it is at least as new as they are.
-    fn judge(&self, reports: &Listing) -> Result<Status, Error> {
-        let wanted = self.wanted()?;
-        let mut status = Status { nodes: Vec::new(), rows: Vec::new() };
-        // A report with no session is a copy, such as `consul kv import` makes, and nobody's word.
-        for entry in reports.entries.iter().filter(|entry| entry.session.is_some()) {
-            status.nodes.push(entry.name.clone());
-            match entry.read() {
-                Ok(report) => status.rows.extend(status::judge(&entry.name, &report, &wanted)),
-                Err(why) => status.rows.push(Row::unreadable(&entry.name, &why)),
+        for report in &reports {
+            let delete = Operation::delete(self.followers() + &report.name);
+            if let Outcome::RolledBack { reason, .. } = self.consul.transact(&[delete])? {
+                return Err(self.consul.unexpected(&reason));
             }
         }
-        Ok(status)
+        Ok(!reports.is_empty())
+    }
+
+    /// Consul refuses to read one key that the token may not see, where a listing would be empty.
+    pub(super) fn check_readable(&self, folder: &str) -> Result<(), Error> {
+        self.consul.get(folder).map(drop)
+    }
+
+    /// Lists `folder` for a caller who would be misled by a part of it.
+    pub(super) fn list_all(&self, folder: &str, block: Option<Block>) -> Result<Listing, Error> {
+        match self.consul.list(folder, block)? {
+            Listing { is_filtered: true, .. } => {
+                Err(self.consul.denied(&format!("its ACLs hide some of the keys in {folder}")))
+            }
+            listing => Ok(listing),
+        }
     }
 
     /// The folder that followers watch.

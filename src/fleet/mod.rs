@@ -7,7 +7,7 @@
 //! ```no_run
 //! use std::{fs, sync::Arc, time::Duration};
 //! use onceload::deploy::{Command, Deployments, Release};
-//! use onceload::fleet::{Fleet, Follower};
+//! use onceload::fleet::{Fleet, Follower, Seal};
 //!
 //! let fleet = Fleet::from_env()?;
 //!
@@ -17,9 +17,10 @@
 //!     .on_event(|event| eprintln!("{event}"))
 //!     .keep_table(table.clone(), "/var/lib/compiler/served.json")?;
 //!
-//! // In the pipeline, once /srv/releases/91cc is on each machine:
-//! fleet.publish(Command::deploy("production", "91cc", "91cc"))?;
-//! assert!(fleet.wait(1, Duration::from_secs(60))?.is_current());
+//! // In the pipeline, which copies the sealed build to /srv/releases/91cc on each machine:
+//! Seal::write("build")?;
+//! let index = fleet.publish(Command::deploy("production", "91cc", "91cc"))?;
+//! assert!(fleet.wait_for("production", index, Duration::from_secs(60))?.is_current());
 //! # Ok::<_, onceload::fleet::Error>(())
 //! ```
 
@@ -29,15 +30,21 @@ mod follower;
 mod handle;
 mod names;
 mod publish;
+mod puppet_server;
 mod report;
+mod seal;
 mod status;
 mod stored;
 mod target;
+mod tls;
+mod waiting;
 mod wanted;
 
 pub use error::Error;
 pub use follower::{Duty, Event, Follower, FollowerBuilder};
 pub use handle::Fleet;
+pub use puppet_server::PuppetServer;
+pub use seal::Seal;
 pub use status::{Row, State, Status};
 pub use target::{Links, Switch};
 pub use wanted::Wanted;

@@ -19,12 +19,12 @@ struct Write {
 
 pub(super) fn publish(fleet: &Fleet, command: Command) -> Result<u64, Error> {
     let writes = plan(command).map_err(Error::invalid)?;
-    let id = format!("{:016x}", fastrand::u64(..));
+    let (id, time) = (wanted::random_id(), Some(wanted::now()));
     let mut operations = Vec::new();
     for write in &writes {
         let others = writes.iter().filter(|other| other.name != write.name);
         let with = others.filter_map(|other| other.name.clone()).collect();
-        let change = Change { id: id.clone(), with };
+        let change = Change { id: id.clone(), time, with };
         let value = match write.name {
             Some(_) => wanted::value(write.code.clone(), change),
             None => stored::write(&change),

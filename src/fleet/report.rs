@@ -11,6 +11,16 @@ pub(super) struct Report {
     /// Why the follower cannot read what is wanted.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub trouble: Option<String>,
+    /// It has dealt with each retirement and roll call up to this index, or has a line that says
+    /// why not. A follower that does not give this answers no roll call.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub heard: Option<u64>,
+    /// The random id of the machine that reports.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub machine: Option<String>,
+    /// The time to live of its session, in seconds.
+    #[serde(default)]
+    pub ttl: u32,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -18,6 +28,9 @@ pub(super) struct Line {
     /// What is served.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub release: Option<String>,
+    /// The digest in its seal, once the key is obeyed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub seal: Option<String>,
     /// The index of the key that the follower last dealt with, or 0. It obeyed that key unless
     /// there is a problem.
     pub index: u64,

@@ -6,10 +6,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use super::Wanted;
+use super::consul::Entry;
 use super::report::Report;
 use super::wanted::Order;
 
-/// What each live follower serves.
+/// What each known follower serves.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Status {
     pub(super) nodes: Vec<String>,
@@ -17,7 +18,7 @@ pub struct Status {
 }
 
 impl Status {
-    /// The names of the followers, in order.
+    /// The names of the followers, missing ones included, in order. Two machines may have one name.
     #[must_use]
     pub fn nodes(&self) -> &[String] {
         &self.nodes
@@ -34,6 +35,64 @@ impl Status {
     pub fn is_current(&self) -> bool {
         !self.nodes.is_empty() && self.rows.iter().all(Row::is_current)
     }
+
+    /// Judges `reports`, or only what they say of the environment `only`.
+    ///
+    /// With a `roll_call`, a follower is current only if it has reported since that index.
+    pub(super) fn new(
+        reports: &[Entry],
+        wanted: &[Wanted],
+        only: Option<&str>,
+        roll_call: Option<u64>,
+    ) -> Self {
+        let mut status = Self { nodes: Vec::new(), rows: Vec::new() };
+        for entry in reports {
+            let node = node_of(entry);
+            let (mut rows, heard) = match entry.read::<Report>() {
+                Ok(report) => {
+                    let mut rows = judge(node, &report, wanted);
+                    rows.retain(|row| only.is_none_or(|name| name == row.name));
+                    (rows, report.heard)
+                }
+                Err(why) => {
+                    (vec![Row::whole(node, State::Failed(format!("its report {why}")))], None)
+                }
+            };
+            let is_silent = |(call, heard)| heard < call || entry.index < call;
+            let is_silent = roll_call.zip(heard).is_some_and(is_silent);
+            if entry.session.is_none() || is_silent && rows.iter().all(Row::is_current) {
+                rows.iter_mut().for_each(|row| row.state = State::Missing);
+                if rows.is_empty() {
+                    rows.push(Row::whole(node, State::Missing));
+                }
+            }
+            status.nodes.push(node.to_owned());
+            status.rows.extend(rows);
+        }
+        status.compare_seals();
+        status
+    }
+
+    /// Machines may have different code under one release's name, and nothing says which is meant.
+    fn compare_seals(&mut self) {
+        let mut copies = BTreeMap::<String, BTreeMap<String, String>>::new();
+        for row in self.rows.iter().filter(|row| row.is_current()) {
+            let Some(seal) = row.seal.clone() else { continue };
+            copies.entry(row.name.clone()).or_default().entry(seal).or_insert(row.node.clone());
+        }
+        for row in self.rows.iter_mut().filter(|row| row.is_current() && row.seal.is_some()) {
+            let mut copies = copies.get(&row.name).into_iter().flatten();
+            if let Some((_, other)) = copies.find(|(seal, _)| Some(*seal) != row.seal.as_ref()) {
+                row.state =
+                    State::Failed(format!("{other} has other code under this release's name"));
+            }
+        }
+    }
+}
+
+/// A report's key is `NODE`, or `NODE/MACHINE` if another machine had the name first.
+pub(super) fn node_of(report: &Entry) -> &str {
+    report.name.split_once('/').map_or(&report.name, |(node, _)| node)
 }
 
 /// One environment on one follower.
@@ -42,6 +101,7 @@ pub struct Row {
     node: String,
     name: String,
     release: Option<String>,
+    seal: Option<String>,
     state: State,
 }
 
@@ -52,13 +112,13 @@ impl Row {
         &self.node
     }
 
-    /// The environment. It is `-` in the one row of a follower whose report cannot be read.
+    /// The environment. It is `-` in a row about a whole follower, whose report is empty or cannot be read.
     #[must_use]
     pub fn name(&self) -> &str {
         &self.name
     }
 
-    /// The release that the follower really serves, if any.
+    /// The release that the follower really serves, if any. A missing one served it when it last reported.
     #[must_use]
     pub fn release(&self) -> Option<&str> {
         self.release.as_deref()
@@ -80,9 +140,8 @@ impl Row {
         Self { state: State::Behind, ..self }
     }
 
-    pub(super) fn unreadable(node: &str, why: &str) -> Self {
-        let state = State::Failed(format!("its report {why}"));
-        Self { node: node.to_owned(), name: "-".to_owned(), release: None, state }
+    fn whole(node: &str, state: State) -> Self {
+        Self { node: node.to_owned(), name: "-".to_owned(), release: None, seal: None, state }
     }
 }
 
@@ -98,6 +157,9 @@ pub enum State {
     Failed(String),
     /// It serves an environment that has no key in Consul, or none that the reader's token may see.
     Unlisted,
+    /// The follower is stopped, frozen or cut off, so nobody knows what its machine serves. It
+    /// stays in the status until it returns or is [forgotten](super::Fleet::forget).
+    Missing,
 }
 
 impl fmt::Display for State {
@@ -107,6 +169,7 @@ impl fmt::Display for State {
             Self::Behind => f.write_str("behind"),
             Self::Failed(why) => write!(f, "failed: {why}"),
             Self::Unlisted => f.write_str("unlisted: Consul has no key for it"),
+            Self::Missing => f.write_str("missing"),
         }
     }
 }
@@ -117,7 +180,11 @@ pub(super) fn judge<'a>(
     wanted: impl IntoIterator<Item = &'a Wanted>,
 ) -> Vec<Row> {
     let wanted: BTreeMap<_, _> = wanted.into_iter().map(|it| (&it.name, it)).collect();
-    let live = wanted.values().filter(|it| it.order != Order::Retire).map(|it| &it.name);
+    // A report says nothing of a link that is being made, so silence alone proves no retirement.
+    let is_over = |it: &Wanted| {
+        it.order == Order::Retire && report.heard.is_none_or(|heard| heard >= it.index)
+    };
+    let live = wanted.values().filter(|it| !is_over(it)).map(|it| &it.name);
     let names: BTreeSet<_> = live.chain(report.environments.keys()).collect();
     let row = |name: &String| {
         let line = report.environments.get(name).cloned().unwrap_or_default();
@@ -131,7 +198,13 @@ pub(super) fn judge<'a>(
             }
             _ => report.trouble.clone().map_or(State::Behind, State::Failed),
         };
-        Row { node: node.to_owned(), name: name.clone(), release: line.release, state }
+        Row {
+            node: node.to_owned(),
+            name: name.clone(),
+            release: line.release,
+            seal: line.seal,
+            state,
+        }
     };
     names.into_iter().map(row).collect()
 }

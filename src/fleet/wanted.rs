@@ -1,6 +1,7 @@
 //! What Consul says that one environment is to serve, and the value of its key.
 
 use std::path::Path;
+use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
@@ -36,6 +37,9 @@ pub(super) struct Change {
     /// Random, because Consul keeps a key's index when it is given the value that it has.
     #[serde(default)]
     pub id: String,
+    /// When it was published, by the publisher's clock.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub time: Option<u64>,
     /// The other environments of its transaction. Their keys may have been written again since.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub with: Vec<String>,
@@ -56,6 +60,15 @@ impl Code {
         names::check_text("a code id", code_id)?;
         Ok(Self { release: names::release(release)?, code_id: code_id.to_owned() })
     }
+}
+
+pub(super) fn random_id() -> String {
+    format!("{:016x}", fastrand::u64(..))
+}
+
+/// Milliseconds since 1970.
+pub(super) fn now() -> u64 {
+    SystemTime::UNIX_EPOCH.elapsed().map_or(0, |time| time.as_millis() as u64)
 }
 
 /// The value of a key that deploys `code`, or else retires its environment.

@@ -14,7 +14,7 @@ use std::time::Duration;
 use std::{env, fs, process, thread};
 
 use onceload::deploy::Command;
-use onceload::fleet::{Fleet, Follower};
+use onceload::fleet::{Fleet, Follower, Seal};
 use onceload::puppet::Environment;
 
 use self::hot_deploy::{
@@ -150,6 +150,7 @@ fn no_compile_fails_or_mixes_releases_and_all_end_on_the_same_ones() -> Result<(
     let deploy = |number, names: &[&str]| {
         drop(write_release(&root.join("releases"), number).unwrap());
         let release = format!("r{number:04}");
+        Seal::write(root.join("releases").join(&release)).unwrap();
         let steps = names.iter().map(|name| Command::deploy(*name, &release, &release));
         let command = Command::transaction(steps);
         let publish = |fleet: &Fleet| fleet.publish(command.clone()).ok();

@@ -5,15 +5,8 @@ use std::os::unix::fs::symlink;
 
 use serde_json::json;
 
-use crate::cluster::{Server, eventually};
-use crate::machine::{Machine, Shell};
+use crate::machine::start;
 use crate::support::program::{run, wait};
-
-fn start() -> (Server, Shell, Machine) {
-    let consul = Server::alone(json!({}));
-    let shell = Shell::at(&consul.address());
-    (consul, shell, Machine::new())
-}
 
 #[test]
 #[ignore = "needs Consul"]
@@ -38,10 +31,11 @@ fn links_follow_deploys_and_the_command_sees_values_only_as_variables() {
 
     follower.signal("TERM");
     assert_eq!(wait(&mut follower.0).code(), Some(0));
-    shell.run("status").exits(1).says(&["no follower"]);
+    shell.run("status").exits(1).says(&["one\tproduction\tr1\tmissing"]);
     let _follower = machine.follow(&shell, "one", &["--exec", exec]);
     shell.run("status --wait 90").exits(0);
-    assert_eq!(machine.read("ran"), format!("production,r1,r1\nqa,{odd},`touch${{IFS}}x`\nqa,,\n"));
+    let ran = format!("production,r1,r1\nqa,{odd},`touch${{IFS}}x`\nproduction,r1,r1\nqa,,\n");
+    assert_eq!(machine.read("ran"), ran);
     assert!(!machine.path("x").exists());
 }
 
@@ -52,19 +46,32 @@ fn a_bad_release_leaves_the_old_one_and_an_absent_one_is_taken_when_it_comes() {
     let _follower = machine.follow(&shell, "one", &[]);
     shell.roll_out("deploy production r1");
     let site = ("manifests/site.pp", "");
-    let cases: [(&[_], _); 6] = [
+    let cases: [(&[_], _); 8] = [
         (&[], "it is empty"),
         (&[(".git/HEAD", ""), ("modules/README", ""), ("environment.conf", "")], "it is empty"),
         (&[("manifests/site.pp", "node default {")], "site.pp"),
         (&[site, ("environment.conf", "[main")], "environment.conf"),
         (&[site, ("modules/ntp/metadata.json", "[1]")], "metadata.json"),
         (&[site, ("manifests/more.pp", "class {")], "more.pp"),
+        (&[site, ("hiera.yaml", "version: 5\nhierarchy: [")], "hiera.yaml"),
+        (
+            &[
+                ("elsewhere/ntp/manifests/init.pp", ""),
+                ("onceload.toml", "modulepath = ['elsewhere']"),
+            ],
+            "it is empty",
+        ),
     ];
     for (number, (files, why)) in cases.into_iter().enumerate() {
         machine.add(&format!("bad{number}"), files);
         shell.publish(&format!("deploy production bad{number}"));
         let row = format!("one\tproduction\tr1\tfailed: the release bad{number} is refused");
         shell.until_status_has(&row).says(&[why]);
+    }
+    for (release, sign) in [("13:48", ":"), ("r[1]", "["), ("{a,b}", "{"), ("$commit/a", "$")] {
+        machine.add(release, &[site]);
+        shell.publish(&format!("deploy production {release}"));
+        shell.until_status_has(&format!("r1\tfailed: the release {release} is refused: Puppet cannot compile from a path with `{sign}`"));
     }
     symlink(machine.path("environments"), machine.path("releases/out")).unwrap();
     shell.publish("deploy production out");
@@ -142,14 +149,4 @@ fn a_command_that_fails_or_hangs_is_reported_and_run_again_even_after_a_crash() 
     fs::write(machine.path("go"), "").unwrap();
     shell.run("status --wait 90").exits(0);
     assert_eq!(machine.entries(), ["production"]);
-}
-
-#[test]
-#[ignore = "needs Consul"]
-fn two_followers_with_one_name_say_so() {
-    let (_consul, shell, machine) = start();
-    let other = Machine::new();
-    let _followers = [&machine, &other].map(|it| it.follow(&shell, "twin", &[]));
-    let logs = || machine.read("log") + &other.read("log");
-    eventually("a warning", || logs().contains("also reports as \"twin\"").then_some(()));
 }

@@ -4,10 +4,18 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use onceload::fleet::Seal;
 use tempfile::TempDir;
 
-use crate::cluster::{Process, eventually};
+use crate::cluster::{Process, Server, eventually};
 use crate::support::program::{PROGRAM, Ran, run};
+
+/// A Consul with default settings, a shell that reaches it, and a machine that is yet to follow.
+pub fn start() -> (Server, Shell, Machine) {
+    let consul = Server::alone(serde_json::json!({}));
+    let shell = Shell::at(&consul.address());
+    (consul, shell, Machine::new())
+}
 
 /// Runs `onceload fleet` with these variables, and none of the caller's but the `PATH`.
 #[derive(Clone)]
@@ -72,7 +80,7 @@ impl Machine {
         self.0.path().canonicalize().unwrap().join(path)
     }
 
-    /// The release appears whole.
+    /// The release appears whole and sealed.
     pub fn add(&self, release: &str, files: &[(&str, &str)]) {
         let (aside, place) = (self.path("copying"), self.path("releases").join(release));
         fs::create_dir(&aside).unwrap();
@@ -80,6 +88,7 @@ impl Machine {
             fs::create_dir_all(aside.join(path).parent().unwrap()).unwrap();
             fs::write(aside.join(path), text).unwrap();
         }
+        Seal::write(&aside).unwrap();
         fs::create_dir_all(place.parent().unwrap()).unwrap();
         fs::rename(aside, place).unwrap();
     }
@@ -105,11 +114,12 @@ impl Machine {
         eventually("the link is switched", || self.link(name).filter(|it| it == release));
     }
 
-    /// All that is in `environments`.
+    /// All that is in `environments`, but for the follower's memory.
     pub fn entries(&self) -> Vec<String> {
         let entries = fs::read_dir(self.path("environments")).unwrap();
         let mut names: Vec<_> =
             entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+        names.retain(|name| name != ".onceload-1-served");
         names.sort();
         names
     }

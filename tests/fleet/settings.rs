@@ -82,7 +82,7 @@ fn the_token_goes_in_a_header_and_is_not_shown_when_a_server_echoes_it() {
         let ran = shell.run("list").exits(2).says(&["x-consul-token: [secret]"]);
         assert!(!ran.err.contains(SECRET) && !ran.err.contains("bWU6cHc="), "{}", ran.err);
         let request = &echo.requests.lock().unwrap()[0];
-        assert!(request.starts_with("GET /consul/v1/kv/onceload/environments/?recurse HTTP"));
+        assert!(request.starts_with("GET /consul/v1/kv/onceload/environments/ HTTP"));
         assert!(request.contains(SECRET) && request.contains("Basic bWU6cHc="), "{request}");
     }
 }

@@ -19,7 +19,7 @@ const LONGEST_QUOTE: usize = 200;
 /// Clones share their connections.
 #[derive(Clone)]
 pub(in crate::fleet) struct Consul {
-    settings: Arc<Settings>,
+    pub(super) settings: Arc<Settings>,
     agent: Agent,
     patience: Duration,
 }
@@ -28,6 +28,8 @@ pub(super) struct Answer {
     pub status: StatusCode,
     /// The header `X-Consul-Index`.
     pub index: Option<u64>,
+    /// Whether Consul says that it has left out what the token may not read.
+    pub is_filtered: bool,
     pub body: Vec<u8>,
 }
 
@@ -68,9 +70,16 @@ impl Consul {
         body: Option<&[u8]>,
         also: StatusCode,
     ) -> Result<Answer, Error> {
+        let Settings { base, namespace, partition, .. } = &*self.settings;
+        let mut url = format!("{base}/{path}");
+        for (parameter, value) in [("ns", namespace), ("partition", partition)] {
+            if let Some(value) = value {
+                url += &format!("{}{parameter}={value}", if url.contains('?') { '&' } else { '?' });
+            }
+        }
         let mut request = Request::builder()
             .method(if body.is_some() { Method::PUT } else { Method::GET })
-            .uri(format!("{}/{path}", self.settings.base));
+            .uri(url);
         if let Some(token) = self.settings.token()? {
             request = request.header("X-Consul-Token", token);
         }
@@ -84,8 +93,10 @@ impl Consul {
             }?;
             let index = response.headers().get("X-Consul-Index");
             let index = index.and_then(|index| index.to_str().ok()?.parse().ok());
+            let filtered = response.headers().get("X-Consul-Results-Filtered-By-ACLs");
+            let is_filtered = filtered.is_some_and(|value| value == "true");
             let body = response.body_mut().with_config().limit(LONGEST_ANSWER).read_to_vec()?;
-            Ok(Answer { status: response.status(), index, body })
+            Ok(Answer { status: response.status(), index, is_filtered, body })
         };
         let answer = exchange().map_err(|error| self.unreachable(&error))?;
         let text = || String::from_utf8_lossy(&answer.body);
@@ -112,7 +123,7 @@ impl Consul {
         Error::Unreachable { address: self.settings.address.clone(), reason: self.quote(&reason) }
     }
 
-    pub(super) fn denied(&self, reason: &str) -> Error {
+    pub(in crate::fleet) fn denied(&self, reason: &str) -> Error {
         Error::Denied { address: self.settings.address.clone(), reason: self.quote(reason) }
     }
 

@@ -47,6 +47,10 @@ pub(in crate::fleet) struct Listing {
     pub index: u64,
     /// In order of name.
     pub entries: Vec<Entry>,
+    /// Whether the folder has any key, its own included. If not, `index` is that of all of Consul.
+    pub exists: bool,
+    /// Whether Consul says that it has left out keys that the token may not read.
+    pub is_filtered: bool,
 }
 
 /// Makes a query wait for a change after `index`.
@@ -91,7 +95,7 @@ impl Operation {
 }
 
 pub(in crate::fleet) enum Outcome {
-    /// `index` is that of the last operation's key.
+    /// `index` is that of the last key that was written or checked, or else 0.
     Committed { index: u64 },
     /// `operation` is the place of one that failed.
     RolledBack { operation: usize, reason: String },
@@ -141,17 +145,27 @@ impl Consul {
         let index = answer.index.ok_or_else(|| {
             self.unexpected(&format!("{} with no index; is this Consul's HTTP API?", answer.status))
         })?;
-        let mut entries: Vec<Entry> =
-            if answer.status == StatusCode::OK { self.parse(&answer)? } else { Vec::new() };
-        // Consul's web interface makes a key for the folder itself.
+        let exists = answer.status == StatusCode::OK;
+        let mut entries: Vec<Entry> = if exists { self.parse(&answer)? } else { Vec::new() };
+        // A roll call, or Consul's web interface, makes a key for the folder itself.
         entries.retain(|entry| entry.name.len() > folder.len() && entry.name.starts_with(folder));
         entries.iter_mut().for_each(|entry| entry.name.replace_range(..folder.len(), ""));
         entries.sort_by(|a, b| a.name.cmp(&b.name));
-        Ok(Listing { index: index.max(1), entries })
+        Ok(Listing { index: index.max(1), entries, exists, is_filtered: answer.is_filtered })
     }
 
     pub(in crate::fleet) fn transact(&self, operations: &[Operation]) -> Result<Outcome, Error> {
-        let body: serde_json::Value = operations.iter().map(|it| json!({ "KV": it })).collect();
+        let scopes =
+            [("Namespace", &self.settings.namespace), ("Partition", &self.settings.partition)];
+        // Each operation of a transaction names its own namespace and partition.
+        let scoped = |operation: &Operation| {
+            let mut fields = json!(operation);
+            for (field, value) in scopes.iter().filter(|(_, value)| value.is_some()) {
+                fields[field] = json!(value);
+            }
+            json!({ "KV": fields })
+        };
+        let body: serde_json::Value = operations.iter().map(scoped).collect();
         let answer = self.send("txn", Some(body.to_string().as_bytes()), StatusCode::CONFLICT)?;
         let Transacted { results, errors } = self.parse(&answer)?;
         match (errors.unwrap_or_default().into_iter().next(), results.unwrap_or_default().pop()) {
@@ -159,6 +173,9 @@ impl Consul {
             (Some(it), _) if it.what.contains("Permission denied") => Err(self.denied(&it.what)),
             (Some(it), _) => Ok(Outcome::RolledBack { operation: it.op_index, reason: it.what }),
             (None, Some(done)) => Ok(Outcome::Committed { index: done.entry.index }),
+            (None, None) if operations.iter().all(|it| it.verb == "delete") => {
+                Ok(Outcome::Committed { index: 0 })
+            }
             (None, None) => Err(self.unexpected("a transaction has neither results nor errors")),
         }
     }

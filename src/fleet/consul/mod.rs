@@ -7,9 +7,8 @@ mod sessions;
 mod settings;
 #[cfg(unix)]
 mod socket;
-mod tls;
 
 pub(super) use client::Consul;
 pub(super) use keys::{Block, Entry, Listing, Operation, Outcome};
-pub(super) use sessions::TTL;
+pub(super) use sessions::{Session, TTL};
 pub(super) use settings::Settings;

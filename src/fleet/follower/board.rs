@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use super::mailbox::Mailbox;
 use super::{Duty, Event};
 use crate::fleet::report::{Line, Report};
-use crate::fleet::{Error, Row, Wanted, status, stored};
+use crate::fleet::{Error, Row, Wanted, status};
 
 pub(super) type Listener = Box<dyn Fn(Event) + Send + Sync>;
 
@@ -31,7 +31,9 @@ struct Facts {
 
 impl Board {
     pub(super) fn new(node: String, listener: Listener) -> Self {
-        Self { node, changes: Mailbox::new(), facts: Mutex::default(), listener }
+        let report = Report { heard: Some(0), ..Report::default() };
+        let facts = Mutex::new(Facts { report, ..Facts::default() });
+        Self { node, changes: Mailbox::new(), facts, listener }
     }
 
     pub(super) fn tell(&self, event: Event) {
@@ -41,6 +43,13 @@ impl Board {
 
     pub(super) fn set_wanted(&self, wanted: Vec<Arc<Wanted>>) {
         self.facts.lock().wanted = Some(wanted);
+    }
+
+    pub(super) fn set_heard(&self, index: u64) {
+        let before = self.facts.lock().report.heard.replace(index);
+        if before != Some(index) {
+            self.changes.put(());
+        }
     }
 
     /// Returns whether that is news.
@@ -90,8 +99,8 @@ impl Board {
         self.facts.lock().troubles.get(&duty).cloned()
     }
 
-    pub(super) fn report(&self) -> Vec<u8> {
-        stored::write(&self.facts.lock().report)
+    pub(super) fn report(&self) -> Report {
+        self.facts.lock().report.clone()
     }
 
     pub(super) fn rows(&self) -> Vec<Row> {

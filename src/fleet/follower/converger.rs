@@ -2,7 +2,7 @@
 //!
 //! 1. An environment is *pending* from when its key changes until the target has obeyed it.
 //! 2. A key that is absent asks for nothing, since an empty Consul and a narrow token look alike.
-//! 3. Indexes tell keys apart, and never decide which wins: after a restore, the lower one does.
+//! 3. A key that is older than the last one obeyed comes from a backup. Its environment is *held*.
 //! 4. An environment waits for another only if switching would show part of a transaction.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -14,23 +14,29 @@ use super::board::Board;
 use super::mailbox::Mailbox;
 use super::{Duty, Event, ties};
 use crate::fleet::Wanted;
-use crate::fleet::consul::Entry;
+use crate::fleet::consul::{Entry, Listing};
 use crate::fleet::report::Line;
 use crate::fleet::target::Target;
+use crate::fleet::wanted::Order;
 
 /// How often to look whether something else has changed the target.
 const AUDIT: Duration = Duration::from_secs(3);
 /// An attempt that failed is followed by a rest this many times as long, to bound its share of time.
 const REST: u32 = 5;
+const LONGEST_REST: Duration = Duration::from_secs(150);
 /// A report must fit one of Consul's values even when every environment fails.
 const LONGEST_PROBLEM: usize = 300;
+const HELD: &str = "its key is older than the last that this machine obeyed, as when Consul is \
+    restored from a backup; it stays as it is until it is deployed or retired afresh";
 
 pub(super) struct Converger<T> {
     target: T,
     board: Arc<Board>,
-    listings: Arc<Mailbox<Vec<Entry>>>,
+    listings: Arc<Mailbox<Listing>>,
     /// The last listing, in order of name, and what each entry means. `None` until Consul answers.
     heard: Option<Vec<(Entry, Arc<Wanted>)>>,
+    /// The index of that listing.
+    index: u64,
     pending: BTreeMap<String, Pending>,
     /// What was served before a restart and has not opened since. Consul's word replaces it.
     remembered: BTreeMap<String, Pending>,
@@ -47,22 +53,24 @@ struct Pending {
     backoff: Backoff,
     /// Whether its own release failed last time, as opposed to one that it waits for.
     has_failed: bool,
+    is_tried: bool,
 }
 
 impl Pending {
     fn new(wanted: Arc<Wanted>) -> (String, Self) {
         let (due, backoff) = (Instant::now(), Backoff::default());
-        (wanted.name.clone(), Self { wanted, due, backoff, has_failed: false })
+        (wanted.name.clone(), Self { wanted, due, backoff, has_failed: false, is_tried: false })
     }
 }
 
 impl<T: Target> Converger<T> {
-    pub(super) fn new(target: T, board: Arc<Board>, listings: Arc<Mailbox<Vec<Entry>>>) -> Self {
+    pub(super) fn new(target: T, board: Arc<Board>, listings: Arc<Mailbox<Listing>>) -> Self {
         Self {
             target,
             board,
             listings,
             heard: None,
+            index: 0,
             pending: BTreeMap::new(),
             remembered: BTreeMap::new(),
             obeyed: HashMap::new(),
@@ -88,11 +96,11 @@ impl<T: Target> Converger<T> {
         }
     }
 
-    pub(super) fn hear(&mut self, listing: Vec<Entry>) {
-        let is_first = self.heard.is_none();
+    pub(super) fn hear(&mut self, listing: Listing) {
+        let (mut needs_audit, mut has_new_key) = (self.heard.is_none(), false);
         let mut before = self.heard.take().into_iter().flatten().peekable();
-        let (mut heard, mut gone) = (Vec::with_capacity(listing.len()), Vec::new());
-        for entry in listing {
+        let (mut heard, mut gone) = (Vec::with_capacity(listing.entries.len()), Vec::new());
+        for entry in listing.entries {
             while let Some((old, _)) = before.next_if(|(old, _)| old.name < entry.name) {
                 gone.push(old.name);
             }
@@ -100,8 +108,14 @@ impl<T: Target> Converger<T> {
                 Some((old, wanted)) if old == entry => wanted,
                 _ => {
                     let wanted = Arc::new(Wanted::from_entry(&entry));
-                    self.remembered.remove(&entry.name);
-                    self.pending.extend([Pending::new(wanted.clone())]);
+                    has_new_key = true;
+                    if self.target.memory().is_outdated(&wanted) {
+                        self.pending.remove(&entry.name);
+                        needs_audit = true;
+                    } else {
+                        self.remembered.remove(&entry.name);
+                        self.pending.extend([Pending::new(wanted.clone())]);
+                    }
                     wanted
                 }
             };
@@ -111,9 +125,12 @@ impl<T: Target> Converger<T> {
         for name in &gone {
             self.pending.remove(name);
         }
-        if is_first || !gone.is_empty() {
+        let index = if listing.exists { listing.index } else { 0 };
+        let is_roll_call = !has_new_key && index != self.index;
+        if needs_audit || is_roll_call || !gone.is_empty() {
             self.audit_at = Instant::now();
         }
+        self.index = index;
         self.board.set_wanted(heard.iter().map(|(_, wanted)| wanted.clone()).collect());
         self.heard = Some(heard);
     }
@@ -125,8 +142,11 @@ impl<T: Target> Converger<T> {
         groups.extend(self.remembered.values().map(|it| vec![it.wanted.clone()]));
         groups
             .retain(|group| group.iter().any(|it| self.state(it).is_some_and(|it| it.due <= now)));
-        // A new deploy goes before any retry, which may be slow to fail again.
-        groups.sort_by_cached_key(|group| group.iter().any(|it| self.has_failed(it)));
+        // A new deploy goes before what only needs verifying again, and that before any retry.
+        groups.sort_by_cached_key(|group| {
+            let is_obeyed = group.iter().all(|it| self.target.memory().has(it));
+            (group.iter().any(|it| self.has_failed(it)), is_obeyed)
+        });
         for group in groups {
             self.attempt(group);
             if self.listings.has_news() {
@@ -143,6 +163,11 @@ impl<T: Target> Converger<T> {
         if now >= self.audit_at {
             self.audit();
         }
+        // A retirement that has been tried is either done, or has a line that says why not.
+        let untried = self.pending.values().filter(|it| !it.is_tried).map(|it| &it.wanted);
+        let untried = untried.filter(|it| it.order == Order::Retire);
+        self.board
+            .set_heard(untried.map(|it| it.index.saturating_sub(1)).fold(self.index, u64::min));
     }
 
     /// Switches as much of `group` as can be, in one step.
@@ -152,7 +177,12 @@ impl<T: Target> Converger<T> {
         group.sort_by_cached_key(|it| !self.has_failed(it));
         let (served, group): (Vec<_>, Vec<_>) =
             group.into_iter().partition(|it| self.target.serves(it));
-        served.iter().for_each(|wanted| self.succeed(wanted));
+        for wanted in &served {
+            if wanted.order == Order::Retire {
+                self.target.note_retired(wanted);
+            }
+            self.succeed(wanted);
+        }
 
         let (mut ready, mut failed, mut waiting) = (Vec::new(), Vec::new(), BTreeMap::new());
         for wanted in &group {
@@ -182,7 +212,7 @@ impl<T: Target> Converger<T> {
                 Err(problem) => failed.push((wanted, problem)),
             }
         }
-        let rest = started.elapsed() * REST;
+        let rest = LONGEST_REST.min(started.elapsed() * REST);
         for (wanted, problem) in failed {
             waiting.remove(&wanted.name);
             self.fail(&wanted, &problem, true, rest);
@@ -225,38 +255,54 @@ impl<T: Target> Converger<T> {
         self.remembered.remove(name);
         self.obeyed.insert(name.clone(), wanted.index);
         let release = wanted.release().map(str::to_owned);
-        self.board.set_line(name, Line { release, index: wanted.index, problem: None });
+        let content = self.target.memory().content(wanted).filter(|it| it.is_sealed);
+        let seal = content.map(|it| it.digest.clone());
+        self.board.set_line(name, Line { release, seal, index: wanted.index, problem: None });
     }
 
     fn fail(&mut self, wanted: &Wanted, problem: &str, has_failed: bool, rest: Duration) {
         let name = &wanted.name;
         if let Some(it) = self.pending.get_mut(name).or(self.remembered.get_mut(name)) {
             (it.due, it.has_failed) = (Instant::now() + it.backoff.next().max(rest), has_failed);
+            it.is_tried = true;
         }
+        self.report_problem(wanted, problem);
+    }
+
+    fn report_problem(&self, wanted: &Wanted, problem: &str) {
+        let name = &wanted.name;
         let short = Some(problem.chars().take(LONGEST_PROBLEM).collect());
-        let line = Line { release: self.target.release(name), index: wanted.index, problem: short };
+        let line = Line { index: wanted.index, problem: short, ..self.line(name) };
         if self.board.set_line(name, line) {
             self.board.tell(Event::Failed { name: name.clone(), reason: problem.to_owned() });
         }
     }
 
+    /// A line that claims to have obeyed no key.
+    fn line(&self, name: &str) -> Line {
+        Line { release: self.target.release(name), ..Line::default() }
+    }
+
     /// Makes the report true again after any change that the follower did not make.
     fn audit(&mut self) {
         self.audit_at = Instant::now() + AUDIT;
+        self.target.look_for_changes();
         let mut others: BTreeSet<_> = self.target.names().into_iter().collect();
         others.extend(self.board.names());
         for (_, wanted) in self.heard.iter().flatten() {
             others.remove(&wanted.name);
-            if !self.pending.contains_key(&wanted.name) && !self.target.serves(wanted) {
+            if self.target.memory().is_outdated(wanted) {
+                self.report_problem(wanted, HELD);
+            } else if !self.pending.contains_key(&wanted.name) && !self.target.serves(wanted) {
+                self.board.set_line(&wanted.name, self.line(&wanted.name));
                 self.pending.extend([Pending::new(wanted.clone())]);
             }
         }
         self.unlisted.retain(|name| others.contains(name));
         for name in others.into_iter().filter(|name| !self.remembered.contains_key(name)) {
-            let release = self.target.release(&name);
-            let is_unlisted = release.is_some() && self.heard.is_some();
-            let index = self.obeyed.get(&name).copied().unwrap_or(0);
-            self.board.set_line(&name, Line { release, index, problem: None });
+            let line = self.line(&name);
+            let is_unlisted = line.release.is_some() && self.heard.is_some();
+            self.board.set_line(&name, line);
             if is_unlisted && self.unlisted.insert(name.clone()) {
                 self.board.tell(Event::Unlisted { name });
             }

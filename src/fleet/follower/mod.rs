@@ -27,21 +27,24 @@ use self::converger::Converger;
 pub use self::event::{Duty, Event};
 use self::mailbox::Mailbox;
 use self::reporter::Reporter;
-use super::consul::{Consul, Entry};
+use super::consul::{Consul, Listing};
 use super::target::{LinkTarget, Releases, TableTarget, Target};
-use super::{Error, Fleet, Links, Row, Wanted, names};
+use super::{Error, Fleet, Links, PuppetServer, Row, Wanted, names};
 use crate::deploy::Deployments;
 
 /// Keeps one machine at what was published, on threads of its own, until it is dropped.
 ///
 /// Whatever befalls Consul, it goes on serving what it has. Dropping it waits for an opener that
-/// is running, leaves what is served in place, and takes the machine out of the status.
+/// is running, leaves what is served in place, and makes the machine [missing](super::State::Missing).
+///
+/// It takes only a release that matches its [`Seal`](super::Seal).
 #[must_use = "a follower stops when it is dropped"]
 pub struct Follower {
     board: Arc<Board>,
-    listings: Arc<Mailbox<Vec<Entry>>>,
+    listings: Arc<Mailbox<Listing>>,
     /// The clients that the threads may be waiting on.
     clients: [Consul; 2],
+    server: Option<PuppetServer>,
     threads: Vec<JoinHandle<()>>,
 }
 
@@ -118,18 +121,19 @@ impl FollowerBuilder {
     ) -> Result<Follower, Error> {
         let target = TableTarget::new(table, self.releases()?, memory.as_ref())?;
         let remembered = target.remembered();
-        self.start(target, remembered)
+        self.start(target, remembered, None)
     }
 
     /// Keeps a symbolic link for each environment at what is published.
     ///
     /// # Errors
     ///
-    /// If the node's name is not allowed, either directory does not exist, or another follower
-    /// keeps the same links. Trouble with Consul or with a release is an [`Event`].
+    /// If the node's name is not allowed, either directory does not exist, the links' cannot be
+    /// written, or another follower keeps it. Trouble with Consul or with a release is an [`Event`].
     pub fn keep_links(self, links: Links) -> Result<Follower, Error> {
         let target = LinkTarget::new(links, self.releases()?)?;
-        self.start(target, Vec::new())
+        let server = target.server().cloned();
+        self.start(target, Vec::new(), server)
     }
 
     fn releases(&self) -> Result<Releases, Error> {
@@ -137,21 +141,28 @@ impl FollowerBuilder {
         Releases::new(&self.releases)
     }
 
-    fn start(self, target: impl Target, remembered: Vec<Wanted>) -> Result<Follower, Error> {
+    fn start(
+        self,
+        target: impl Target,
+        remembered: Vec<Wanted>,
+        server: Option<PuppetServer>,
+    ) -> Result<Follower, Error> {
         let Self { fleet, node, listener, .. } = self;
         let board = Arc::new(Board::new(node, listener));
         let listings = Arc::new(Mailbox::new());
+        let machine = target.memory().machine().to_owned();
         let mut converger = Converger::new(target, board.clone(), listings.clone());
         converger.restore(remembered);
 
         let watching = fleet.consul.apart(watcher::PATIENCE);
         let reporting = fleet.consul.apart(reporter::PATIENCE);
-        let reporter = Reporter::new(reporting.clone(), &fleet.followers(), board.clone());
+        let reporter = Reporter::new(reporting.clone(), &fleet.followers(), machine, board.clone());
         // It exists before its threads do, so that failing to start one stops the others.
         let mut follower = Follower {
             board: board.clone(),
             listings: listings.clone(),
             clients: [watching.clone(), reporting],
+            server,
             threads: Vec::new(),
         };
         follower.spawn("converger", move || converger.run())?;
@@ -167,6 +178,7 @@ impl Drop for Follower {
         self.listings.close();
         self.board.changes.close();
         self.clients.iter().for_each(Consul::hang_up);
+        self.server.iter().for_each(PuppetServer::hang_up);
         // A listener may drop the follower, and its thread cannot wait for itself.
         let others = self.threads.drain(..).filter(|it| it.thread().id() != thread::current().id());
         others.for_each(|thread| drop(thread.join()));

@@ -10,27 +10,30 @@ use tempfile::TempDir;
 
 use super::{Board, Converger, Duty, Event, Mailbox};
 use crate::deploy::{Command, Deployments, Release};
-use crate::fleet::Wanted;
-use crate::fleet::consul::Entry;
+use crate::fleet::consul::{Entry, Listing};
 use crate::fleet::target::{Releases, TableTarget};
 use crate::fleet::wanted::{self, Change, Code};
+use crate::fleet::{Seal, Wanted};
 
 /// The keys, as Consul would hold them.
 #[derive(Clone, Default)]
 struct Keys {
     index: u64,
+    /// The publisher's clock.
+    time: u64,
     entries: BTreeMap<String, Entry>,
 }
 
 impl Keys {
     /// One transaction, such as `a=r1 b=r1 c=`, where nothing after `=` retires.
     fn publish(&mut self, text: &str) -> &mut Self {
-        self.index += 10;
+        (self.index, self.time) = (self.index + 10, self.time + 10);
         let steps: Vec<_> = text.split(' ').map(|step| step.split_once('=').unwrap()).collect();
         for (name, release) in &steps {
             let with = steps.iter().map(|it| it.0.to_owned()).filter(|it| it != name).collect();
             let code = Code::new(release.as_ref(), release).ok();
-            let value = wanted::value(code, Change { id: text.to_owned(), with });
+            let (id, time) = (format!("{}@{}", self.index, self.time), Some(self.time));
+            let value = wanted::value(code, Change { id, time, with });
             self.put(name, &value);
         }
         self
@@ -57,11 +60,17 @@ fn served(table: &Deployments<()>) -> String {
     pairs.collect::<Vec<_>>().join(" ")
 }
 
+fn add_release(root: &TempDir, release: &str) {
+    let path = root.path().join("releases").join(release);
+    fs::create_dir_all(&path).unwrap();
+    Seal::write(path).unwrap();
+}
+
 impl Machine {
     fn new() -> Self {
         let root = tempfile::tempdir().unwrap();
         for release in ["r1", "r2", "r3", "refused", "panics"] {
-            fs::create_dir_all(root.path().join("releases").join(release)).unwrap();
+            add_release(&root, release);
         }
         Self::start(Arc::new(root))
     }
@@ -95,7 +104,13 @@ impl Machine {
     }
 
     fn hear(&mut self, keys: &Keys) -> String {
-        self.converger.hear(keys.entries.values().cloned().collect());
+        let entries = keys.entries.values().cloned().collect();
+        self.converger.hear(Listing {
+            index: keys.index,
+            entries,
+            exists: true,
+            is_filtered: false,
+        });
         self.converger.work(Instant::now());
         served(&self.table)
     }
@@ -156,7 +171,7 @@ fn a_transaction_waits_whole_for_its_absent_release_and_opens_the_rest_no_more_m
     machine.later();
     assert_eq!(*machine.opened.lock(), [""; 0]);
 
-    fs::create_dir(machine.path("releases/r9")).unwrap();
+    add_release(&machine.root, "r9");
     machine.later();
     assert_eq!(machine.history(), ["a=r1 b=r1 c=r1", "a=r2 b=r9"]);
     assert!(machine.board.is_current());
@@ -178,7 +193,7 @@ fn a_new_machine_is_not_held_back_by_a_later_deploy_of_another_environment() {
 }
 
 #[test]
-fn an_empty_listing_retires_nothing_and_a_lower_index_is_obeyed() {
+fn neither_an_empty_listing_nor_a_backup_changes_anything_and_a_new_consul_is_obeyed() {
     let (mut machine, mut keys) = (Machine::new(), Keys::default());
     let backup = keys.publish("a=r1").clone();
     machine.hear(keys.publish("a=r2").publish("b=r2"));
@@ -187,12 +202,47 @@ fn an_empty_listing_retires_nothing_and_a_lower_index_is_obeyed() {
     machine.later();
     assert_eq!(machine.count(|it| matches!(it, Event::Unlisted { .. })), 2);
 
+    assert_eq!(machine.hear(&backup), "a=r2 b=r2");
+    assert!(machine.state("a").contains("restored from a backup"));
+    let mut machine = machine.restart();
+    assert_eq!(machine.hear(&backup), "a=r2 b=r2");
+
     let before = machine.table.index();
-    assert_eq!(machine.hear(&backup), "a=r1 b=r2");
+    let mut new = Keys { time: keys.time, ..Keys::default() };
+    assert_eq!(machine.hear(new.publish("a=r3")), "a=r3 b=r2");
     assert_eq!(machine.table.pin("a").unwrap().index(), 10);
     assert!(machine.table.index() > before);
-    // A new Consul may give another deploy the same index.
-    assert_eq!(machine.hear(Keys::default().publish("a=r3")), "a=r3 b=r2");
+    // The old Consul's last backup has a higher index than the new one's deploy.
+    assert_eq!(machine.hear(&keys), "a=r3 b=r2");
+}
+
+#[test]
+fn a_publisher_whose_clock_is_behind_is_obeyed() {
+    let (mut machine, mut keys) = (Machine::new(), Keys { time: 1000, ..Keys::default() });
+    machine.hear(keys.publish("a=r1"));
+    keys.time = 0;
+    assert_eq!(machine.hear(keys.publish("a=r2")), "a=r2");
+}
+
+#[test]
+fn a_table_takes_only_a_sealed_release_and_notices_when_it_is_replaced() {
+    let (mut machine, mut keys) = (Machine::new(), Keys::default());
+    machine.hear(keys.publish("a=r1"));
+    fs::write(machine.path("releases/r2/more"), "").unwrap();
+    assert_eq!(machine.hear(keys.publish("a=r2")), "a=r1");
+    assert!(machine.state("a").contains("does not match its seal"));
+    add_release(&machine.root, "r2");
+    assert_eq!(machine.later(), "a=r2");
+
+    fs::remove_file(machine.path("releases/r2/more")).unwrap();
+    add_release(&machine.root, "r2");
+    machine.later();
+    assert!(!machine.board.is_current());
+    machine.later();
+    assert!(machine.state("a").contains("has been replaced"));
+    machine.hear(keys.publish("a=r2"));
+    assert_eq!(machine.state("a"), "r2 current");
+    assert_eq!(*machine.opened.lock(), ["a=r1", "a=r2", "a=r2"]);
 }
 
 #[test]
@@ -200,12 +250,12 @@ fn a_restart_serves_what_was_served_and_a_missing_release_stops_no_other() {
     let (mut machine, mut keys) = (Machine::new(), Keys::default());
     machine.hear(keys.publish("feature=r2 old=r1 production=r1"));
     machine.hear(keys.publish("old=").publish("production=r9"));
-    fs::remove_dir(machine.path("releases/r2")).unwrap();
+    fs::remove_dir_all(machine.path("releases/r2")).unwrap();
 
     let mut machine = machine.restart();
     assert_eq!(served(&machine.table), "production=r1");
     assert!(!machine.board.is_current());
-    fs::create_dir(machine.path("releases/r2")).unwrap();
+    add_release(&machine.root, "r2");
     assert_eq!(machine.later(), "feature=r2 production=r1");
 
     let mut machine = machine.restart();
@@ -271,7 +321,7 @@ fn a_follower_converges_whatever_it_missed_and_shows_only_whole_transactions() {
         let mut random = fastrand::Rng::with_seed(seed);
         let (mut machine, mut keys) = (Machine::new(), Keys::default());
         let mut backup = keys.publish("a=r1 b=r1 c=r1 d=r1").clone();
-        let mut histories = Vec::new();
+        let (mut histories, mut is_restored) = (Vec::new(), false);
         machine.hear(&keys);
         for _ in 0..25 {
             let mut release = || ["r1", "r2", "r3", "late", ""][random.usize(..5)];
@@ -282,7 +332,10 @@ fn a_follower_converges_whatever_it_missed_and_shows_only_whole_transactions() {
                 4 => drop(keys.publish(&format!("c={x} d={y}"))),
                 5 => drop(keys.publish(&format!("d={x}"))),
                 6 => backup = keys.clone(),
-                7 => keys.entries = backup.entries.clone(),
+                7 => {
+                    keys.entries = backup.entries.clone();
+                    is_restored = true;
+                }
                 8 => drop(machine.hear(&Keys::default())),
                 9 => {
                     histories.extend(machine.history());
@@ -293,8 +346,11 @@ fn a_follower_converges_whatever_it_missed_and_shows_only_whole_transactions() {
                 _ => drop(machine.hear(&keys)),
             }
         }
+        if is_restored {
+            keys.publish("a=late b=late c= d=r2");
+        }
         machine.hear(&keys);
-        fs::create_dir(machine.path("releases/late")).unwrap();
+        add_release(&machine.root, "late");
         let wanted = keys.entries.values().map(Wanted::from_entry);
         let wanted = wanted.filter_map(|it| Some(format!("{}={}", it.name(), it.release()?)));
         assert_eq!(machine.later(), wanted.collect::<Vec<_>>().join(" "), "seed {seed}");

@@ -6,18 +6,19 @@ use super::Duty;
 use super::backoff::Backoff;
 use super::board::Board;
 use super::mailbox::{Closed, Mailbox};
-use crate::fleet::consul::{Block, Consul, Entry};
+use crate::fleet::consul::{Block, Consul, Listing};
 
 /// It bounds the delay when Consul's index goes back between two queries, which wakes nobody.
-const WAIT: Duration = Duration::from_secs(30);
+/// Some agents end a request after 30 seconds, so it stays well below that.
+const WAIT: Duration = Duration::from_secs(20);
 /// Consul adds up to a sixteenth to the wait, and may then need time to answer.
-pub(super) const PATIENCE: Duration = Duration::from_secs(40);
+pub(super) const PATIENCE: Duration = Duration::from_secs(30);
 
 /// After a burst of this many queries, a follower makes one in each period, however fast keys change.
 const BURST: u32 = 5;
 const PERIOD: Duration = Duration::from_millis(100);
 
-pub(super) fn run(consul: &Consul, folder: &str, board: &Board, listings: &Mailbox<Vec<Entry>>) {
+pub(super) fn run(consul: &Consul, folder: &str, board: &Board, listings: &Mailbox<Listing>) {
     let (mut seen, mut backoff, mut paid_until) = (None, Backoff::default(), Instant::now());
     let mut query = || -> Result<(), Closed> {
         let asked = Instant::now();
@@ -32,7 +33,7 @@ pub(super) fn run(consul: &Consul, folder: &str, board: &Board, listings: &Mailb
                 let is_cut_short = seen == Some(listing.index) && asked.elapsed() < WAIT;
                 seen = Some(listing.index).filter(|_| !is_cut_short);
                 backoff = Backoff::default();
-                listings.put(listing.entries);
+                listings.put(listing);
                 board.note(Duty::Watch, None);
                 let owed = paid_until.saturating_duration_since(Instant::now());
                 listings.sleep(owed.saturating_sub(PERIOD * BURST))

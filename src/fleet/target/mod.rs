@@ -1,18 +1,23 @@
 //! What a follower keeps: a table in its own process, or links for another process to follow.
 
+mod directory;
+mod link_target;
 mod links;
 mod memory;
 mod releases;
+mod ruby;
+mod stamps;
 mod table;
 
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
 
-pub(super) use links::LinkTarget;
+pub(super) use link_target::LinkTarget;
 pub use links::{Links, Switch};
 pub(super) use releases::Releases;
 pub(super) use table::TableTarget;
 
+use self::memory::Memory;
 use super::{Error, Wanted};
 use crate::deploy::Displaced;
 
@@ -23,17 +28,25 @@ pub(super) trait Target: Send + 'static {
     /// What `prepare` hands to `switch`.
     type Ready;
 
+    fn memory(&self) -> &Memory;
+
     /// The environments that it may be serving.
     fn names(&self) -> Vec<String>;
 
     /// The release that `name` really serves.
     fn release(&self, name: &str) -> Option<String>;
 
+    /// Notices the releases that have changed on disk, which it then no longer `serves`.
+    fn look_for_changes(&mut self);
+
+    /// Remembers a retirement that left nothing to do.
+    fn note_retired(&mut self, wanted: &Wanted);
+
     /// Whether nothing is left to do for `wanted`.
     fn serves(&self, wanted: &Wanted) -> bool;
 
     /// Does all that can fail without changing what is served. `wanted` has no fault.
-    fn prepare(&self, wanted: &Wanted) -> Result<Self::Ready, Problem>;
+    fn prepare(&mut self, wanted: &Wanted) -> Result<Self::Ready, Problem>;
 
     /// Serves all of `ready`, as nearly at once as it can, and says how each went.
     fn switch(&mut self, ready: Vec<(Arc<Wanted>, Self::Ready)>) -> Vec<Result<(), Problem>>;

@@ -4,11 +4,21 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use super::Problem;
-use crate::fleet::{Error, names};
+use super::memory::{Content, Memory};
+use super::stamps::Stamp;
+use crate::fleet::{Error, Seal, Wanted, names, seal};
 
 pub(in crate::fleet) struct Releases {
     /// Absolute, with links resolved.
     pub(super) root: PathBuf,
+}
+
+/// A release that was found whole.
+pub(in crate::fleet) struct Verified {
+    /// Its directory, with links resolved.
+    pub(super) path: PathBuf,
+    pub(super) content: Content,
+    pub(super) stamp: Stamp,
 }
 
 pub(super) fn resolve_directory(path: &Path) -> io::Result<PathBuf> {
@@ -16,13 +26,46 @@ pub(super) fn resolve_directory(path: &Path) -> io::Result<PathBuf> {
     if path.is_dir() { Ok(path) } else { Err(io::ErrorKind::NotADirectory.into()) }
 }
 
+pub(super) fn refusal(release: &str, why: &str) -> Problem {
+    format!("the release {release} is refused: {why}")
+}
+
 impl Releases {
     pub(in crate::fleet) fn new(root: &Path) -> Result<Self, Error> {
         Ok(Self { root: resolve_directory(root).map_err(Error::file(root))? })
     }
 
+    /// Reads all of `release`, which must match its seal, and be what it was if `wanted` was obeyed before.
+    pub(super) fn verify(
+        &self,
+        release: &str,
+        wanted: &Wanted,
+        memory: &Memory,
+    ) -> Result<Verified, Problem> {
+        let path = self.find(release)?;
+        // The stamp comes first, so that a change during the reading shows later.
+        let stamp = Stamp::of(&self.root.join(release));
+        let is_sealed = !memory.is_inherited(wanted) || path.join(seal::FILE_NAME).exists();
+        let seal = if is_sealed { Seal::verify(&path) } else { Seal::of(&path) };
+        let seal = seal.map_err(|error| match error {
+            Error::Seal { reason, .. } => refusal(release, &reason),
+            error => refusal(release, &error.to_string()),
+        })?;
+        if memory.content(wanted).is_some_and(|it| it.digest != seal.digest()) {
+            return Err(format!(
+                "the release {release} has been replaced since it was deployed; \
+                 put it back, or deploy it again"
+            ));
+        }
+        Ok(Verified {
+            path,
+            content: Content { digest: seal.digest().to_owned(), is_sealed },
+            stamp,
+        })
+    }
+
     /// The directory of `release`, with links resolved.
-    pub(super) fn find(&self, release: &str) -> Result<PathBuf, Problem> {
+    fn find(&self, release: &str) -> Result<PathBuf, Problem> {
         let path = self.root.join(release);
         let shown = path.display();
         match resolve_directory(&path) {

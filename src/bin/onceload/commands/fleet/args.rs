@@ -11,9 +11,10 @@ Consul is found through CONSUL_HTTP_ADDR, CONSUL_HTTP_TOKEN and its other variab
 
 Examples:
   onceload fleet follow --releases /srv/releases --environments /etc/puppet/code/environments
-  onceload fleet deploy production 91cc && onceload fleet status --wait 60
+  onceload fleet seal build
+  onceload fleet deploy production 91cc --wait 300
 
-Exit status: 1 if a comparison fails or the fleet is not current;
+Exit status: 1 if a comparison fails, a deploy is not served in time or the fleet is not current;
 2 for a wrong call, or if Consul cannot be reached; otherwise 0.";
 
 #[derive(Args)]
@@ -28,6 +29,12 @@ pub struct Fleet {
 
 #[derive(Subcommand)]
 pub enum Action {
+    /// Mark a finished release as whole, which followers require, and print its digest
+    Seal {
+        /// The release's directory
+        #[arg(value_name = "DIR", value_hint = ValueHint::DirPath)]
+        directory: PathBuf,
+    },
     /// Publish that an environment is to serve a release, and print the index of that
     Deploy {
         #[command(flatten)]
@@ -46,6 +53,11 @@ pub enum Action {
     Follow(Follow),
     /// Print NODE NAME RELEASE STATE for each follower and environment
     Status(Status),
+    /// Take a machine that is gone for good out of the status
+    Forget {
+        /// Its name in the status
+        node: String,
+    },
 }
 
 #[derive(Args)]
@@ -55,6 +67,9 @@ pub struct Change {
     /// Publish only if NAME was last deployed at index N; 0 means that it must not exist
     #[arg(long, value_name = "N")]
     pub if_index: Option<u64>,
+    /// Then wait up to this long for every follower to obey, and fail if one does not
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    pub wait: Option<Duration>,
 }
 
 #[derive(Args)]
@@ -71,6 +86,18 @@ pub struct Follow {
     /// Refuse a release that fails `onceload check`
     #[arg(long)]
     pub check: bool,
+    /// Have the Puppet Server at this URL take up each switch
+    #[arg(long, value_name = "URL", value_hint = ValueHint::Url)]
+    pub puppetserver: Option<String>,
+    /// The authority that signed its certificate, such as $ssldir/certs/ca.pem [default: the system's]
+    #[arg(long, value_name = "FILE", requires = "puppetserver", value_hint = ValueHint::FilePath)]
+    pub puppetserver_cacert: Option<PathBuf>,
+    /// The certificate to show to it
+    #[arg(long, value_name = "FILE", requires_all = ["puppetserver", "puppetserver_key"], value_hint = ValueHint::FilePath)]
+    pub puppetserver_cert: Option<PathBuf>,
+    /// That certificate's private key
+    #[arg(long, value_name = "FILE", requires = "puppetserver_cert", value_hint = ValueHint::FilePath)]
+    pub puppetserver_key: Option<PathBuf>,
     /// Run this shell command after each switch, with ONCELOAD_ENVIRONMENT and ONCELOAD_RELEASE set
     #[arg(long, value_name = "COMMAND", value_hint = ValueHint::CommandString)]
     pub exec: Option<OsString>,
@@ -84,7 +111,7 @@ pub struct Status {
     /// Wait up to this long for the fleet to be current
     #[arg(long, value_name = "SECONDS", default_value = "0", value_parser = seconds)]
     pub wait: Duration,
-    /// Require at least N followers, since one that has died is not in the status
+    /// Require at least N followers, since one that has never reported is not in the status
     #[arg(long, value_name = "N", default_value_t = 1)]
     pub followers: usize,
 }

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 use std::time::Duration;
 
-use onceload::fleet::{Event, Fleet, Follower, Links};
+use onceload::fleet::{Event, Fleet, Follower, Links, PuppetServer};
 use signal_hook::consts::TERM_SIGNALS;
 
 use super::args::Follow;
@@ -34,8 +34,13 @@ pub fn run(fleet: &Fleet, args: Follow, options: &Options) -> Outcome {
     let options = options.clone();
     let mut links = Links::new(&args.environments)
         .check(move |release| Ok(pool.install(|| gate::admit(release, &options, args.check))?));
+    if let Some(url) = &args.puppetserver {
+        let identity = args.puppetserver_cert.as_deref().zip(args.puppetserver_key.as_deref());
+        let server = PuppetServer::new(url, args.puppetserver_cacert.as_deref(), identity)?;
+        links = links.puppet_server(server);
+    }
     if let Some(command) = args.exec {
-        let exec = Exec { command, limit: args.exec_timeout, stop: stop.clone() };
+        let exec = Exec::new(command, args.exec_timeout, &args.environments, stop.clone());
         links = links.after_switch(move |switch| Ok(exec.run(switch)?));
     }
     let node = args.node.unwrap_or_else(|| gethostname::gethostname().to_string_lossy().into());

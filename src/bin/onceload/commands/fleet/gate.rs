@@ -1,9 +1,9 @@
 //! Whether Puppet may be given a release.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Component, Path};
 
-use onceload::puppet::{CheckOptions, Diagnostic, Environment, Error, IndexMode};
+use onceload::puppet::{CheckOptions, Diagnostic, Environment, Error, IndexMode, Severity};
 
 use crate::args::Options;
 use crate::commands::check;
@@ -13,11 +13,14 @@ use crate::{Failure, site};
 /// Refuses a release that is empty or would break every compile, and with `check` one that fails it.
 pub fn admit(release: &Path, options: &Options, check: bool) -> Result<(), Failure> {
     let refuse = |why: &str| Err(Failure::Other(why.to_owned()));
-    // Puppet does not read `onceload.toml`, so a fault in it fails only a check.
-    let options = match options.with_config_of(release) {
-        Err(_) if !check => options.clone(),
-        configured => configured?,
-    };
+    if let Some(sign) = special_sign(release) {
+        return refuse(&format!(
+            "Puppet cannot compile from a path with `{sign}` in it, as {} has",
+            release.display()
+        ));
+    }
+    // Puppet does not read `onceload.toml`, so only a check heeds it.
+    let options = if check { options.with_config_of(release)? } else { options.clone() };
     // A release is read once, and an index could be that of an earlier copy at its path.
     let env = site::builder(release, &options).index(IndexMode::Off).open()?;
     let (manifests, modules) = (env.main_manifest()?, env.modules()?);
@@ -27,7 +30,10 @@ pub fn admit(release: &Path, options: &Options, check: bool) -> Result<(), Failu
     if !has_code && (modules.is_empty() || !has_visible_entry(release)) {
         return refuse("it is empty: it has neither a main manifest nor a module");
     }
-    let problems = if check { check::problems(&env, &options)? } else { fatal_problems(&env)? };
+    let mut problems = fatal_problems(&env)?;
+    if check && problems.is_empty() {
+        problems = check::problems(&env, &options)?;
+    }
     let Some(first) = problems.first() else { return Ok(()) };
     let line = first.line().map(|line| format!(":{line}")).unwrap_or_default();
     refuse(&format!(
@@ -38,9 +44,24 @@ pub fn admit(release: &Path, options: &Options, check: bool) -> Result<(), Failu
     ))
 }
 
-/// The modules that stop every compile, used or not.
+/// Puppet puts the path in the modulepath, which it splits at `:`, interpolates and takes as globs.
+fn special_sign(release: &Path) -> Option<char> {
+    let names = release.components().filter(|part| matches!(part, Component::Normal(_)));
+    names.map(|name| name.as_os_str().to_string_lossy()).find_map(|name| {
+        let starts_variable =
+            |rest: &str| rest.starts_with(|c: char| c.is_alphanumeric() || c == '_');
+        let has_variable = name.split('$').skip(1).any(starts_variable);
+        name.chars().find(|sign| ":*?[{\\".contains(*sign)).or(has_variable.then_some('$'))
+    })
+}
+
+/// What stops every compile: a broken module, used or not, or the environment's own `hiera.yaml`.
 fn fatal_problems(env: &Environment) -> Result<Vec<Diagnostic>, Error> {
-    let is_fatal = |it: &&Diagnostic| it.code() == "broken-environment";
+    let is_fatal = |it: &&Diagnostic| {
+        let is_in_hierarchy = env.relative(it.path()) == Path::new("hiera.yaml");
+        it.code() == "broken-environment"
+            || it.code() == "hiera" && is_in_hierarchy && it.severity() == Severity::Error
+    };
     match env.check(&CheckOptions::new()) {
         Ok(report) => Ok(report.diagnostics().iter().filter(is_fatal).cloned().collect()),
         Err(Error::NothingToCheck { .. }) => Ok(Vec::new()),

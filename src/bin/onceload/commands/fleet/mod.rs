@@ -6,9 +6,10 @@ mod follow;
 mod gate;
 
 use std::io::Write;
+use std::time::Duration;
 
 use onceload::deploy::Command;
-use onceload::fleet::{Error, Fleet};
+use onceload::fleet::{Error, Fleet, Seal, State};
 
 pub use self::args::Fleet as Args;
 use self::args::{Action, Change};
@@ -23,12 +24,16 @@ impl From<Error> for Failure {
 }
 
 pub fn run(args: Args, options: &Options, out: &mut Output) -> Outcome {
-    let fleet = Fleet::from_env()?.with_prefix(&args.prefix)?;
+    let fleet = || Fleet::from_env()?.with_prefix(&args.prefix);
     match args.action {
+        Action::Seal { directory } => {
+            row(out, options, [("digest", Seal::write(directory)?.digest())])?;
+            Ok(Status::Success)
+        }
         Action::Deploy { change, release, code_id } => {
             let command =
                 Command::deploy(&change.name, &release, code_id.unwrap_or(release.clone()));
-            let status = publish(&fleet, command, &change, options, out)?;
+            let status = publish(&fleet()?, command, &change, options, out)?;
             if change.name.contains(['-', '.']) {
                 let rule = "its name has only letters, digits and `_`";
                 print::report(
@@ -39,11 +44,18 @@ pub fn run(args: Args, options: &Options, out: &mut Output) -> Outcome {
             Ok(status)
         }
         Action::Retire(change) => {
-            publish(&fleet, Command::retire(&change.name), &change, options, out)
+            publish(&fleet()?, Command::retire(&change.name), &change, options, out)
         }
-        Action::List => list(&fleet, options, out),
-        Action::Follow(args) => follow::run(&fleet, args, options),
-        Action::Status(args) => status(&fleet, &args, options, out),
+        Action::List => list(&fleet()?, options, out),
+        Action::Follow(args) => follow::run(&fleet()?, args, options),
+        Action::Status(args) => status(&fleet()?, &args, options, out),
+        Action::Forget { node } => {
+            if fleet()?.forget(&node)? {
+                return Ok(Status::Success);
+            }
+            print::report("error", format_args!("no follower has reported as {node:?}"));
+            Ok(Status::Problem)
+        }
     }
 }
 
@@ -54,21 +66,62 @@ fn publish(
     options: &Options,
     out: &mut Output,
 ) -> Outcome {
-    match fleet.publish(change.if_index.into_iter().fold(command, Command::if_index)) {
-        Ok(index) => {
-            row(out, options, [("index", &index.to_string())])?;
-            Ok(Status::Success)
-        }
-        Err(error @ Error::Conflict { .. }) => {
-            print::report("error", error);
-            Ok(Status::Problem)
-        }
-        Err(error) => Err(error.into()),
+    let index = match fleet.publish(change.if_index.into_iter().fold(command, Command::if_index)) {
+        Ok(index) => index,
+        Err(error) => return fail(error),
+    };
+    // A closed pipe counts as success, so it must not cut the wait short.
+    let printed = row(out, options, [("index", &index.to_string())]).and_then(|()| out.flush());
+    if let Some(limit) = change.wait {
+        out.conclude(wait(fleet, &change.name, index, limit)?);
+    }
+    printed?;
+    Ok(Status::Success)
+}
+
+fn wait(fleet: &Fleet, name: &str, index: u64, limit: Duration) -> Outcome {
+    let status = match fleet.wait_for(name, index, limit) {
+        Ok(status) if status.is_current() => return Ok(Status::Success),
+        Ok(status) => status,
+        Err(error) => return fail(error),
+    };
+    let seconds = limit.as_secs_f64();
+    print::report("error", format_args!("{name} is published, but not current after {seconds} s"));
+    for it in status.rows().iter().filter(|it| !it.is_current()) {
+        print::aside(format_args!("{}: {}", it.node(), it.state()));
+    }
+    advise(&status);
+    Ok(Status::Problem)
+}
+
+fn fail(error: Error) -> Outcome {
+    if !matches!(error, Error::Conflict { .. } | Error::Overtaken { .. }) {
+        return Err(error.into());
+    }
+    print::report("error", error);
+    Ok(Status::Problem)
+}
+
+/// Says what to do about followers that are not there.
+fn advise(status: &onceload::fleet::Status) {
+    if status.nodes().is_empty() {
+        let advice = "check that `onceload fleet follow` runs with the same Consul and --prefix, \
+            and that your token may read its reports";
+        print::report("error", format_args!("no follower is reporting; {advice}"));
+    } else if status.rows().iter().any(|it| *it.state() == State::Missing) {
+        let advice =
+            "start it, or run `onceload fleet forget NODE` if its machine is gone for good";
+        print::report("error", format_args!("a follower does not answer; {advice}"));
     }
 }
 
 fn list(fleet: &Fleet, options: &Options, out: &mut Output) -> Outcome {
-    for wanted in fleet.wanted()? {
+    let all = fleet.wanted()?;
+    if all.is_empty() {
+        let causes = "or this is another Consul or --prefix, or the token may not read the keys";
+        print::report("warning", format_args!("nothing has been published, {causes}"));
+    }
+    for wanted in all {
         let (name, index) = (wanted.name(), wanted.index().to_string());
         if let Some(fault) = wanted.fault() {
             print::report("error", format_args!("{name}: {fault}"));
@@ -88,11 +141,8 @@ fn status(fleet: &Fleet, args: &args::Status, options: &Options, out: &mut Outpu
     if !status.is_current() || count < args.followers {
         out.conclude(Status::Problem);
     }
-    if count == 0 {
-        let advice = "check that `onceload fleet follow` runs with the same Consul and --prefix, \
-            and that your token may read its reports";
-        print::report("error", format_args!("no follower is reporting; {advice}"));
-    } else if count < args.followers {
+    advise(&status);
+    if (1..args.followers).contains(&count) {
         let found = counted(count, "follower is", "followers are");
         print::report("error", format_args!("only {found} reporting, of {}", args.followers));
     }

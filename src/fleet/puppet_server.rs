@@ -1,0 +1,152 @@
+//! The requests that make a Puppet Server take up a switch.
+
+use std::collections::HashMap;
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde::Deserialize;
+use ureq::Agent;
+use ureq::http::{Method, Request, StatusCode, Uri};
+use ureq::tls::TlsConfig;
+
+use super::Error;
+use super::tls::{self, Named};
+
+const PATIENCE: Duration = Duration::from_secs(60);
+/// The server waits for running compiles, by default for up to 20 minutes, and then starts JRuby.
+const RESTART_PATIENCE: Duration = Duration::from_secs(25 * 60);
+const LONGEST_QUOTE: usize = 120;
+
+/// A Puppet Server that serves a follower's [`Links`](super::Links). Making one contacts nobody.
+#[derive(Clone)]
+pub struct PuppetServer {
+    url: String,
+    agent: Agent,
+}
+
+#[derive(Deserialize)]
+struct Listing {
+    environments: HashMap<String, Listed>,
+}
+
+#[derive(Deserialize)]
+struct Listed {
+    settings: Settings,
+}
+
+#[derive(Deserialize)]
+struct Settings {
+    modulepath: Vec<PathBuf>,
+    manifest: PathBuf,
+}
+
+impl PuppetServer {
+    /// The server at `url`, such as `https://compiler1.example.com:8140`.
+    ///
+    /// For `https`, `authority` is a PEM file of the authorities to trust in place of the system's,
+    /// and `identity` has the PEM files of the certificate to show and of its key.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Setting`] if the URL or one of the files cannot be used.
+    pub fn new(
+        url: &str,
+        authority: Option<&Path>,
+        identity: Option<(&Path, &Path)>,
+    ) -> Result<Self, Error> {
+        let uri = url.parse::<Uri>().ok().filter(|_| !url.contains(['?', '#', '@']));
+        let tls = match uri.as_ref().and_then(Uri::scheme_str) {
+            Some("http") => TlsConfig::default(),
+            Some("https") => {
+                let authority = authority.map(|file| Named("Puppet's authority", file));
+                let identity = identity.map(|(certificate, key)| {
+                    (Named("the certificate for Puppet", certificate), Named("its key", key))
+                });
+                tls::config(authority.map(tls::certificates).transpose()?, identity, true)?
+            }
+            _ => {
+                let reason = "it must look like `https://compiler1.example.com:8140`";
+                return Err(Error::setting("Puppet Server's URL", reason));
+            }
+        };
+        // Requests are rare, and a server that has restarted would fail one on an old connection.
+        let config = Agent::config_builder()
+            .max_redirects(0)
+            .proxy(None)
+            .max_idle_connections(0)
+            .http_status_as_error(false)
+            .timeout_connect(Some(Duration::from_secs(10)))
+            .tls_config(tls);
+        Ok(Self { url: url.trim_end_matches('/').to_owned(), agent: config.build().new_agent() })
+    }
+
+    /// Fails the requests of this client and its clones, both those under way and later ones.
+    pub(super) fn hang_up(&self) {
+        self.agent.clone().shutdown();
+    }
+
+    /// Has the server read the environment again for its next compile.
+    pub(super) fn flush(&self, name: &str) -> Result<(), String> {
+        let path = format!("puppet-admin-api/v1/environment-cache?environment={name}");
+        self.send(Method::DELETE, &path, PATIENCE).map(drop)
+    }
+
+    /// Returns when no compile can get the old JRuby. That flushes every environment too.
+    pub(super) fn restart_jruby(&self) -> Result<(), String> {
+        self.send(Method::DELETE, "puppet-admin-api/v1/jruby-pool", RESTART_PATIENCE).map(drop)
+    }
+
+    /// Fails if the server says that it does not serve `name` from `release`, which is in `releases`.
+    ///
+    /// Asking also loads the environment. So the next switch shows in no compile until it is flushed.
+    pub(super) fn confirm(
+        &self,
+        name: &str,
+        release: &Path,
+        releases: &Path,
+    ) -> Result<(), String> {
+        let answer = self.send(Method::GET, "puppet/v3/environments", PATIENCE).unwrap_or_default();
+        // A site may keep the list from this certificate. The flush has to be believed then.
+        let Ok(Listing { environments }) = serde_json::from_slice(&answer) else { return Ok(()) };
+        let Some(Listed { settings }) = environments.get(name) else {
+            return Err("Puppet Server does not list the environment: its environmentpath must \
+                 have the links, and a name may have only letters, digits and `_`"
+                .to_owned());
+        };
+        let paths = || settings.modulepath.iter().chain([&settings.manifest]);
+        match paths().find(|path| path.starts_with(releases)) {
+            Some(other) if !paths().any(|path| path.starts_with(release)) => Err(format!(
+                "Puppet Server still reads {}; a busy multithreaded server needs onceload's cure",
+                other.display()
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    fn send(&self, method: Method, path: &str, patience: Duration) -> Result<Vec<u8>, String> {
+        let url = format!("{}/{path}", self.url);
+        let exchange = || -> Result<_, ureq::Error> {
+            let request = Request::builder().method(&method).uri(&url).header("Accept", "*/*");
+            let request = self.agent.configure_request(request.body(())?);
+            let mut response = self.agent.run(request.timeout_global(Some(patience)).build())?;
+            Ok((response.status(), response.body_mut().read_to_vec()?))
+        };
+        let why = match exchange() {
+            Ok((status, body)) if status.is_success() => return Ok(body),
+            Ok((StatusCode::FORBIDDEN, _)) => "its auth.conf does not allow that".to_owned(),
+            Ok((status, body)) => {
+                let text = format!("{status} {}", String::from_utf8_lossy(&body));
+                text.lines().next().unwrap_or_default().chars().take(LONGEST_QUOTE).collect()
+            }
+            Err(error) => error.to_string(),
+        };
+        Err(format!("Puppet Server failed {method} {url}: {}", why.trim_end()))
+    }
+}
+
+impl fmt::Debug for PuppetServer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("PuppetServer").field("url", &self.url).finish_non_exhaustive()
+    }
+}
