@@ -7,7 +7,6 @@ use std::path::{Path, PathBuf};
 
 use super::error::{Error, Result, unless_lasting};
 use super::fs::{Entry, FileType, Format, Parsed, path};
-use super::hiera::Layer;
 use super::layout::area::Area;
 use super::layout::walk::{MAX_LINKED_DIRECTORIES, Walk, walk_area};
 use super::layout::{Directory, Layout};
@@ -45,12 +44,6 @@ pub(crate) fn directory(layout: &Layout, directory: Directory<'_>) -> Result<Rea
         add(layout, &mut readable, area, walk_area(&layout.files, &path, None, area))?;
     }
     Ok(readable)
-}
-
-/// The layer of Hiera of a directory on the modulepath, or else of the environment. Its data is
-/// listed and not read.
-pub(crate) fn layer(layout: &Layout, directory: Option<Directory<'_>>) -> Result<Layer> {
-    Ok(Layer::find(layout, directory)?.unwrap_or_default())
 }
 
 fn add(layout: &Layout, readable: &mut Readable, area: Area, walk: Result<Walk>) -> Result<()> {

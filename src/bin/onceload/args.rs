@@ -49,6 +49,12 @@ pub struct Options {
     /// What $basemodulepath stands for [default: nothing]
     #[arg(long, global = true, value_name = "DIR:DIR")]
     pub basemodulepath: Option<OsString>,
+    /// The server's global hiera.yaml
+    #[arg(long, global = true, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    pub hiera_config: Option<PathBuf>,
+    /// Where ENV lies on the server, so that an absolute datadir below it is read from ENV
+    #[arg(long, global = true, value_name = "PATH")]
+    pub server_dir: Option<PathBuf>,
     /// Follow the rules of this version of Puppet; OpenVox 8 is 8 [default: 7]
     #[arg(long, global = true, value_name = "VERSION", value_parser = PossibleValuesParser::new(["7", "8"]).try_map(|it| puppet_version(&it)))]
     pub puppet: Option<PuppetVersion>,

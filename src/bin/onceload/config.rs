@@ -12,6 +12,8 @@ use crate::Failure;
 use crate::args::{Format, MOST_THREADS, puppet_version};
 
 pub const FILE_NAME: &str = "onceload.toml";
+/// Parsed TOML takes up to a hundred times the room of its text.
+const MAX_BYTES: u64 = 1 << 20;
 
 /// Each key stands for the long flag of its name. Paths in it start at the environment.
 #[derive(Clone, Default, Deserialize)]
@@ -22,6 +24,10 @@ pub struct Config {
     pub json: bool,
     pub modulepath: Option<Vec<PathBuf>>,
     pub basemodulepath: Vec<PathBuf>,
+    pub hiera_config: Option<PathBuf>,
+    pub server_dir: Option<PathBuf>,
+    /// This key has no flag.
+    pub yaml_backends: Vec<String>,
     pub no_index: bool,
     pub assume_unchanged: bool,
     pub reachable_from: Vec<String>,
@@ -60,6 +66,9 @@ impl Config {
         let fail = |why: String| Failure::Other(format!("{}{why}", path.display()));
         // Reading a FIFO or a device might never end.
         let text = match fs::metadata(&path) {
+            Ok(found) if found.len() > MAX_BYTES => {
+                Err(io::Error::other("it is over the limit of 1 MiB"))
+            }
             Ok(found) if found.is_file() => fs::read_to_string(&path),
             Ok(_) => Err(io::Error::other("it is not a regular file")),
             // If the environment itself is at fault, opening it gives the better message.

@@ -37,6 +37,15 @@ pub fn builder(env: &Path, options: &Options) -> Builder {
     let builder = builder.puppet(options.puppet.unwrap_or(config.puppet));
     let builder = (config.includers.iter())
         .fold(builder, |builder, (function, class)| builder.includer(function, &class.0));
+    let builder = config.yaml_backends.iter().fold(builder, Builder::yaml_backend);
+    let global = options.hiera_config.as_ref().map(|file| from_env_or_here(env, file));
+    let builder = global
+        .as_ref()
+        .or(config.hiera_config.as_ref())
+        .into_iter()
+        .fold(builder, Builder::hiera_config);
+    let server_dir = options.server_dir.as_ref().or(config.server_dir.as_ref());
+    let builder = server_dir.into_iter().fold(builder, Builder::server_dir);
     match options.modulepath.as_deref().map(entries).or_else(|| config.modulepath.clone()) {
         Some(entries) => builder.modulepath(entries),
         None => builder,

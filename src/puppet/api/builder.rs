@@ -8,6 +8,7 @@ use std::sync::Arc;
 use super::Environment;
 use crate::puppet::error::{Error, Result};
 use crate::puppet::fs::{Disk, FileType, Files, IndexFile, Tag, Tree};
+use crate::puppet::hiera::{Layer, Owner};
 use crate::puppet::host::{AnyHost, Host, NoHost};
 use crate::puppet::layout::{Layout, Overrides, PuppetVersion};
 use crate::puppet::load::{Code, Contents};
@@ -97,6 +98,27 @@ impl<H> Builder<H> {
     /// `role(web)` includes `role::web`. A malformed pattern fails [`open`](Self::open).
     pub fn includer(mut self, function: impl Into<String>, pattern: impl Into<String>) -> Self {
         self.settings.overrides.includers.push((function.into(), pattern.into()));
+        self
+    }
+
+    /// The server's global `hiera.yaml`, whose data then counts like the environment's. A relative
+    /// path starts at the environment. If the file is not there, [`open`](Self::open) fails.
+    pub fn hiera_config(mut self, file: impl AsRef<Path>) -> Self {
+        self.settings.overrides.server.hiera_config = Some(file.as_ref().to_owned());
+        self
+    }
+
+    /// Where the environment lies on the server, so that an absolute `datadir` below that is read
+    /// from the environment. A path that is not absolute fails [`open`](Self::open).
+    pub fn server_dir(mut self, directory: impl AsRef<Path>) -> Self {
+        self.settings.overrides.server.directory = Some(directory.as_ref().to_owned());
+        self
+    }
+
+    /// Declares that the site's own Hiera backend `function` only reads ordinary data, from
+    /// `PATH.yaml` and the YAML files below `PATH`, for each `PATH` of its level.
+    pub fn yaml_backend(mut self, function: impl Into<String>) -> Self {
+        self.settings.overrides.server.yaml_backends.push(function.into());
         self
     }
 
@@ -204,8 +226,8 @@ fn seal(layout: &Layout, contents: &mut Contents, old: Option<&Contents>) -> Res
             hashed.push((path, Some(Tag::Metadata)));
         }
     }
-    for directory in layout.directories().map(Some).chain([None]) {
-        let layer = scan::layer(layout, directory)?;
+    for owner in Owner::all(layout) {
+        let layer = Layer::find(layout, owner)?.unwrap_or_default();
         hashed.extend(layer.inputs().map(|(path, tag)| (path.to_owned(), Some(tag))));
     }
     layout.files.close_seal(hashed.into_iter())?;

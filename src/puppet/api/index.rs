@@ -9,6 +9,7 @@ use super::Builder;
 use crate::Isolate;
 use crate::puppet::error::{Error, Result};
 use crate::puppet::fs::{Disk, Files, Format, Row, path};
+use crate::puppet::hiera::{Layer, Owner};
 use crate::puppet::host::NoHost;
 use crate::puppet::layout::Layout;
 use crate::puppet::load::{Code, Contents};
@@ -160,18 +161,20 @@ fn rows(code: &Code) -> Result<Vec<Row>> {
             layout.files.parsed_as(&path, format).map(drop).or_else(unless_met_again)
         })
     };
-    let read_data = |directory| {
-        scan::layer(layout, directory)?
+    let read_data = |owner| {
+        Layer::find(layout, owner)?
+            .unwrap_or_default()
             .data
             .iter()
             .try_for_each(|file| file.parse(&layout.files).map(drop).or_else(unless_met_again))
     };
     read(scan::environment(layout)?)?;
-    read_data(None)?;
+    read_data(Owner::Global)?;
+    read_data(Owner::Environment)?;
     let directories: Vec<_> = layout.directories().collect();
     let read_one = |directory: &_| {
         read(scan::directory(layout, *directory)?)?;
-        read_data(Some(*directory))
+        read_data(Owner::Module(*directory))
     };
     // On the caller's own pool, a worker that waits could steal another build of this index, and so
     // wait for the lock that it holds. If no other pool can start, this thread does it all.

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 use std::fmt::{self, Write};
+use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use super::Severity;
@@ -9,6 +11,8 @@ use crate::puppet::error::{Error, Result};
 
 const HEADER: &str = "onceload baseline ";
 const VERSION: &str = "1";
+/// It has room for the 150,000 problems that a check can record, with long paths and names.
+const MAX_BYTES: u64 = 64 << 20;
 
 /// Problems that [`CheckOptions::baseline`](super::CheckOptions::baseline) keeps out of a report.
 ///
@@ -74,11 +78,15 @@ impl Baseline {
     ///
     /// # Errors
     ///
-    /// If the file cannot be read, or with [`Error::Config`] if a line is malformed or the version
+    /// If the file cannot be read or is over 64 MiB, or with [`Error::Config`] if a line is malformed or the version
     /// is a later one.
     pub fn read(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
-        let text = std::fs::read_to_string(path).map_err(|error| Error::io(path, error))?;
+        let mut text = String::new();
+        let read = File::open(path).and_then(|it| it.take(MAX_BYTES + 1).read_to_string(&mut text));
+        if read.map_err(|error| Error::io(path, error))? as u64 > MAX_BYTES {
+            return Err(Error::unreadable(path, "it is over the limit of 64 MiB"));
+        }
         let refuse = |(line, message)| Error::Config { path: path.to_owned(), line, message };
         Ok(Self {
             rows: parse(&text).map_err(refuse)?,

@@ -33,7 +33,7 @@ pub(super) use selection::classes_matching;
 use self::compile::Templates;
 use self::faults::Faults;
 use self::modules::ModuleProblem;
-use self::options::NamePattern;
+use self::options::NamePatterns;
 use self::problem::{Problem, Problems};
 use self::selection::Selection;
 use self::waivers::{Mode, Waivers};
@@ -73,7 +73,7 @@ fn run(
     waivers: &mut Waivers<'_>,
 ) -> Result<Report> {
     let code = &resolver.code;
-    let ignored = NamePattern::all(&options.ignore)?;
+    let ignored = NamePatterns::new(&options.ignore)?;
     let selection = Selection::new(resolver, options)?;
     let mut nodes = selection.nodes();
     nodes.retain(|node| Area::CODE.contains(&node.file.area));

@@ -6,7 +6,7 @@ use super::Severity;
 use super::diagnostic::Description;
 use super::problem::{Identity, Place, Problem};
 use crate::puppet::error::{Result, unless_lasting};
-use crate::puppet::layout::{Directory, Layout, Metadata, Module};
+use crate::puppet::layout::{Directory, Layout, Metadata, Module, PuppetVersion};
 use crate::puppet::name::is_module_name;
 
 enum Trouble<'e> {
@@ -55,6 +55,9 @@ impl<'e> ModuleProblem<'e> {
             Trouble::Metadata(module) => match module.metadata {
                 Metadata::Fatal(_) => (Severity::Error, "broken-environment"),
                 Metadata::NamelessDependency => (Severity::Error, "broken-metadata"),
+                Metadata::NotUtf8(_) if self.layout.puppet != PuppetVersion::V7 => {
+                    (Severity::Error, "broken-metadata")
+                }
                 Metadata::Incomplete(_) => (Severity::Warning, "dropped-module"),
                 _ => (Severity::Warning, "unparsable-metadata"),
             },

@@ -7,7 +7,7 @@ use super::ambiguous::{self, Contests};
 use super::extra_definitions;
 use super::faults::Faults;
 use super::missing::Misses;
-use super::options::NamePattern;
+use super::options::NamePatterns;
 use super::problem::Problems;
 use super::unlikely::{self, Unlikely};
 use super::uses::Use;
@@ -33,7 +33,7 @@ pub(super) fn check<'a, 'e>(
     resolver: &'e Resolver,
     others: &OtherDirectories,
     nodes: &[&'a Node<'e>],
-    ignored: &[NamePattern<'_>],
+    ignored: &NamePatterns,
     faults: &mut Faults<'a, 'e>,
     waivers: &mut Waivers<'_>,
 ) -> Problems<'e> {
@@ -71,7 +71,7 @@ pub(super) fn check<'a, 'e>(
 }
 
 impl<'a, 'e> Troubled<'a, 'e> {
-    fn new(resolver: &Resolver, node: &'a Node<'e>, ignored: &[NamePattern<'_>]) -> Option<Self> {
+    fn new(resolver: &Resolver, node: &'a Node<'e>, ignored: &NamePatterns) -> Option<Self> {
         let is_troubled = |(reference, target): (Reference<'_>, &Target<'_>)| {
             let is_amiss = match target {
                 Target::Builtin | Target::OwnFile | Target::ModuleInit => false,
@@ -84,7 +84,7 @@ impl<'a, 'e> Troubled<'a, 'e> {
                     ambiguous::is_contested(resolver, node.file, reference, winner)
                 }
             };
-            is_amiss && !ignored.iter().any(|pattern| pattern.matches(reference.name))
+            is_amiss && !ignored.matches(reference.name)
         };
         let numbered = (0..).zip(node.edges());
         let references: Vec<_> =

@@ -1,11 +1,11 @@
 //! What a check is limited to.
 
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
-
-use glob::Pattern;
 
 use super::Baseline;
 use crate::puppet::error::{Error, Result};
+use crate::puppet::formats::glob::{Glob, Prefilter};
 use crate::puppet::name::normalize;
 
 /// Limits on what [`Environment::check`](crate::puppet::Environment::check) reports. By default
@@ -87,35 +87,32 @@ impl CheckOptions {
     }
 }
 
-pub(super) struct NamePattern<'a> {
-    pub given: &'a str,
-    whole: Pattern,
-    parent: Option<Pattern>,
+/// Patterns of names. Matching a name takes about the same time however many there are.
+pub(super) struct NamePatterns {
+    globs: Vec<Glob>,
+    prefilter: Prefilter,
 }
 
-impl<'a> NamePattern<'a> {
-    pub(super) fn all(patterns: &'a [String]) -> Result<Vec<Self>> {
-        patterns.iter().map(|given| Self::new(given)).collect()
-    }
-
-    pub(super) fn new(given: &'a str) -> Result<Self> {
-        let compile = |text: &str| {
-            Pattern::new(text).map_err(|error| Error::Pattern {
-                pattern: given.to_owned(),
-                message: error.msg.to_owned(),
+impl NamePatterns {
+    pub(super) fn new(patterns: &[String]) -> Result<Self> {
+        let texts: Vec<_> = patterns.iter().map(|given| normalize(given)).collect();
+        let compile = |(text, given): (&Cow<'_, str>, &String)| {
+            let with_parent = text.strip_suffix("::*").map(|parent| format!("{parent}{{,::*}}"));
+            Glob::new(with_parent.as_deref().unwrap_or(text)).ok_or_else(|| Error::Pattern {
+                pattern: given.clone(),
+                message: "a bracket is not closed, or it has too many braces".to_owned(),
             })
         };
-        let mut chars: Vec<_> = normalize(given).chars().collect();
-        chars.dedup_by(|a, b| (*a, *b) == ('*', '*'));
-        let text = String::from_iter(chars);
-        Ok(Self {
-            given,
-            whole: compile(&text)?,
-            parent: text.strip_suffix("::*").map(compile).transpose()?,
-        })
+        let globs = texts.iter().zip(patterns).map(compile).collect::<Result<_>>()?;
+        Ok(Self { globs, prefilter: Prefilter::new(&texts) })
+    }
+
+    /// The numbers of the patterns that match.
+    pub(super) fn matching<'a>(&'a self, name: &'a str) -> impl Iterator<Item = usize> {
+        self.prefilter.candidates(name).filter(move |it| self.globs[*it].matches_loosely(name))
     }
 
     pub(super) fn matches(&self, name: &str) -> bool {
-        self.whole.matches(name) || self.parent.as_ref().is_some_and(|parent| parent.matches(name))
+        self.matching(name).next().is_some()
     }
 }

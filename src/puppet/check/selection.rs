@@ -1,17 +1,18 @@
 //! Which files a check covers.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use foldhash::HashSet;
 
 use super::CheckOptions;
 use super::compile::is_epp;
-use super::options::NamePattern;
+use super::options::NamePatterns;
 use crate::puppet::error::{Error, Result};
 use crate::puppet::fs::path;
 use crate::puppet::graph::inventory::{self, Gathered};
 use crate::puppet::graph::{Graph, Node};
-use crate::puppet::hiera::Layer;
+use crate::puppet::hiera::{Layer, has_data_extension};
 use crate::puppet::layout::Layout;
 use crate::puppet::layout::area::Area;
 use crate::puppet::load::CodeFile;
@@ -42,7 +43,7 @@ pub(super) struct Selection<'e> {
 
 impl<'e> Selection<'e> {
     pub(super) fn new(resolver: &'e Resolver, options: &CheckOptions) -> Result<Self> {
-        let patterns = NamePattern::all(&options.reachable_from)?;
+        let patterns = &options.reachable_from;
         let areas = [&Area::CODE[..], &[Area::Plans, Area::Tasks, Area::Templates]].concat();
         let Gathered { found: mut files, errors: mut unlisted } =
             inventory::files(resolver, &areas);
@@ -57,7 +58,7 @@ impl<'e> Selection<'e> {
         let mut graph = Graph::new(resolver);
         if is_by_reach {
             inventory::preload(resolver, &files);
-            let starts = starts(resolver, &patterns, &files).map_err(or_unlisted)?;
+            let starts = starts(resolver, patterns, &files).map_err(or_unlisted)?;
             graph = Graph::reached_from(resolver, starts, |_| true);
             // Every compile runs the main manifest.
             files.retain(|file| file.area == Area::Main || graph.number_of(file).is_some());
@@ -148,7 +149,7 @@ pub(crate) fn classes_matching<'e>(resolver: &'e Resolver, pattern: &str) -> Res
         return Err(failure);
     }
     inventory::preload(resolver, &files);
-    let starts = starts(resolver, &[NamePattern::new(pattern)?], &files)?;
+    let starts = starts(resolver, &[pattern.to_owned()], &files)?;
     let mut names: Vec<_> = starts.into_iter().map(|(name, _)| name).collect();
     names.dedup();
     Ok(names)
@@ -157,15 +158,15 @@ pub(crate) fn classes_matching<'e>(resolver: &'e Resolver, pattern: &str) -> Res
 /// The classes that `patterns` match, sorted, each with its file.
 fn starts<'e>(
     resolver: &'e Resolver,
-    patterns: &[NamePattern<'_>],
+    given: &[String],
     files: &[&'e CodeFile],
 ) -> Result<Vec<(&'e str, &'e CodeFile)>> {
     let loader = resolver.private_loader(None)?;
-    let mut starts = Vec::new();
+    let (patterns, mut starts) = (NamePatterns::new(given)?, Vec::new());
     for &file in files.iter().filter(|file| matches!(file.area, Area::Main | Area::Manifests)) {
         let defined = resolver.code.read(file).into_iter().flat_map(|loaded| loaded.definitions());
         let names = defined.map(|definition| definition.name).chain([file.own_name()]);
-        for name in names.filter(|name| patterns.iter().any(|pattern| pattern.matches(name))) {
+        for name in names.filter(|name| patterns.matches(name)) {
             match resolver.resolve(loader, Kind::Class, name) {
                 Ok(origin) => {
                     starts.extend(origin.and_then(|it| it.file()).map(|it| (name, &**it)))
@@ -175,10 +176,9 @@ fn starts<'e>(
             }
         }
     }
-    if let Some(unused) =
-        patterns.iter().find(|it| !starts.iter().any(|(name, _)| it.matches(name)))
-    {
-        return Err(Error::NoSuchClass { pattern: unused.given.to_owned() });
+    let used: HashSet<_> = starts.iter().flat_map(|(name, _)| patterns.matching(name)).collect();
+    if let Some(unused) = (0..given.len()).find(|number| !used.contains(number)) {
+        return Err(Error::NoSuchClass { pattern: given[unused].clone() });
     }
     starts.sort_by_key(|(name, _)| *name);
     Ok(starts)
@@ -203,16 +203,24 @@ impl Paths {
         let with_code: HashSet<_> = above_files.map(path::bytes).collect();
         let holds_code = |top: &PathBuf| with_code.contains(path::bytes(top));
         let whole = |given: &PathBuf| path::clean(&layout.files.root().join(given));
+        let links = std::cell::OnceCell::new();
         let spellings = |whole: &PathBuf| match holds_code(whole) {
             true => Ok(vec![whole.clone()]),
-            false => through_links(layout, whole),
+            false => through_links(layout, links.get_or_init(|| real_modules(layout)), whole),
         };
         let key = |top: &PathBuf| Box::from(path::bytes(top));
         let (mut included, mut excluded) = (HashSet::default(), HashSet::default());
         for path in options.paths.iter().map(whole) {
             let spellings = spellings(&path)?;
             if !spellings.iter().any(holds_code) {
-                return Err(Error::NothingToCheck { path, reasons: Vec::new() });
+                let is_data = has_data_extension(&path)
+                    || hiera.is_some_and(|it| it.strays().any(|it| it.starts_with(&path)));
+                let why =
+                    "no hiera.yaml in sight reads it, and --hiera-config can name the server's";
+                return Err(Error::NothingToCheck {
+                    path,
+                    reasons: Vec::from_iter(is_data.then(|| why.to_owned())),
+                });
             }
             included.extend(spellings.iter().map(key));
         }
@@ -233,16 +241,22 @@ fn is_below_any(tops: &HashSet<Box<[u8]>>, file: &Path) -> bool {
     !tops.is_empty() && file.ancestors().any(|top| tops.contains(path::bytes(top)))
 }
 
-/// The other ways to write `given`, where it or a module is reached through a link.
-fn through_links(layout: &Layout, given: &Path) -> Result<Vec<PathBuf>> {
-    let real = layout.files.real_path(given)?;
-    let through = |top: PathBuf| {
-        let target = layout.files.real_path(&top).ok()?;
-        match real.strip_prefix(&target) {
-            Ok(rest) => Some(path::clean(&top.join(rest))),
-            Err(_) => target.starts_with(&real).then_some(top),
-        }
-    };
+/// The real path of each directory on the modulepath, and its path there.
+fn real_modules(layout: &Layout) -> BTreeSet<(PathBuf, PathBuf)> {
     let tops = layout.directories().map(|directory| layout.path_of(directory));
-    Ok(tops.filter_map(through).chain([real.clone()]).collect())
+    tops.filter_map(|top| Some((layout.files.real_path(&top).ok()?, top))).collect()
+}
+
+/// The other ways to write `given`, where it or a module is reached through a link.
+fn through_links(
+    layout: &Layout,
+    modules: &BTreeSet<(PathBuf, PathBuf)>,
+    given: &Path,
+) -> Result<Vec<PathBuf>> {
+    let real = layout.files.real_path(given)?;
+    let from = |start: &Path| modules.range((start.to_owned(), PathBuf::new())..);
+    let above = real.ancestors().flat_map(|above| from(above).take_while(move |it| it.0 == above));
+    let above = above.map(|(target, top)| path::clean(&top.join(path::relative(target, &real))));
+    let below = from(&real).take_while(|it| it.0.starts_with(&real)).map(|it| it.1.clone());
+    Ok(above.chain(below).chain([real.clone()]).collect())
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::baseline::{Baseline, Key, Row};
 use super::diagnostic::Description;
-use super::options::NamePattern;
+use super::options::NamePatterns;
 use super::problem::{Identity, Place, Problem, Problems, counted};
 use super::selection::Selection;
 use super::uses::Use;
@@ -102,25 +102,37 @@ impl<'e> Waivers<'e> {
     }
 
     fn is_known(&mut self, path: &Path, severity: Severity, identity: Identity) -> bool {
-        let key =
-            Key::new(self.layout.files.relative(path), severity, identity.code, &identity.subject);
-        match self.mode {
-            Mode::Record => self.baseline.rows.entry(key).or_default().count += 1,
-            Mode::Excuse => match self.baseline.rows.get_mut(&key).filter(|row| row.count > 0) {
-                Some(row) => row.count -= 1,
-                None => return false,
-            },
+        let Identity { code, subject } = identity;
+        let file = self.layout.files.relative(path);
+        if self.is_recording() {
+            self.baseline
+                .rows
+                .entry(Key::new(file, severity, code, &subject))
+                .or_default()
+                .count += 1;
+        } else {
+            // A later release may find a problem less grave, or may find the cause of a miss.
+            let severities = [severity]
+                .into_iter()
+                .chain((severity == Severity::Warning).then_some(Severity::Error));
+            let misses = ["unresolved", "missing-module"];
+            let codes =
+                [code].into_iter().chain(misses.into_iter().filter(|_| misses.contains(&code)));
+            let mut keys = severities.flat_map(|it| codes.clone().map(move |code| (it, code)));
+            let is_excused = keys.any(|(severity, code)| {
+                let row = self.baseline.rows.get_mut(&Key::new(file, severity, code, &subject));
+                row.filter(|row| row.count > 0).map(|row| row.count -= 1).is_some()
+            });
+            if !is_excused {
+                return false;
+            }
         }
         self.known += 1;
         true
     }
 
     /// A note for each row that has excused fewer problems than it holds. Call it last.
-    pub(super) fn fixed(
-        &self,
-        selection: &Selection<'_>,
-        ignored: &[NamePattern<'_>],
-    ) -> Problems<'e> {
+    pub(super) fn fixed(&self, selection: &Selection<'_>, ignored: &NamePatterns) -> Problems<'e> {
         let root = self.layout.files.root();
         let mut problems = Problems::default();
         let left_over =
@@ -135,14 +147,12 @@ impl<'e> Waivers<'e> {
     }
 
     /// Whether the check would have found the row's problem, had it still been there.
-    fn was_judged(&self, key: &Key, ignored: &[NamePattern<'_>]) -> bool {
+    fn was_judged(&self, key: &Key, ignored: &NamePatterns) -> bool {
         let mut words = key.subject.split([' ', '/']);
         // A path counts as the class of its module, and a parameter as the class or type that has it.
         let kind = words.next().and_then(|kind| kind.parse().ok()).unwrap_or(Kind::Class);
-        let is_passed_over = |name| {
-            self.is_unjudged(Reference { kind, name })
-                || ignored.iter().any(|pattern| pattern.matches(name))
-        };
+        let is_passed_over =
+            |name| self.is_unjudged(Reference { kind, name }) || ignored.matches(name);
         !words.next().is_some_and(is_passed_over)
             && !key.file.split('/').any(|part| self.uninstalled.lists(part))
     }

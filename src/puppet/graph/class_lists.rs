@@ -4,7 +4,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::matcher::Matcher;
 use super::usage::{ANY, NameKind, UsedName, of_path};
-use crate::puppet::hiera::{Hiera, Item, Role};
+use crate::puppet::hiera::{Hiera, Item, Role, class_of};
 use crate::puppet::name::normalize;
 use crate::puppet::syntax::Pattern;
 
@@ -50,7 +50,9 @@ impl<'e> ClassLists<'e> {
         let text = item.text;
         match item.role {
             Role::Lookup | Role::Alias => found((NameKind::Key, text.into())),
-            Role::Variable => found((NameKind::Observed, normalize(text))),
+            Role::Variable => {
+                class_of(text).into_iter().for_each(|it| found((NameKind::Observed, normalize(it))))
+            }
             Role::Backend => found((NameKind::Function, normalize(text))),
             // It may be the value of a `convert_to`.
             Role::Word if key == "lookup_options" => found((NameKind::Type, normalize(text))),

@@ -1,13 +1,14 @@
 //! Which keys have different values in two versions of a data file.
 
+use std::rc::Rc;
+
 use foldhash::HashMap;
 
-use super::document::{Document, Node, Value};
-use super::outline::Outline;
-use super::{data, json};
+use super::LOOKUP_OPTIONS;
+use super::layer::yaml_version;
+use crate::puppet::formats::document::{Node, Value};
+use crate::puppet::formats::{json, yaml};
 use crate::puppet::fs::Tag;
-
-const OPTIONS: &str = "lookup_options";
 
 #[derive(Debug, Default, PartialEq)]
 pub(crate) struct ChangedKeys {
@@ -25,15 +26,15 @@ pub(crate) fn changed_keys(
     new: Option<&[u8]>,
 ) -> Option<ChangedKeys> {
     let (old, new) = (read(tag, old)?, read(tag, new)?);
-    let documents = (&old, &new);
-    let (mut before, mut after) = (entries(&old, old.root())?, entries(&new, new.root())?);
-    let take_options = |all: &mut Entries<'_>| all.iter().position(|(key, _)| *key == OPTIONS);
-    let old_options = entries(&old, take_options(&mut before).map(|at| before.remove(at).1))?;
-    let new_options = entries(&new, take_options(&mut after).map(|at| after.remove(at).1))?;
+    let (mut before, mut after) = (entries(Some(&old))?, entries(Some(&new))?);
+    let take_options =
+        |all: &mut Entries<'_>| all.iter().position(|(key, _)| *key == LOOKUP_OPTIONS);
+    let old_options = entries(take_options(&mut before).map(|at| before.remove(at).1))?;
+    let new_options = entries(take_options(&mut after).map(|at| after.remove(at).1))?;
 
-    let mut changed = ChangedKeys { keys: differing(documents, &before, &after), regexes: vec![] };
+    let mut changed = ChangedKeys { keys: differing(&before, &after), regexes: vec![] };
     let is_regex = |key: &str| key.starts_with('^');
-    for key in differing(documents, &old_options, &new_options) {
+    for key in differing(&old_options, &new_options) {
         if key.contains("%{") {
             return None;
         }
@@ -49,31 +50,31 @@ pub(crate) fn changed_keys(
     Some(changed)
 }
 
-fn read(tag: Tag, version: Option<&[u8]>) -> Option<Document> {
-    let Some(bytes) = version else { return Some(Document::default()) };
-    if tag == Tag::JsonData {
-        return json::read(bytes).ok().filter(|it| it.root().is_some_and(Node::is_map));
-    }
-    let mut complaints = Outline::default();
-    data::read_yaml(bytes, &mut complaints).filter(|_| complaints.items().next().is_none())
+fn read(tag: Tag, version: Option<&[u8]>) -> Option<Rc<Node>> {
+    let bytes = version.unwrap_or(b"{}");
+    let document = match yaml_version(tag) {
+        Some(puppet) => yaml::read(bytes, puppet).ok()?,
+        None => json::read(bytes).ok().filter(|it| it.root.is_map())?,
+    };
+    document.unportable.is_none().then_some(document.root)
 }
 
 type Entries<'a> = Vec<(&'a str, &'a Node)>;
 
-/// `None` unless `hash` is a hash or nothing.
-fn entries<'a>(document: &'a Document, hash: Option<&'a Node>) -> Option<Entries<'a>> {
-    let Some(hash) = hash.filter(|it| !it.is_null()) else { return Some(Vec::new()) };
-    let all = document.entries(hash).into_iter();
-    hash.is_map().then(|| all.filter_map(|(key, value)| Some((key.as_key()?, value))).collect())
+/// `None` unless `hash` is nothing, or a hash whose keys are strings.
+fn entries(hash: Option<&Node>) -> Option<Entries<'_>> {
+    let Some(hash) = hash.filter(|it| !matches!(it.value, Value::Null)) else {
+        return Some(Vec::new());
+    };
+    let all = hash.is_map().then(|| hash.entries())?;
+    all.into_iter().map(|(key, value)| Some((key.as_key()?, &**value))).collect()
 }
 
-type Documents<'a> = (&'a Document, &'a Document);
-
-fn differing(documents: Documents<'_>, old: &Entries<'_>, new: &Entries<'_>) -> Vec<String> {
+fn differing(old: &Entries<'_>, new: &Entries<'_>) -> Vec<String> {
     let mut unmatched: HashMap<_, _> = old.iter().copied().collect();
     let mut keys = Vec::new();
     for (key, now) in new {
-        if !unmatched.remove(key).is_some_and(|then| is_same(documents, then, now)) {
+        if !unmatched.remove(key).is_some_and(|then| is_same(then, now)) {
             keys.push((*key).to_owned());
         }
     }
@@ -82,20 +83,21 @@ fn differing(documents: Documents<'_>, old: &Entries<'_>, new: &Entries<'_>) -> 
 }
 
 /// The order of a hash's keys counts, since code and templates can see it.
-fn is_same(documents @ (old, new): Documents<'_>, then: &Node, now: &Node) -> bool {
-    let same = |then, now| is_same(documents, then, now);
+fn is_same(then: &Node, now: &Node) -> bool {
     match (&then.value, &now.value) {
         (Value::List(a), Value::List(b)) => {
-            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| same(old.node(*a), new.node(*b)))
+            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| is_same(a, b))
         }
         (Value::Map(_), Value::Map(_)) => {
-            let (a, b) = (old.entries(then), new.entries(now));
-            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| same(a.0, b.0) && same(a.1, b.1))
+            let (a, b) = (then.entries(), now.entries());
+            a.len() == b.len()
+                && a.iter().zip(b).all(|(a, b)| is_same(a.0, b.0) && is_same(a.1, b.1))
         }
         (Value::Null, Value::Null) => true,
+        (Value::Boolean(a), Value::Boolean(b)) => a == b,
         (Value::Text(a), Value::Text(b))
         | (Value::Number(a), Value::Number(b))
-        | (Value::Symbol(a), Value::Symbol(b)) => a == b && then.length == now.length,
+        | (Value::Symbol(a), Value::Symbol(b)) => a == b,
         _ => false,
     }
 }

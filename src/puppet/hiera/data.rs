@@ -1,150 +1,191 @@
 //! A data file's bytes to its outline.
 
-use super::document::{Document, Node, Refusal, Value};
-use super::interpolation::{Piece, class_of, pieces, with_holes};
+use std::rc::Rc;
+
+use super::interpolation::{Piece, pieces, root_of, variable_of, with_holes};
 use super::outline::{Outline, Role};
-use super::{json, yaml};
+use super::{LOOKUP_OPTIONS, lookup_options};
+use crate::puppet::formats::document::{Node, Value};
+use crate::puppet::formats::{json, yaml};
+use crate::puppet::layout::PuppetVersion;
 use crate::puppet::syntax::{HOLE, MAX_NAME_BYTES, Position};
 
-pub(super) fn of_yaml(bytes: &[u8]) -> Outline {
+/// The largest [size](Node::size) of a value that an outline keeps.
+const MAX_KEPT_SIZE: u32 = 256;
+/// How many [`Role::NoName`] items one key may have. Most long lists are no class lists.
+const MAX_NO_NAMES: usize = 16;
+const NO_HASH: &str = "it does not hold a hash of keys and values";
+
+pub(super) fn of_yaml(bytes: &[u8], puppet: PuppetVersion) -> Outline {
     let mut outline = Outline::default();
-    if let Some(document) = read_yaml(bytes, &mut outline) {
-        match document.root() {
-            Some(root) if root.is_map() => add_keys(&document, root, &mut outline),
-            // `false` is what Ruby gives for an empty file.
-            None | Some(Node { value: Value::Null | Value::Boolean, .. }) => {}
-            Some(root) => outline.add(Role::StrictFailure, NO_HASH, root),
-        }
+    match read_yaml(bytes, puppet, &mut outline) {
+        Some(root) if root.is_map() => add_keys(&root, &mut outline),
+        // `false` is what Ruby gives for an empty file.
+        Some(root) if !root.is_false() => outline.add(Role::StrictFailure, NO_HASH, &root),
+        _ => {}
     }
     outline
 }
 
 pub(super) fn of_json(bytes: &[u8]) -> Outline {
     let mut outline = Outline::default();
-    match json::read(bytes).as_ref().map(|document| (document, document.root())) {
-        Ok((document, Some(root))) if root.is_map() => add_keys(document, root, &mut outline),
+    match json::read(bytes).map(|document| (document.root, document.unportable)) {
+        Ok((_, Some((at, why)))) => outline.add_at(Role::Failure, &why, at, 1),
+        Ok((root, None)) if root.is_map() => add_keys(&root, &mut outline),
         Ok(_) => outline.add_at(Role::Failure, NO_HASH, Position::START, 1),
-        Err(refusal) => outline.add_refusal(refusal),
+        Err(refusal) => outline.add_refusal(&refusal),
     }
     outline
 }
 
-const NO_HASH: &str = "it does not hold a hash of keys and values";
-
-/// The document that the author meant, with a note in `outline` if Puppet reads another or none.
-pub(super) fn read_yaml(bytes: &[u8], outline: &mut Outline) -> Option<Document> {
+/// The file's value. What is wrong with the file is added to `outline`.
+pub(super) fn read_yaml(
+    bytes: &[u8],
+    puppet: PuppetVersion,
+    outline: &mut Outline,
+) -> Option<Rc<Node>> {
     if bytes.starts_with(b"\0GITCRYPT\0") {
         outline.add_at(Role::Unread, "git-crypt has yet to decrypt it", Position::START, 1);
         return None;
     }
-    let unmarked = bytes.strip_prefix(yaml::BYTE_ORDER_MARK);
-    let read = yaml::read(unmarked.unwrap_or(bytes));
-    let document = read.inspect_err(|refusal| outline.add_refusal(refusal)).ok()?;
-    if unmarked.is_some() {
-        // Ruby counts the mark as a column, which indents the first line.
-        let keys = |document: &Document| document.root().map(|root| document.entries(root).len());
-        let (role, harm) = match yaml::read(bytes) {
-            Ok(marked) if keys(&marked) == keys(&document) => return Some(document),
-            Ok(_) | Err(Refusal::Limit(..)) => (Role::Doubt, "stop after the first key"),
-            Err(Refusal::Invalid(..)) => (Role::Failure, "misread the first line"),
-        };
-        let message = format!("its byte order mark makes Ruby {harm}; save it without one");
-        outline.add_at(role, &message, Position::START, 1);
-    }
-    Some(document)
+    let document = yaml::read(bytes, puppet).inspect_err(|it| outline.add_refusal(it)).ok()?;
+    document.unportable.inspect(|(at, why)| outline.add_at(Role::Warning, why, *at, 1));
+    Some(document.root)
 }
 
-fn add_keys(document: &Document, root: &Node, outline: &mut Outline) {
-    for (key, value) in document.entries(root) {
-        let Some(name) = key.as_key() else { continue };
+fn add_keys(root: &Node, outline: &mut Outline) {
+    let (named, unnamed): (Vec<_>, Vec<_>) =
+        root.entries().into_iter().partition(|(key, _)| key.as_key().is_some());
+    unnamed.first().inspect(|(key, _)| outline.add(Role::NonStringKey, "", key));
+    for (key, value) in named {
+        let name = key.as_key().unwrap_or_default();
         outline.add(Role::Key, name, key);
-        if value.is_aliased && value.position > key.position {
+        if Rc::strong_count(value) > 1 && value.position > key.position {
             outline.add(Role::Anchor, "", value);
         }
-        let mut place = Place::Member;
-        if name == "lookup_options" {
-            place = Place::Inner;
-            if !value.is_map() && !value.is_null() && value.as_text().is_none_or(is_literal) {
-                outline.add(Role::Failure, "`lookup_options` must be a hash", key);
-            }
-            for (option, _) in document.entries(value) {
-                if let Some(name) = option.as_key().filter(|name| is_literal(name)) {
-                    outline.add(Role::Option, name, option);
-                }
-            }
+        if let Some(Ok(json)) =
+            (value.size <= MAX_KEPT_SIZE).then(|| serde_json::to_string(&**value))
+        {
+            outline.add(Role::Value, &json, value);
         }
-        add_value(document, value, place, false, outline);
+        let mut walk = Walk { outline, no_names: 0 };
+        if name == LOOKUP_OPTIONS {
+            walk.value(value, Within::Hash, false);
+            lookup_options::add(key, value, outline);
+        } else if !matches!(value.value, Value::Null) && value.as_text() != Some("") {
+            walk.value(value, Within::Lists, false);
+        }
     }
 }
 
-fn is_literal(text: &str) -> bool {
-    !text.contains("%{")
-}
-
-/// Where a value lies below its top-level key.
+/// What lies between a value and its top-level key.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Place {
-    /// Within nothing but lists, which `include` flattens.
-    Member,
-    /// A key of a hash that is within nothing but lists.
-    Label,
-    /// Elsewhere within a hash.
-    Inner,
+enum Within {
+    /// Nothing but lists, which `include` flattens.
+    Lists,
+    /// The same, and then one hash of which the value is a key.
+    Keys,
+    Hash,
 }
 
-fn add_value(document: &Document, node: &Node, place: Place, has_peers: bool, out: &mut Outline) {
-    match &node.value {
-        Value::Text(text) => add_text(text, node, place, has_peers, out),
-        Value::Symbol(text) if place == Place::Member && text.starts_with("::") => {
-            out.add(Role::Symbol, text, node);
-        }
-        Value::List(members) => {
-            for member in members {
-                add_value(document, document.node(*member), place, members.len() > 1, out);
-            }
-        }
-        Value::Map(_) => {
-            let of_keys = if place == Place::Member { Place::Label } else { Place::Inner };
-            for (key, value) in document.entries(node) {
-                add_value(document, key, of_keys, false, out);
-                add_value(document, value, Place::Inner, false, out);
-            }
-        }
-        _ => {}
-    }
+/// A walk of the value of one key.
+struct Walk<'a> {
+    outline: &'a mut Outline,
+    no_names: usize,
 }
 
-fn add_text(text: &str, node: &Node, place: Place, has_peers: bool, out: &mut Outline) {
-    let pattern;
-    let mut text = text;
-    if !is_literal(text) {
-        for piece in pieces(text) {
-            match piece {
-                Piece::Alias(key) if place == Place::Member => {
-                    return out.add(Role::Alias, key, node);
-                }
-                Piece::Alias(key) | Piece::Lookup(key) => out.add(Role::Lookup, key, node),
-                Piece::Variable(variable) => {
-                    class_of(variable).inspect(|class| out.add(Role::Variable, class, node));
-                }
-                Piece::Text(_) => {}
+impl Walk<'_> {
+    fn value(&mut self, node: &Node, within: Within, has_peers: bool) {
+        match &node.value {
+            Value::Text(text) => self.text(text, node, within, has_peers),
+            // Puppet's own `default` and `undef` are these symbols.
+            Value::Symbol(text) if text == ":default" || text == ":undef" => {}
+            Value::Symbol(text) => self.outline.add(Role::Symbol, text, node),
+            Value::List(members) => {
+                members.iter().for_each(|member| self.value(member, within, members.len() > 1));
             }
+            Value::Map(_) => {
+                self.no_name("a hash", node, within);
+                let of_keys = if within == Within::Lists { Within::Keys } else { Within::Hash };
+                for (key, value) in node.entries() {
+                    key.as_text().inspect(|text| self.text(text, key, of_keys, false));
+                    self.value(value, Within::Hash, false);
+                }
+            }
+            Value::Null => self.no_name("empty", node, within),
+            Value::Boolean(_) => self.no_name("a boolean", node, within),
+            Value::Number(_) | Value::Merge => self.no_name("a number", node, within),
         }
-        pattern = with_holes(text);
-        text = &pattern;
     }
-    if text.is_empty() || text.len() > MAX_NAME_BYTES {
-        return;
+
+    fn no_name(&mut self, what: &str, node: &Node, within: Within) {
+        if within == Within::Lists && self.no_names < MAX_NO_NAMES {
+            self.no_names += 1;
+            self.outline.add(Role::NoName, what, node);
+        }
     }
-    let in_name = |c: char| c.is_ascii_alphanumeric() || "_:-!".contains(c) || c == HOLE;
-    let is_name = text.chars().all(in_name);
-    if let Some(source) = text.strip_prefix("puppet:///modules/") {
-        out.add(if has_peers { Role::Fallback } else { Role::Source }, source, node);
-    } else if is_name && place == Place::Member {
-        out.add(Role::Member, text, node);
-    } else if is_name && place == Place::Label {
-        out.add(Role::Label, text, node);
-    } else if is_name && (text.contains("::") || text == "class") {
-        out.add(Role::Word, text, node);
+
+    fn text(&mut self, written: &str, node: &Node, within: Within, has_peers: bool) {
+        let pattern = written.contains("%{").then(|| with_holes(written));
+        if pattern.is_some() && self.interpolations(written, node, within) == Some(Role::Alias) {
+            return;
+        }
+        let text = pattern.as_deref().unwrap_or(written);
+        let in_name = |c: char| c.is_ascii_alphanumeric() || "_:-!".contains(c) || c == HOLE;
+        let is_short = (1..=MAX_NAME_BYTES).contains(&text.len());
+        let is_name = is_short && text.chars().all(in_name);
+        match (text.strip_prefix("puppet:///modules/").filter(|_| is_short), within) {
+            (Some(source), _) => {
+                self.outline.add(
+                    if has_peers { Role::Fallback } else { Role::Source },
+                    source,
+                    node,
+                );
+            }
+            (_, Within::Lists) if is_name => self.outline.add(Role::Member, text, node),
+            (_, Within::Keys) if is_name => self.outline.add(Role::Label, text, node),
+            _ if is_name && (text.contains("::") || text == "class") => {
+                self.outline.add(Role::Word, text, node)
+            }
+            // An encrypted value may be anything, and a knockout is never included.
+            _ if text.contains("ENC[")
+                || !text.starts_with(|c: char| c.is_alphanumeric() || c == ':')
+                    && !text.is_empty() => {}
+            (_, Within::Lists) => self.no_name(&format!("'{written:.60}'"), node, within),
+            _ => {}
+        }
+    }
+
+    /// Returns the role of the last item that it has added.
+    fn interpolations(&mut self, text: &str, node: &Node, within: Within) -> Option<Role> {
+        let mut last = None;
+        for (offset, piece) in pieces(text) {
+            let (role, name) = match (piece, piece.fault(text, true), variable_of(piece)) {
+                (_, Some(why), _) => {
+                    self.outline.add_within(Role::LookupFailure, &why, node, offset);
+                    return None;
+                }
+                (.., Some(variable)) => (Role::Variable, variable),
+                (Piece::Call("alias", key), ..)
+                    if within == Within::Lists && root_of(key) == key =>
+                {
+                    (Role::Alias, key)
+                }
+                (Piece::Call("lookup" | "hiera" | "alias", key), ..) => {
+                    (Role::Lookup, root_of(key))
+                }
+                _ => continue,
+            };
+            if role == Role::Variable
+                && ["lookup(", "hiera(", "alias("].iter().any(|it| name.starts_with(it))
+            {
+                let why =
+                    format!("Hiera takes `{name:.60}` for a variable, as its key has no quotes");
+                self.outline.add_within(Role::Warning, &why, node, offset);
+            }
+            self.outline.add_within(role, name, node, offset);
+            last = Some(role);
+        }
+        last
     }
 }

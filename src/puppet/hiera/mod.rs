@@ -6,16 +6,14 @@
 mod compare;
 mod config;
 mod data;
-mod document;
 mod interpolation;
-mod json;
 mod layer;
+mod listing;
 mod location;
+mod lookup_options;
 mod outline;
-mod scalar;
 #[cfg(test)]
 mod tests;
-mod yaml;
 
 use std::path::Path;
 
@@ -24,33 +22,53 @@ use once_cell::sync::OnceCell;
 use rayon::prelude::*;
 
 pub(crate) use compare::{ChangedKeys, changed_keys};
-pub(crate) use interpolation::root_of;
+pub(crate) use interpolation::{class_of, root_of};
 pub(crate) use layer::{DataFile, Layer};
 pub(crate) use location::Fit;
 pub(crate) use outline::{Item, Outline, Role};
 
 use super::error::Result;
-use super::layout::Layout;
+use super::fs::path;
+use super::layout::{Directory, Layout};
 
 /// The name of a layer's configuration.
 pub(crate) const CONFIG: &str = "hiera.yaml";
+/// The key that every lookup reads first.
+pub(crate) const LOOKUP_OPTIONS: &str = "lookup_options";
+
+/// Whose layer it is.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Owner<'a> {
+    Global,
+    Environment,
+    Module(Directory<'a>),
+}
+
+impl<'a> Owner<'a> {
+    /// All that may have a layer, in the order in which a lookup asks them.
+    pub(crate) fn all(layout: &'a Layout) -> Vec<Self> {
+        [Self::Global, Self::Environment]
+            .into_iter()
+            .chain(layout.directories().map(Self::Module))
+            .collect()
+    }
+}
 
 /// All the layers of an environment, with their data read.
 pub(crate) struct Hiera {
-    /// The environment's, and then those of the modules that have one.
+    /// The global one if it is known, the environment's, and those of the modules that have one.
     pub layers: Vec<Layer>,
     keys: OnceCell<HashSet<Box<str>>>,
-    /// The modules whose layers are open, and `""` if the environment's is.
+    /// The modules whose layers are open, and `""` if the global or the environment's is.
     open: HashSet<Box<str>>,
 }
 
 impl Hiera {
     /// Reads on rayon, so it must not be called inside a build.
     pub(crate) fn read(layout: &Layout) -> Result<Self> {
-        let owners: Vec<_> = [None].into_iter().chain(layout.directories().map(Some)).collect();
         let read = |owner| Layer::find(layout, owner)?.map(|it| it.read(&layout.files)).transpose();
         // Collected whole, so that the error returned does not depend on the schedule.
-        let layers: Vec<_> = owners.into_par_iter().map(read).collect();
+        let layers: Vec<_> = Owner::all(layout).into_par_iter().map(read).collect();
         let layers = layers.into_iter().filter_map(Result::transpose);
         let layers: Vec<_> = layers.collect::<Result<_>>()?;
         let open = layers.iter().filter(|it| it.is_open).map(|it| it.name().into()).collect();
@@ -60,6 +78,20 @@ impl Hiera {
     /// Each data file with its layer, in the order of the layers.
     pub(crate) fn data(&self) -> impl Iterator<Item = (&Layer, &DataFile)> {
         self.layers.iter().flat_map(|layer| layer.data.iter().map(move |file| (layer, file)))
+    }
+
+    /// The files in the environment's usual folders of data that no level of any layer reads.
+    pub(crate) fn strays(&self) -> impl Iterator<Item = &Path> {
+        let global = self.layers.iter().filter(|layer| layer.is_global).flat_map(|it| &it.data);
+        let read: HashSet<_> =
+            global.filter(|it| it.level.is_some()).map(|it| path::bytes(&it.path)).collect();
+        let strays = self.layers.iter().flat_map(|layer| &layer.strays).map(|it| &**it);
+        strays.filter(move |file| !read.contains(path::bytes(file)))
+    }
+
+    /// Whether the global layer is not known, and the environment shows signs of having data there.
+    pub(crate) fn may_lack_global(&self) -> bool {
+        self.layers[0].hints_at_global
     }
 
     /// Whether some file that can be read has `key`.
@@ -79,6 +111,5 @@ impl Hiera {
 
 /// Whether `file` is named as data files are.
 pub(crate) fn has_data_extension(file: &Path) -> bool {
-    let known = ["yaml", "yml", "eyaml", "json", "conf", "hocon"];
-    file.extension().is_some_and(|extension| known.iter().any(|known| extension == *known))
+    listing::is_parsed(file) || file.extension().is_some_and(|it| it == "conf" || it == "hocon")
 }

@@ -1,31 +1,47 @@
 //! What is kept of one Hiera file: a flat list of items, the same in memory and in the index.
 
 use zerocopy::little_endian::U32;
-use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout, Unaligned};
+use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout, TryFromBytes, Unaligned};
 
-use super::document::{Node, Refusal};
+use crate::puppet::formats::document::{Node, Refusal};
 use crate::puppet::fs::Payload;
 use crate::puppet::syntax::Position;
 
-/// What an item says. The index stores the discriminants, so new ones go at the end.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// What an item says.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, TryFromBytes)]
+#[repr(u8)]
 pub(crate) enum Role {
     /// Why Puppet fails on the file.
     Failure,
     /// What Puppet 7 warns of and Puppet 8 fails on.
     StrictFailure,
-    /// What Puppet takes, though not as the author meant it.
-    Doubt,
+    /// What Puppet takes, though not as the author meant it or not on every Ruby.
+    Warning,
     /// Why the file was not read. It may hold anything.
     Unread,
+    /// The first top-level key that is no string.
+    NonStringKey,
     /// A top-level key. The items up to the next key are about its value.
     Key,
+    /// The key's value is named by an alias of YAML.
+    Anchor,
+    /// The key's value as JSON, with its `%{..}` as written. It is left out if the value is large,
+    /// or holds a symbol or a key that is no string.
+    Value,
+    /// Why a lookup of the key fails.
+    LookupFailure,
+    /// A value such as `::1` that has no quotes, and so is a Ruby symbol. A lookup fails on it.
+    Symbol,
     /// A key within `lookup_options`.
     Option,
+    /// Why a lookup that uses that key's options fails.
+    OptionFailure,
     /// The key's value, or a member of its list, if it could be the name of a class.
     Member,
-    /// A member such as `::name` that has no quotes, and so is a Ruby symbol.
-    Symbol,
+    /// What the key's value, or a member of its list, is instead of a name.
+    NoName,
+    /// A key of a hash that stands where a member could, if it could be the name of a class.
+    Label,
     /// Any other string that could be the qualified name of a class, a type or a function, and
     /// the word `class`, which may be given as a resource type.
     Word,
@@ -37,52 +53,17 @@ pub(crate) enum Role {
     Lookup,
     /// A key whose value stands for a member, or for the whole list.
     Alias,
-    /// A class whose variable is interpolated.
+    /// A variable that is interpolated, such as `facts.os.family`, with no leading `::`.
     Variable,
-    /// In `hiera.yaml`, the function that reads the paths and globs that follow.
+    /// In `hiera.yaml`, the function of a level.
     Backend,
-    /// A path, relative to the folder of `hiera.yaml`.
-    Path,
-    /// A path with wildcards.
-    Glob,
-    /// Puppet does not use this `hiera.yaml`, which is of version 3.
-    Ignored,
-    /// A key of a hash that stands where a member could, if it could be the name of a class.
-    Label,
-    /// The key's value is named by an alias of YAML.
-    Anchor,
-}
-
-impl Role {
-    const ALL: [Self; 20] = [
-        Self::Failure,
-        Self::StrictFailure,
-        Self::Doubt,
-        Self::Unread,
-        Self::Key,
-        Self::Option,
-        Self::Member,
-        Self::Symbol,
-        Self::Word,
-        Self::Source,
-        Self::Fallback,
-        Self::Lookup,
-        Self::Alias,
-        Self::Variable,
-        Self::Backend,
-        Self::Path,
-        Self::Glob,
-        Self::Ignored,
-        Self::Label,
-        Self::Anchor,
-    ];
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Item<'a> {
     pub role: Role,
-    /// A name, path or message. A name or a source has [`HOLE`](crate::puppet::syntax::HOLE) for what is
-    /// interpolated, and a path keeps its `%{..}`.
+    /// A name or a message. A name or a source has [`HOLE`](crate::puppet::syntax::HOLE) for what is
+    /// interpolated.
     pub text: &'a str,
     pub position: Position,
     /// How many characters to underline.
@@ -115,7 +96,7 @@ impl Outline {
         self.rows.iter().map_while(move |row| {
             let end = row.end.get() as usize;
             Some(Item {
-                role: *Role::ALL.get(usize::from(row.role))?,
+                role: Role::try_read_from_bytes(&[row.role]).ok()?,
                 text: self.text.get(std::mem::replace(&mut start, end)..end)?,
                 position: Position { line: row.line.get(), column: row.column.get() },
                 length: row.length.get(),
@@ -140,6 +121,17 @@ impl Outline {
 
     pub(super) fn add(&mut self, role: Role, text: &str, node: &Node) {
         self.add_at(role, text, node.position, node.length);
+    }
+
+    /// Adds an item at the `%{..}` that lies at `offset` in a string. If the string has escapes or
+    /// several lines, the place of that is not known, and the item is at the whole string.
+    pub(super) fn add_within(&mut self, role: Role, text: &str, node: &Node, offset: usize) {
+        let whole = node.as_text().unwrap_or_default();
+        let quotes = (node.length as usize).wrapping_sub(whole.len());
+        let rest = whole.get(offset..).filter(|it| matches!(quotes, 0 | 2) && it.starts_with("%{"));
+        let Some(end) = rest.and_then(|it| it.find('}')) else { return self.add(role, text, node) };
+        let column = node.position.column + (offset + quotes / 2) as u32;
+        self.add_at(role, text, Position { column, ..node.position }, end as u32 + 1);
     }
 
     pub(super) fn add_at(&mut self, role: Role, text: &str, position: Position, length: u32) {

@@ -214,6 +214,7 @@ impl<'e> ChangeFinder<'e> {
                 || path::bytes(path).strip_suffix(b".pp") == Some(path::bytes(main))
         };
         below(root, path).is_some_and(|rest| SETTINGS.contains(&&*rest))
+            || layout.server.hiera_config.as_ref().is_some_and(|it| it.starts_with(path))
             || layout.manifest.as_deref().is_some_and(in_main)
             || path::below(path, root).is_some()
             || self.entries.keys().any(|entry| path::below(path, entry).is_some())

@@ -11,6 +11,8 @@ use crate::puppet::fs::Payload;
 pub(crate) enum Metadata {
     /// The module's dependencies, in order and without their authors. No file gives none.
     Dependencies(Vec<String>),
+    /// The same for C Ruby. A string in the file is not UTF-8, so Puppet Server cannot parse it.
+    NotUtf8(Vec<String>),
     /// The module loads, but Puppet fails to build its private loader.
     NamelessDependency,
     /// Puppet 7 warns, and goes on as if there were no file.
@@ -30,10 +32,7 @@ impl Metadata {
     pub(crate) fn drops(&self) -> Option<&str> {
         match self {
             Self::Incomplete(reason) | Self::Fatal(reason) => Some(reason),
-            Self::Dependencies(_)
-            | Self::NamelessDependency
-            | Self::Unparsable(_)
-            | Self::Empty => None,
+            _ => None,
         }
     }
 
@@ -51,16 +50,19 @@ impl Metadata {
     pub(super) fn parse(bytes: &[u8]) -> Self {
         let fatal = |what: &str| Self::Fatal(format!("its metadata.json {what}"));
         let incomplete = |what: &str| Self::Incomplete(format!("its metadata.json {what}"));
-        let data = match json::parse(bytes) {
+        let (data, is_utf8) = match json::parse(bytes) {
             Err(_) if bytes.is_empty() => return Self::Empty,
             Err(why) => return Self::Unparsable(why),
-            Ok(Value::Object(data)) if data.is_empty() => return Self::NONE,
-            Ok(Value::Array(data)) if data.is_empty() => return Self::NONE,
-            Ok(Value::String(data)) if data.is_empty() => return Self::NONE,
-            Ok(Value::Object(data)) => data,
-            Ok(Value::String(_)) => return incomplete("holds a string, not an object"),
-            Ok(Value::Array(_)) => return fatal("holds an array, not an object"),
-            Ok(other) => return fatal(&format!("holds `{other}`, not an object")),
+            Ok(parsed) => parsed,
+        };
+        let data = match data {
+            Value::Object(data) if data.is_empty() => return Self::NONE,
+            Value::Array(data) if data.is_empty() => return Self::NONE,
+            Value::String(data) if data.is_empty() => return Self::NONE,
+            Value::Object(data) => data,
+            Value::String(_) => return incomplete("holds a string, not an object"),
+            Value::Array(_) => return fatal("holds an array, not an object"),
+            other => return fatal(&format!("holds `{other}`, not an object")),
         };
         let get = |key: &str| data.get(key).unwrap_or(&Value::Null);
         if !matches!(get("name"), Value::Null | Value::Bool(false) | Value::String(_)) {
@@ -92,7 +94,11 @@ impl Metadata {
                 Some(Some(_)) => return fatal("has a dependency whose `name` is not a string"),
             }
         }
-        if nameless { Self::NamelessDependency } else { Self::Dependencies(names) }
+        match () {
+            () if nameless => Self::NamelessDependency,
+            () if is_utf8 => Self::Dependencies(names),
+            () => Self::NotUtf8(names),
+        }
     }
 }
 
@@ -119,7 +125,7 @@ pub(crate) struct Requirement {
 impl Release {
     /// An error is a clause that names the cause.
     pub(super) fn parse(bytes: &[u8]) -> Result<Self, String> {
-        let data = json::parse(bytes).map_err(|why| format!("it cannot be parsed: {why}"))?;
+        let (data, _) = json::parse(bytes).map_err(|why| format!("it cannot be parsed: {why}"))?;
         let text = |value: &Value| value.as_str().map(str::to_owned);
         let requirement = |dependency: &Value| {
             let module = dependency_name(dependency["name"].as_str()?)?.to_owned();

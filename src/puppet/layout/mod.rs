@@ -8,6 +8,7 @@ mod metadata;
 mod module;
 mod modulepath;
 mod puppetfile;
+mod server;
 mod settings;
 mod task;
 mod uninstalled;
@@ -31,6 +32,7 @@ pub(crate) use uninstalled::Uninstalled;
 use self::area::Area;
 use self::checkout::Checkout;
 use self::includers::Includers;
+use self::server::Server;
 use self::settings::{Place, Settings};
 use self::walk::{Folder, Found, Walk};
 use super::error::{Error, Result, Warning};
@@ -61,6 +63,7 @@ pub(crate) struct Layout {
     pub files: Files,
     pub puppet: PuppetVersion,
     pub includers: Includers,
+    pub server: Server,
     /// If the root is one module, which is then all that the first entry of the modulepath holds.
     pub checkout: Option<Checkout>,
     pub modulepath: Vec<ModulepathEntry>,
@@ -109,6 +112,7 @@ impl Layout {
             }
         }
         let mut layout = Self {
+            server: overrides.server.checked(&files)?,
             files,
             puppet: overrides.puppet,
             includers: Includers::new(&overrides.includers)?,

@@ -44,7 +44,7 @@ impl Module {
     /// The modules that it depends on. Puppet fails to build its private loader if one has no name.
     pub(crate) fn dependencies(&self) -> Result<&[String]> {
         match &self.metadata {
-            Metadata::Dependencies(names) => Ok(names),
+            Metadata::Dependencies(names) | Metadata::NotUtf8(names) => Ok(names),
             Metadata::NamelessDependency => {
                 let message = self.complaint().unwrap_or_default();
                 Err(Error::refused(&self.metadata_path(), Position::START, message))
@@ -56,7 +56,8 @@ impl Module {
     /// Reads its metadata again. With none that Puppet uses, it has no version and no requirements.
     pub(crate) fn release(&self, files: &Files) -> Result<Release> {
         let path = self.metadata_path();
-        if !matches!(self.metadata, Metadata::Dependencies(_)) || files.file_type(&path)?.is_none()
+        if !matches!(self.metadata, Metadata::Dependencies(_) | Metadata::NotUtf8(_))
+            || files.file_type(&path)?.is_none()
         {
             return Ok(Release::default());
         }
@@ -80,6 +81,10 @@ impl Module {
             Metadata::Unparsable(why) => format!(
                 "Puppet 7 ignores the metadata of the module '{name}' and Puppet 8 drops the module, \
                  as neither can parse it: {why}"
+            ),
+            Metadata::NotUtf8(_) => format!(
+                "Puppet Server 7 ignores the metadata of the module '{name}' and Puppet Server 8 drops \
+                 the module, as the file is not UTF-8"
             ),
             Metadata::Empty => {
                 format!("Puppet ignores the metadata of the module '{name}', as the file is empty")

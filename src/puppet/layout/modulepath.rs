@@ -1,12 +1,10 @@
 //! Turns the entries of a modulepath into directories: variables, `~`, `..` and globs.
 
-use std::iter::Peekable;
-use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
-use std::str::Chars;
 
 use super::PuppetVersion;
 use crate::puppet::error::Result;
+use crate::puppet::formats::glob::Glob;
 use crate::puppet::fs::{Files, path};
 
 /// The names of Puppet's settings. Their values come from `puppet.conf`, which is no part of an
@@ -62,7 +60,7 @@ pub(super) fn expand(files: &Files, entry: &Path) -> Result<Option<Vec<PathBuf>>
     for (index, segment) in segments.iter().enumerate() {
         let segment = segment.to_string_lossy();
         let recursive = segment == "**" && index + 1 < segments.len();
-        let pattern = Segment::parse(&segment);
+        let pattern = Glob::new(&segment);
         let mut pending = std::mem::take(&mut matches);
         while let Some(directory) = pending.pop() {
             let listing = match files.list(&directory) {
@@ -100,110 +98,10 @@ pub(super) fn matches(root: &Path, glob: &Path, directory: &Path) -> bool {
         if segment == "**" {
             return true;
         }
-        let pair = Segment::parse(&segment).zip(names.next());
+        let pair = Glob::new(&segment).zip(names.next());
         if !pair.is_some_and(|(segment, name)| segment.matches(&name.to_string_lossy())) {
             return false;
         }
     }
     names.next().is_none()
-}
-
-/// What one character of a name must be, or that there may be any number of them.
-enum Piece {
-    Star,
-    OneOf { ranges: Vec<RangeInclusive<char>>, negated: bool },
-}
-
-/// The part of a Ruby glob between two slashes. The `glob` crate cannot express its escapes.
-struct Segment(Vec<Piece>);
-
-impl Segment {
-    /// `None` if it is malformed, and so matches nothing.
-    fn parse(text: &str) -> Option<Self> {
-        let literal = |c| Piece::OneOf { ranges: vec![c..=c], negated: false };
-        let mut pieces = Vec::new();
-        let mut chars = text.chars().peekable();
-        while let Some(c) = chars.next() {
-            match c {
-                '*' => pieces.push(Piece::Star),
-                '?' => pieces.push(Piece::OneOf { ranges: Vec::new(), negated: true }),
-                '[' => pieces.push(bracket(&mut chars)?),
-                // `environment.conf` admits no braces but empty ones.
-                '{' => drop(chars.next_if_eq(&'}')?),
-                c => pieces.push(literal(unescape(c, &mut chars)?)),
-            }
-        }
-        Some(Self(pieces))
-    }
-
-    fn matches(&self, name: &str) -> bool {
-        let name: Vec<_> = name.chars().collect();
-        // `fits[n]` says whether the pieces so far match the first `n` characters.
-        let mut fits = vec![false; name.len() + 1];
-        fits[0] = true;
-        for piece in &self.0 {
-            match piece {
-                Piece::Star => (1..fits.len()).for_each(|n| fits[n] |= fits[n - 1]),
-                Piece::OneOf { ranges, negated } => {
-                    for (n, c) in name.iter().enumerate().rev() {
-                        fits[n + 1] = fits[n] && ranges.iter().any(|it| it.contains(c)) != *negated;
-                    }
-                    fits[0] = false;
-                }
-            }
-        }
-        fits[name.len()]
-    }
-}
-
-fn unescape(c: char, rest: &mut Peekable<Chars<'_>>) -> Option<char> {
-    if c == '\\' { rest.next() } else { Some(c) }
-}
-
-/// The rest of a `[..]`, which ends at the first `]` that is not escaped.
-fn bracket(chars: &mut Peekable<Chars<'_>>) -> Option<Piece> {
-    let negated = chars.next_if(|c| matches!(c, '!' | '^')).is_some();
-    let mut ranges = Vec::new();
-    loop {
-        let first = match chars.next()? {
-            ']' => return Some(Piece::OneOf { ranges, negated }),
-            c => unescape(c, chars)?,
-        };
-        ranges.push(first..=first);
-        if chars.clone().nth(1) != Some(']') && chars.next_if_eq(&'-').is_some() {
-            let last = unescape(chars.next()?, chars)?;
-            // A range that runs backwards still has its two ends.
-            ranges.extend([first..=last, last..=last]);
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_segment_matches_what_ruby_matches() {
-        for (pattern, expected) in [
-            (r"[\!a]", "! a"),
-            (r"[\^a]", "^ a"),
-            (r"[a\-c]", "- a c"),
-            (r"[a-c]", "a b c"),
-            (r"[c-a]", "a c"),
-            (r"[a-]", "- a"),
-            (r"[\]-a]", "] ^ a"),
-            (r"[!\!a-c]", "- ] ^"),
-            (r"[^]", "! - ] ^ a b c"),
-            (r"[]", ""),
-            (r"[a", ""),
-            (r"a*", "a abc"),
-            (r"*\b?", "abc"),
-        ] {
-            let segment = Segment::parse(pattern);
-            let names = "! - ] ^ a b c abc".split(' ');
-            let matched: Vec<_> =
-                names.filter(|name| segment.as_ref().is_some_and(|it| it.matches(name))).collect();
-            assert_eq!(matched.join(" "), expected, "{pattern}");
-        }
-    }
 }

@@ -6,6 +6,7 @@ use super::area::Area;
 use super::checkout::FIXTURES;
 use super::conf::{self, Conf, Setting};
 use super::modulepath;
+use super::server::Server;
 use crate::puppet::error::{Error, Result, Warning};
 use crate::puppet::fs::{Files, Tag};
 
@@ -32,6 +33,7 @@ pub(crate) struct Overrides {
     pub is_checkout: bool,
     /// The site's own include functions, each with the pattern of the class that it includes.
     pub includers: Vec<(String, String)>,
+    pub server: Server,
 }
 
 /// An entry of the modulepath, before it is listed.

@@ -26,7 +26,8 @@ impl Layout {
     /// A fault of the task is [`Error::Refused`].
     pub(crate) fn check_task(&self, file: &Path, metadata: Option<&[u8]>) -> Result<()> {
         let refuse = |message: String| Error::refused(file, Position::START, message);
-        let metadata = match metadata.filter(|bytes| !bytes.is_empty()).map(json::parse) {
+        let parsed = metadata.filter(|bytes| !bytes.is_empty()).map(json::parse);
+        let metadata = match parsed.map(|it| it.map(|(value, _)| value)) {
             None | Some(Ok(Value::Null | Value::Bool(false))) => Map::new(),
             Some(Ok(Value::Object(metadata))) => metadata,
             Some(Ok(_)) => return Err(refuse("the task's metadata is not an object".to_owned())),

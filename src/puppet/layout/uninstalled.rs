@@ -1,5 +1,6 @@
 //! The modules that are meant to be on the modulepath, and have yet to be installed.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use foldhash::{HashMap, HashSet};
@@ -18,7 +19,7 @@ pub(crate) struct Uninstalled {
     /// The modules that the `Puppetfile` installs where Puppet does not look, with their directories.
     off_modulepath: HashMap<String, PathBuf>,
     /// The empty places that the `Puppetfile` or a submodule fills with something other than a module.
-    unfilled: Vec<PathBuf>,
+    unfilled: BTreeSet<PathBuf>,
     /// Whether some module of the `Puppetfile` is uninstalled.
     pub awaits_puppetfile: bool,
     /// The version of stdlib that the `Puppetfile` asks for.
@@ -97,14 +98,16 @@ impl Uninstalled {
     fn add_if_unfilled(&mut self, layout: &Layout, directory: PathBuf) -> Result<()> {
         let listing = unless_lasting(layout.files.list(&directory))?.flatten();
         if listing.is_none_or(|listing| listing.entries().all(|it| it.is_dotted())) {
-            self.unfilled.push(directory);
+            self.unfilled.insert(directory);
         }
         Ok(())
     }
 
     /// Whether installing may put something at `path`, other than by adding a module.
     pub(crate) fn may_fill(&self, path: &Path) -> bool {
-        self.unfilled.iter().any(|place| path.starts_with(place) || place.starts_with(path))
+        let next = self.unfilled.range(path.to_owned()..).next();
+        next.is_some_and(|it| it.starts_with(path))
+            || path.ancestors().any(|it| self.unfilled.contains(it))
     }
 
     pub(crate) fn any(&self) -> bool {

@@ -47,6 +47,7 @@ pub(crate) use outline::{
     Definition, DefinitionKind, Occurrence, Outline, Position, Reference, RepeatedKey, SyntaxError,
 };
 pub(crate) use pattern::{HOLE, Pattern};
+pub(crate) use regex::check as check_regex;
 
 /// The largest file that is read, in bytes.
 pub(crate) const MAX_SOURCE_BYTES: usize = 64 << 20;

@@ -19,7 +19,7 @@ const POSIX_CLASSES: [&str; 14] = [
 ];
 
 /// Checks the text between the slashes. An error completes "this regular expression ...".
-pub(super) fn check(pattern: &str) -> Result<(), &'static str> {
+pub(crate) fn check(pattern: &str) -> Result<(), &'static str> {
     match (Pattern { rest: pattern.chars(), back_reference: 0 }).check() {
         Err(Wrong(reason)) => Err(reason),
         Ok(()) | Err(Unknown) => Ok(()),

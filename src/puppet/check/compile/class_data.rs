@@ -48,5 +48,7 @@ fn may_grow(layout: &Layout, uninstalled: &Uninstalled, layer: &Layer) -> bool {
     };
     let is_elsewhere = |place| is_in_a_module(place) || is_kept_out(place);
     layer.places().any(|place| uninstalled.may_fill(place))
-        || layer.module.is_none() && (layer.config.is_none() || layer.places().any(is_elsewhere))
+        || layer.module.is_none()
+            && (layer.config.is_none() && layout.server.hiera_config.is_none()
+                || layer.places().any(is_elsewhere))
 }

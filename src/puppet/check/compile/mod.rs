@@ -23,7 +23,7 @@ pub(super) use templates::{Templates, is_epp};
 
 use self::amendments::Amendments;
 use self::parameters::Signatures;
-use super::options::NamePattern;
+use super::options::NamePatterns;
 use super::problem::{Place, Problem, Problems};
 use super::{CheckOptions, Severity};
 use crate::puppet::builtins;
@@ -107,7 +107,7 @@ fn whole_site(resolver: &Resolver) -> (Vec<Source<'_>>, Vec<Error>) {
 struct Rules<'a, 'e> {
     resolver: &'e Resolver,
     others: &'e OtherDirectories,
-    ignored: &'a [NamePattern<'a>],
+    ignored: &'a NamePatterns,
     /// `None` until the whole site has been read.
     amendments: Option<&'a Amendments<'e>>,
     lists_dynamic: bool,
@@ -134,7 +134,7 @@ pub(super) fn check<'e>(
     others: &'e OtherDirectories,
     (nodes, templates): (&[&Node<'e>], &Templates<'e>),
     options: &CheckOptions,
-    ignored: &[NamePattern<'_>],
+    ignored: &NamePatterns,
 ) -> Found<'e> {
     let surely_run = nodes.iter().map(|node| (*node, Severity::Error));
     let files: Vec<_> = surely_run.chain(templates.with_gravest()).collect();
@@ -227,7 +227,7 @@ impl<'a, 'e> FileCheck<'a, 'e> {
 
     /// Whether `--ignore` covers a name, or the module of a path.
     fn is_ignored(&self, name: &str) -> bool {
-        self.rules.ignored.iter().any(|pattern| pattern.matches(paths::module_of(name)))
+        self.rules.ignored.matches(paths::module_of(name))
     }
 
     /// Whether a usual installation has a missing name from outside the environment.

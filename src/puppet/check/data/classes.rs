@@ -1,11 +1,11 @@
-//! The names in Hiera's class lists that are no classes.
+//! The entries of Hiera's class lists that are no classes.
 
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
-use super::{DataCheck, Entry, MOST_HINTS, SimpleProblem, may_hold};
+use super::{DataCheck, Entry, MOST_HINTS, SimpleProblem, may_hold, rank};
 use crate::puppet::builtins;
 use crate::puppet::check::diagnostic::Description;
 use crate::puppet::check::problem::{Identity, Place, Problem};
@@ -15,7 +15,7 @@ use crate::puppet::error::Result;
 use crate::puppet::explain::{self, Effort, OtherDirectories, Question};
 use crate::puppet::graph::class_lists::ClassLists;
 use crate::puppet::graph::usage::{self, ParsedFile, RubyFiles};
-use crate::puppet::hiera::{DataFile, Fit, Hiera, Layer, Role, root_of};
+use crate::puppet::hiera::{Fit, Hiera, Role, root_of};
 use crate::puppet::layout::Uninstalled;
 use crate::puppet::layout::area::Area;
 use crate::puppet::name::{Kind, Name, normalize};
@@ -26,22 +26,24 @@ use crate::puppet::syntax::{HOLE, MentionKind, Need, Reference};
 const KNOCKOUT: [char; 2] = ['-', '!'];
 
 impl<'e> DataCheck<'_, 'e> {
-    pub(super) fn check_classes(&mut self, selection: &Selection<'_>) -> Result<()> {
+    /// Returns the keys that it has judged as class lists.
+    pub(super) fn check_classes(&mut self, selection: &Selection<'_>) -> Result<HashSet<&'e str>> {
+        let mut judged = HashSet::default();
         let is_member = |it: &Entry<'_>| {
-            matches!(it.item.role, Role::Member | Role::Symbol)
+            matches!(it.item.role, Role::Member | Role::Symbol | Role::NoName)
                 && may_hold(it.layer, it.key)
                 && !it.item.text.contains(HOLE)
                 && !it.item.text.starts_with(KNOCKOUT)
         };
         if !self.items().any(|it| is_member(&it)) {
-            return Ok(());
+            return Ok(judged);
         }
         let (resolver, hiera) = (self.resolver, self.hiera);
         let mut parsed_files = usage::read(resolver, &Area::CODE, RubyFiles::ExceptResourceTypes)?;
         parsed_files.retain(|parsed| selection.reaches(parsed.file));
         let included: Vec<_> = parsed_files.into_par_iter().flat_map_iter(included_keys).collect();
         if included.is_empty() {
-            return Ok(());
+            return Ok(judged);
         }
         let lists = ClassLists::new(hiera, included.iter().map(|(key, _)| &**key));
         let certain = included.iter().filter(|(_, is_certain)| *is_certain);
@@ -50,6 +52,7 @@ impl<'e> DataCheck<'_, 'e> {
         let (loader, mut hints) = (resolver.private_loader(None)?, 0..MOST_HINTS);
         for entry in self.items().filter(|it| is_member(it) && lists.has(it.key)) {
             let Entry { key, item, .. } = entry;
+            judged.insert(key);
             let (kind, name) = (Kind::Class, normalize(item.text));
             let doubt = overrides.doubt(entry, &name).or_else(|| {
                 (!certain.has(key)).then_some("the code may never include this list, or all of it")
@@ -57,7 +60,14 @@ impl<'e> DataCheck<'_, 'e> {
             let severity = if doubt.is_some() { Severity::Warning } else { Severity::Error };
             let is_of_enterprise = builtins::is_of_enterprise(kind, Name::new(&name))
                 && resolver.module(Name::new(&name).head())?.is_none();
-            if self.is_ignored(&name) || is_of_enterprise {
+            if self.ignored.matches(&name) || is_of_enterprise {
+                continue;
+            }
+            if item.role == Role::NoName {
+                // Code that puts a condition before the `include` may well expect a hash.
+                if certain.has(key) || item.text.starts_with('\'') {
+                    self.report_no_name(entry, severity, doubt);
+                }
                 continue;
             }
             if item.role == Role::Symbol {
@@ -81,7 +91,28 @@ impl<'e> DataCheck<'_, 'e> {
                 self.problems.add(UnknownClass { resolver, others, effort, entry, name, doubt });
             }
         }
-        Ok(())
+        Ok(judged)
+    }
+
+    fn report_no_name(&mut self, entry: Entry<'e>, severity: Severity, doubt: Option<&str>) {
+        let Entry { key, item, .. } = entry;
+        let hint = match item.text {
+            "a hash" => Some("a colon after a name makes it the key of a hash"),
+            text if text.starts_with('\'') && text.contains(' ') => {
+                Some("each name needs a line that starts with a dash, or in brackets a comma")
+            }
+            _ => None,
+        };
+        let identity = Identity { code: "hiera", subject: format!("key {key}") };
+        let message = format!(
+            "the key '{key}' is included as classes, and this entry is {}, which is no class's name",
+            item.text
+        );
+        let notes = hint.into_iter().chain(doubt).map(str::to_owned).collect();
+        self.problems.add(SimpleProblem {
+            notes,
+            ..SimpleProblem::new(severity, entry.place(), identity, message)
+        });
     }
 }
 
@@ -102,13 +133,8 @@ fn included_keys(parsed: ParsedFile<'_>) -> impl Iterator<Item = (String, bool)>
 /// What may keep a member of a class list from being included.
 struct Overrides<'e> {
     /// For each list, the highest file that every node reads and that has it.
-    highest: HashMap<&'e str, (bool, usize)>,
+    highest: HashMap<&'e str, (bool, bool, usize)>,
     knocked_out: HashSet<String>,
-}
-
-/// Where a file comes in a lookup. The environment's layer comes before a module's.
-fn rank(layer: &Layer, file: &DataFile) -> (bool, usize) {
-    (layer.module.is_some(), file.rank)
 }
 
 impl<'e> Overrides<'e> {

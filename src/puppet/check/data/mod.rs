@@ -1,20 +1,29 @@
-//! Hiera's files: those that Puppet cannot load, and the classes, keys and sources in them.
+//! Hiera's files: those that Puppet cannot load, and the classes, values, keys and sources in them.
 
 mod classes;
+mod files;
 mod keys;
+mod near_keys;
+mod values;
 
+use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::path::Path;
+
+use foldhash::HashSet;
 
 use super::Severity;
 use super::diagnostic::Description;
-use super::options::NamePattern;
+use super::options::NamePatterns;
 use super::problem::{Identity, Place, Problem, Problems};
 use super::selection::Selection;
 use crate::puppet::error::{Error, Result};
 use crate::puppet::explain::OtherDirectories;
-use crate::puppet::hiera::{DataFile, Fit, Hiera, Item, Layer, Outline, Role};
+use crate::puppet::fs::path;
+use crate::puppet::hiera::{DataFile, Fit, Hiera, Item, Layer, Role};
+use crate::puppet::layout::Uninstalled;
 use crate::puppet::layout::area::Area;
-use crate::puppet::layout::{PuppetVersion, Uninstalled};
+use crate::puppet::name::{Kind, Name};
 use crate::puppet::resolve::{AssetTarget, Resolver};
 use crate::puppet::syntax::HOLE;
 
@@ -24,10 +33,13 @@ const MOST_HINTS: usize = 200;
 struct DataCheck<'a, 'e> {
     resolver: &'e Resolver,
     others: &'e OtherDirectories,
-    ignored: &'a [NamePattern<'a>],
+    ignored: &'a NamePatterns,
     hiera: &'e Hiera,
     /// The data files that some node reads, and that the check covers.
     judged: Vec<(&'e Layer, &'e DataFile)>,
+    parameters: keys::Parameters<'e>,
+    /// The keys that Puppet code looks up, once that has been read.
+    lookups: Option<BTreeSet<Cow<'e, str>>>,
     problems: Problems<'e>,
 }
 
@@ -36,29 +48,35 @@ pub(super) fn check<'e>(
     resolver: &'e Resolver,
     others: &'e OtherDirectories,
     selection: &Selection<'_>,
-    ignored: &[NamePattern<'_>],
+    ignored: &NamePatterns,
     errors: &mut Vec<(Severity, Error)>,
 ) -> (Problems<'e>, usize) {
     let mut fail = |error| errors.push((Severity::Error, error));
     let Ok(hiera) = resolver.hiera().map_err(&mut fail) else { return Default::default() };
     let covers = |layer: &Layer, path: &Path| selection.covers_data(layer.name(), path);
-    let judged =
-        hiera.data().filter(|(layer, it)| it.fit > Fit::Unlikely && covers(layer, &it.path));
-    let (judged, problems) = (judged.collect(), Problems::default());
-    let mut check = DataCheck { resolver, others, ignored, hiera, judged, problems };
-    let mut covered = hiera.data().filter(|(layer, file)| covers(layer, &file.path)).count();
+    // Two layers may read one file.
+    let (mut files, mut seen) = (Vec::from_iter(hiera.data()), HashSet::default());
+    files.sort_by_key(|(_, file)| file.fit == Fit::Unlikely);
+    files.retain(|(layer, file)| covers(layer, &file.path) && seen.insert(path::bytes(&file.path)));
+    let judged = files.iter().copied().filter(|(_, file)| file.fit > Fit::Unlikely).collect();
+    let (parameters, problems) = Default::default();
+    let mut check =
+        DataCheck { resolver, others, ignored, hiera, judged, parameters, lookups: None, problems };
+    let (mut covered, mut results) = (files.len(), Vec::new());
     for layer in &hiera.layers {
         let is_covered = |error: &&Error| error.path().is_some_and(|path| covers(layer, path));
         layer.unreadable.iter().filter(is_covered).cloned().for_each(&mut fail);
         if let Some((path, outline)) = layer.config.as_ref().filter(|it| covers(layer, &it.0)) {
             covered += 1;
-            check.check_file(layer, path, outline);
+            check.check_file(layer, None, (path, outline));
+            results.push(check.check_backends(layer, path));
         }
     }
-    for (layer, file) in check.judged.clone() {
-        check.check_file(layer, &file.path, &file.outline);
+    for (layer, file) in files {
+        check.check_file(layer, Some(file), (&file.path, &file.outline));
     }
-    let mut results = vec![check.check_classes(selection)];
+    check.check_strays(selection);
+    results.push(check.check_classes(selection).and_then(|lists| check.check_values(&lists)));
     // Keys and sources belong to no code, so nothing can be said to reach them.
     if !selection.is_by_reach {
         results.extend([check.check_keys(), check.check_sources()]);
@@ -75,46 +93,12 @@ impl<'e> DataCheck<'_, 'e> {
         })
     }
 
-    fn is_ignored(&self, name: &str) -> bool {
-        self.ignored.iter().any(|pattern| pattern.matches(name))
-    }
-
-    fn check_file(&mut self, layer: &Layer, path: &'e Path, outline: &Outline) {
-        let is_strict = self.resolver.code.layout.puppet != PuppetVersion::V7;
-        for item in outline.items() {
-            let why = item.text;
-            let (severity, message) = match item.role {
-                Role::StrictFailure if !is_strict => (
-                    Severity::Warning,
-                    format!("Puppet 7 ignores this file and Puppet 8 fails: {why}"),
-                ),
-                Role::Failure | Role::StrictFailure => {
-                    (Severity::Error, format!("Hiera cannot load this file: {why}"))
-                }
-                Role::Doubt => (Severity::Warning, format!("Hiera misreads this file: {why}")),
-                Role::Unread => (Severity::Warning, format!("this file is not checked: {why}")),
-                Role::Option if !may_hold(layer, why.strip_prefix('^').unwrap_or(why)) => {
-                    let module = layer.name();
-                    let rule = format!("each key of `lookup_options` must start with '{module}::'");
-                    (Severity::Error, format!("Hiera cannot load this file: {rule}"))
-                }
-                _ => continue,
-            };
-            self.problems.add(SimpleProblem::new(
-                severity,
-                place(path, item),
-                Identity::of_file("hiera"),
-                message,
-            ));
-        }
-    }
-
     fn check_sources(&mut self) -> Result<()> {
         for entry in self.items().filter(|it| it.item.role == Role::Source) {
             let name = entry.item.text;
             let (module, rest) = name.split_once('/').unwrap_or((name, ""));
             // The agent decodes a source as a URL.
-            if name.contains([HOLE, '%', '?', '#']) || self.is_ignored(module) {
+            if name.contains([HOLE, '%', '?', '#']) || self.ignored.matches(module) {
                 continue;
             }
             let note =
@@ -132,7 +116,7 @@ impl<'e> DataCheck<'_, 'e> {
             let message = format!("missing source 'puppet:///modules/{name}'");
             self.problems.add(SimpleProblem {
                 notes: vec![note, "the agent fails if a resource is given this value".to_owned()],
-                module: Some(module),
+                awaits: Some((Kind::Class, module)),
                 ..SimpleProblem::new(Severity::Warning, entry.place(), identity, message)
             });
         }
@@ -144,6 +128,11 @@ impl<'e> DataCheck<'_, 'e> {
 fn may_hold(layer: &Layer, key: &str) -> bool {
     let is_own = |module| key.strip_prefix(module).is_some_and(|rest| rest.starts_with("::"));
     layer.module.as_deref().is_none_or(is_own)
+}
+
+/// Where a file comes in a lookup: by its layer, and then by its level.
+fn rank(layer: &Layer, file: &DataFile) -> (bool, bool, usize) {
+    (layer.module.is_some(), !layer.is_global, file.rank)
 }
 
 fn place<'e>(path: &'e Path, item: Item<'_>) -> Place<'e> {
@@ -172,13 +161,13 @@ struct SimpleProblem<'e> {
     identity: Identity,
     message: String,
     notes: Vec<String>,
-    /// The module whose installation may mend it.
-    module: Option<&'e str>,
+    /// Installing the module that has this name may mend it.
+    awaits: Option<(Kind, &'e str)>,
 }
 
 impl<'e> SimpleProblem<'e> {
     fn new(severity: Severity, place: Place<'e>, identity: Identity, message: String) -> Self {
-        Self { severity, place, identity, message, notes: Vec::new(), module: None }
+        Self { severity, place, identity, message, notes: Vec::new(), awaits: None }
     }
 }
 
@@ -196,7 +185,7 @@ impl Problem for SimpleProblem<'_> {
     }
 
     fn may_be_mended_by(&self, uninstalled: &Uninstalled) -> bool {
-        self.module.is_some_and(|module| uninstalled.has(module))
+        self.awaits.is_some_and(|(kind, name)| uninstalled.could_supply(kind, Name::new(name)))
     }
 
     fn describe(&self, _: Option<&str>) -> Description {

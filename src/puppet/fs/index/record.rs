@@ -25,8 +25,8 @@ pub(crate) enum Tag {
     Asset = b'a',
     Metadata = b'j',
     Bytes = b'b',
-    HieraConfig = b'h',
     YamlData = b'y',
+    YamlData8 = b'z',
     JsonData = b'o',
     /// Not about one path, and so with no stamp: which modules supply an unqualified name.
     Suppliers = b'u',

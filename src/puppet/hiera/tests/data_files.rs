@@ -2,10 +2,11 @@ use std::fmt::Write;
 
 use super::{assert_complains, complaint, items};
 use crate::puppet::fs::Payload;
-use crate::puppet::hiera::{Outline, config, data};
+use crate::puppet::hiera::{Outline, Role, data};
+use crate::puppet::layout::PuppetVersion::{V7, V8};
 
 fn yaml(text: &str) -> Outline {
-    data::of_yaml(text.as_bytes())
+    data::of_yaml(text.as_bytes(), V7)
 }
 
 const SAMPLE: &str = r#"---
@@ -23,14 +24,17 @@ fn a_data_file_gives_its_keys_and_the_names_in_their_values() {
     let expected = [
         "Key classes",
         "Member web",
+        "Variable facts.role",
         "Member role::*",
         "Alias more",
         "Key web::motd",
         "Lookup a::b",
         "Lookup c.d",
-        "Variable web::params",
+        "Variable web::params::x.y",
+        "Variable facts.os",
         "Key web::files",
         "Label web::vhost",
+        "Variable hostname",
         "Source web/*.conf",
         "Word web::site",
         "Label either",
@@ -56,6 +60,20 @@ fn anchors_merges_and_repeated_keys_give_the_value_that_ruby_keeps() {
     assert_eq!(members("<<: [{a: kept}, {a: gone}]"), "Key a, Member kept");
     assert_eq!(members(":a: b\nc:\n- ::d"), "Key a, Member b, Key c, Symbol ::d");
     assert_eq!(members("a: b\n---\nc: ["), "Key a, Member b");
+}
+
+#[test]
+fn a_small_value_is_kept_as_ruby_reads_it() {
+    let value = |text: &str| {
+        let outline = yaml(&format!("a: {text}"));
+        outline.items().find(|it| it.role == Role::Value).map(|it| it.text.to_owned())
+    };
+    let text = "[0644, '1', 0x1F, -1_000, 1:30, 1.5e+3, 1e3, 1.2.3, 09, no, ~, {b: '%{c}'}]";
+    let expected = r#"[420,"1",31,-1000,5400,1500.0,"1e3","1.2.3","09",false,null,{"b":"%{c}"}]"#;
+    assert_eq!(value(text).as_deref(), Some(expected));
+    for text in ["::1", "{80: a}", &format!("[{}]", "1,".repeat(300))] {
+        assert_eq!(value(text), None, "{text}");
+    }
 }
 
 #[test]
@@ -93,15 +111,15 @@ fn what_ruby_refuses_is_refused_with_its_place_and_cause() {
         ("a: 2020-01-01 10:00:00.5 +01:00\n", "Failure 1:4", "date"),
         ("a: !ruby/regexp /b/\n", "Failure 1:4", "Ruby object"),
         ("a: 1\nb: \u{1b}\n", "Failure 2:4", "U+001B"),
-        ("\u{feff}---\na: 1\n", "Failure 1:1", "byte order mark"),
-        ("\u{feff}a: 1\nb: 2\n", "Doubt 1:1", "byte order mark"),
+        ("\u{feff}---\na: 1\n", "Warning 1:1", "byte order mark"),
+        ("\u{feff}a: 1\nb: 2\n", "Warning 1:1", "byte order mark"),
         ("lookup_options: [a]\n", "Failure 1:1", "must be a hash"),
         ("- a\n", "StrictFailure 1:1", "hash"),
     ] {
         assert_complains(&yaml(text), start, words);
     }
-    assert_complains(&data::of_yaml(b"a: 1\nb: caf\xE9\n"), "Failure 2:7", "not UTF-8");
-    assert_complains(&data::of_yaml(b"\xFF\xFEa\0:\0"), "Failure 1:1", "UTF-16");
+    assert_complains(&data::of_yaml(b"a: 1\nb: caf\xE9\n", V7), "Warning 2:7", "not UTF-8");
+    assert_complains(&data::of_yaml(b"\xFF\xFEa\0:\0", V7), "Failure 1:1", "UTF-16");
 }
 
 fn laughs(levels: usize, level: impl Fn(&str) -> String) -> Outline {
@@ -135,7 +153,7 @@ fn json_is_read_as_ruby_reads_it() {
         Some((3, 2))
     );
     assert_complains(&data::of_json(b"{\n\"a\" 1}"), "Failure 2:", "expected `:`");
-    assert_complains(&data::of_json(b""), "Failure", "EOF");
+    assert_complains(&data::of_json(b""), "Failure", "end of the file");
     assert_complains(&data::of_json(b"[]"), "Failure", "hash");
 }
 
@@ -145,7 +163,7 @@ fn fuzzed_files_and_records_cause_no_panic_and_outlines_survive_the_index() {
         "version: 5\nhierarchy:\n- {name: a, glob: '{a,b}/%{c}*'}\n- &x\n  name: |\n   b\n";
     let seeds = [SAMPLE, config, r#"{"a": ["b::c", {"d": -1.5}], /* e */ "f": null}"#];
     let bits: Vec<_> =
-        "\t| |\n|:|-|[|]|{|}|,|'|\"|\\|#|&x|*x|!|!<|>|%{|?|<<: |é|\u{feff}|\u{85}|%C3"
+        "\t| |\n|:|-|[|]|{|}|,|'|\"|\\|#|&x|*x|!|!<|>|%{|?|<<: |é|\u{feff}|\u{85}|%C3|&a::b|\\ud83d|%YAML 1.3|%X|\r"
             .split('|')
             .chain(["|"])
             .collect();
@@ -158,7 +176,8 @@ fn fuzzed_files_and_records_cause_no_panic_and_outlines_survive_the_index() {
             bytes.splice(at..end, bits[rng.usize(..bits.len())].bytes());
         }
         bytes.truncate(rng.usize(..3 * bytes.len()));
-        for outline in [data::of_yaml, data::of_json, config::outline].map(|read| read(&bytes)) {
+        let yaml = data::of_yaml(&bytes, if rng.bool() { V7 } else { V8 });
+        for outline in [yaml, data::of_json(&bytes), super::configs::outline(&bytes)] {
             let mut record = Vec::new();
             outline.encode(&mut record);
             assert_eq!(Outline::decode(&record), Some(outline));

@@ -1,4 +1,4 @@
-//! Each right value here is what Ruby 3.1 or Puppet 7.23 gave for the same text.
+//! Each right value here is what Puppet Server 7.9.5 or Puppet 7.23 gave for the same text.
 
 mod configs;
 mod data_files;
@@ -7,14 +7,15 @@ mod locations;
 use super::{Outline, Role};
 use crate::puppet::syntax::HOLE;
 
-/// The items, as `Role text`, with `*` for an interpolation.
+/// The items that name something, as `Role text`, with `*` for an interpolation.
 fn items(outline: &Outline) -> Vec<String> {
-    outline.items().map(|it| format!("{:?} {}", it.role, it.text.replace(HOLE, "*"))).collect()
+    let items = outline.items().filter(|it| !matches!(it.role, Role::Value | Role::NoName));
+    items.map(|it| format!("{:?} {}", it.role, it.text.replace(HOLE, "*"))).collect()
 }
 
 /// The first reason to refuse or doubt the file, as `Role line:column message`.
 fn complaint(outline: &Outline) -> Option<String> {
-    let roles = [Role::Failure, Role::StrictFailure, Role::Doubt, Role::Unread];
+    let roles = [Role::Failure, Role::StrictFailure, Role::Warning, Role::Unread];
     let item = outline.items().find(|item| roles.contains(&item.role))?;
     Some(format!("{:?} {}:{} {}", item.role, item.position.line, item.position.column, item.text))
 }

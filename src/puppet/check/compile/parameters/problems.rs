@@ -96,11 +96,16 @@ pub(super) struct MissingParameters<'e> {
 
 impl MissingParameters<'_> {
     const CODE: &'static str = "missing-parameter";
+
+    fn may_be_in_global_layer(&self) -> bool {
+        self.subject.kind == Kind::Class
+            && self.resolver.hiera_seen().is_some_and(|it| it.may_lack_global())
+    }
 }
 
 impl Problem for MissingParameters<'_> {
     fn severity(&self) -> Severity {
-        self.severity
+        if self.may_be_in_global_layer() { Severity::Warning } else { self.severity }
     }
 
     fn place(&self) -> Place<'_> {
@@ -135,6 +140,12 @@ impl Problem for MissingParameters<'_> {
                 "no resource defaults, override or collector in the environment gives it".to_owned()
             }
         };
-        self.subject.description(self.resolver, Self::CODE, &message, vec![note])
+        let is_global_unknown = self.subject.kind == Kind::Class
+            && self.resolver.code.layout.server.hiera_config.is_none();
+        let remedy =
+            "if the server's global layer has it, name that hiera.yaml with --hiera-config";
+        let notes =
+            [note].into_iter().chain(is_global_unknown.then(|| remedy.to_owned())).collect();
+        self.subject.description(self.resolver, Self::CODE, &message, notes)
     }
 }
