@@ -3,6 +3,9 @@
 //!
 //! Each side has a prefix of its own, and they take turns, so only one is woken at a time. The
 //! bare queries only read their answers. The followers' opener does nothing.
+//!
+//! It first times verifying a seal, beside reading every file. The release is the directory that
+//! `ONCELOAD_CORPUS` names, or else a generated one. The argument `seal` or `deploy` runs one part.
 
 #[path = "../tests/fleet/cluster.rs"]
 #[allow(dead_code, reason = "the tests use the rest")]
@@ -13,7 +16,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, Instant};
-use std::{fs, thread};
+use std::{env, fs, thread};
 
 use cluster::{Cluster, Server};
 use onceload::deploy::{Command, Deployments, Release};
@@ -91,7 +94,69 @@ fn median(mut values: Vec<f64>) -> f64 {
     values[values.len() / 2]
 }
 
+/// Calls `visit` with each file below `directory`.
+fn each_file(directory: &Path, visit: &mut impl FnMut(&Path)) {
+    for entry in fs::read_dir(directory).unwrap().map(Result::unwrap) {
+        match entry.file_type().unwrap() {
+            kind if kind.is_dir() => each_file(&entry.path(), visit),
+            kind if kind.is_file() => visit(&entry.path()),
+            _ => {}
+        }
+    }
+}
+
+fn seals() {
+    let release = tempfile::tempdir().unwrap();
+    let write = |path: &Path, bytes: &[u8]| {
+        let path = release.path().join(path);
+        fs::create_dir_all(path.parent().unwrap()).and(fs::write(path, bytes)).unwrap();
+    };
+    if let Some(corpus) = env::var_os("ONCELOAD_CORPUS") {
+        let mut copy =
+            |file: &Path| write(file.strip_prefix(&corpus).unwrap(), &fs::read(file).unwrap());
+        each_file(corpus.as_ref(), &mut copy);
+    } else {
+        (0..5_000).for_each(|n| write(format!("m{}/f{n}.pp", n / 20).as_ref(), &[b'#'; 4_000]));
+    }
+    Seal::write(&release).unwrap();
+    let (mut files, mut bytes) = (0, 0);
+    let round = |_| {
+        let start = Instant::now();
+        (files, bytes) = (0, 0);
+        each_file(release.path(), &mut |file| {
+            files += 1;
+            bytes += fs::read(file).unwrap().len();
+        });
+        let reading = start.elapsed();
+        Seal::verify(&release).unwrap();
+        (reading.as_secs_f64() * 1e3, (start.elapsed() - reading).as_secs_f64() * 1e3)
+    };
+    let rounds: Vec<_> = (0..ROUNDS).map(round).collect();
+    println!("| Files | Bytes | Reading, ms | Verifying, ms | Ratio |\n|---|---|---|---|---|");
+    println!("| {files} | {bytes} | {} |\n", summary(&rounds));
+}
+
+/// The medians of the peer's times, of ours, and of the ratios within each round.
+fn summary(rounds: &[(f64, f64)]) -> String {
+    format!(
+        "{:.1} | {:.1} | {:.2}",
+        median(rounds.iter().map(|(peer, _)| *peer).collect()),
+        median(rounds.iter().map(|(_, ours)| *ours).collect()),
+        median(rounds.iter().map(|(peer, ours)| ours / peer).collect()),
+    )
+}
+
 fn main() {
+    let is_asked = |part| env::args().any(|argument| argument == part);
+    if !is_asked("deploy") {
+        seals();
+    }
+    if !is_asked("seal") {
+        deploys();
+    }
+}
+
+fn deploys() {
     let cluster = Cluster::start(3);
     println!(
         "| Environments | Listing, bytes | Report, bytes | Bare queries, ms | Followers, ms | Ratio |"
@@ -117,12 +182,10 @@ fn main() {
         let size =
             |key| cluster.servers[0].get(&format!("kv/{}/{key}", prefixes[1])).unwrap().len();
         println!(
-            "| {environments} | {} | {} | {:.1} | {:.1} | {:.2} |",
+            "| {environments} | {} | {} | {} |",
             size("environments/?recurse"),
             size("followers/node0?raw"),
-            median(rounds.iter().map(|(bare, _)| *bare).collect()),
-            median(rounds.iter().map(|(_, ours)| *ours).collect()),
-            median(rounds.iter().map(|(bare, ours)| ours / bare).collect()),
+            summary(&rounds),
         );
     }
 }

@@ -99,14 +99,15 @@ impl PuppetServer {
 
     /// Fails if the server says that it does not serve `name` from `release`, which is in `releases`.
     ///
-    /// Asking also loads the environment. So the next switch shows in no compile until it is flushed.
+    /// Asking also loads each environment. So the next switch shows in no compile until it is flushed.
     pub(super) fn confirm(
         &self,
         name: &str,
-        release: &Path,
+        release: Option<&Path>,
         releases: &Path,
     ) -> Result<(), String> {
         let answer = self.send(Method::GET, "puppet/v3/environments", PATIENCE).unwrap_or_default();
+        let Some(release) = release else { return Ok(()) };
         // A site may keep the list from this certificate. The flush has to be believed then.
         let Ok(Listing { environments }) = serde_json::from_slice(&answer) else { return Ok(()) };
         let Some(Listed { settings }) = environments.get(name) else {

@@ -113,18 +113,21 @@ impl Fleet {
         judge: impl Fn(&[Entry]) -> Result<Status, Error>,
         is_done: impl Fn(&Status) -> bool,
     ) -> Result<(Status, Vec<Entry>), Error> {
-        let (start, mut block) = (Instant::now(), None);
+        let (start, mut block, mut is_first) = (Instant::now(), None, true);
         loop {
             let reports = self.list_all(&self.followers(), block);
             let seen = reports.and_then(|reports| Ok((judge(&reports.entries)?, reports)));
             let left = limit.saturating_sub(start.elapsed());
             let is_final = match &seen {
                 Ok((status, _)) => is_done(status),
-                Err(error) => matches!(error, Error::Overtaken { .. } | Error::Denied { .. }),
+                // Later on, a refusal may be part of an outage.
+                Err(Error::Denied { .. }) => is_first,
+                Err(error) => matches!(error, Error::Overtaken { .. }),
             };
             if is_final || left.is_zero() {
                 return seen.map(|(status, reports)| (status, reports.entries));
             }
+            is_first = false;
             thread::sleep(left.min(BETWEEN_LOOKS));
             block =
                 seen.ok().map(|(_, it)| Block { index: it.index, wait: left.min(LONGEST_BLOCK) });

@@ -23,16 +23,74 @@ fn token(consul: &Server, name: &str, rules: &str) -> String {
     serde_json::from_slice::<Value>(&token).unwrap()["SecretID"].as_str().unwrap().to_owned()
 }
 
+/// A Consul that denies by default, and needs a right of its own for listing keys.
+fn strict_consul() -> Server {
+    let acl = json!({
+        "enabled": true,
+        "default_policy": "deny",
+        "enable_key_list_policy": true,
+        "tokens": { "master": ROOT_TOKEN, "agent": ROOT_TOKEN },
+    });
+    Server::alone(json!({ "primary_datacenter": "dc1", "acl": acl }))
+}
+
 #[test]
 #[ignore = "needs Consul"]
-fn the_manuals_policies_suffice_and_a_refused_token_retires_nothing() {
+fn a_token_that_sees_no_keys_or_only_some_gets_no_list_and_no_status() {
     let tokens = json!({ "master": ROOT_TOKEN, "agent": ROOT_TOKEN });
     let acl = json!({ "enabled": true, "default_policy": "deny", "tokens": tokens });
     let consul = Server::alone(json!({ "primary_datacenter": "dc1", "acl": acl }));
     let (anonymous, machine) = (Shell::at(&consul.address()), Machine::new());
+    let with = |name, rules: &str| anonymous.with("CONSUL_HTTP_TOKEN", token(&consul, name, rules));
+    // These are the policies of the first release's manual.
+    let pipeline = with(
+        "pipeline",
+        &policy("A pipeline")
+            .replace(r#"followers/"    { policy = "write"#, r#"followers/" { policy = "read"#),
+    );
+    let following = with("follower", &policy("A follower").replace("list", "read"));
+    let _follower = machine.follow(&following, "one", &[]);
+    pipeline.roll_out("deploy production r1");
+
+    let narrow = with("narrow", r#"key_prefix "onceload/environments/qa" { policy = "write" }"#);
+    for shell in [&anonymous, &narrow] {
+        for line in ["list", "status", "forget one"] {
+            shell.run(line).exits(2).says(&["refused the token"]);
+        }
+    }
+    narrow.run("deploy qa r1 --wait 90").exits(2).says(&["refused the token"]);
+
+    let blind = with("blind", &policy("A follower").replace("list", "deny"));
+    let other = Machine::new();
+    std::os::unix::fs::symlink("../releases/r2", other.path("environments/production")).unwrap();
+    let _other = other.follow(&blind, "two", &[]);
+    other.until_logged("production goes on serving");
+    pipeline.until_status_has("two\tproduction\tr2\tbehind");
+}
+
+#[test]
+#[ignore = "needs Consul"]
+fn a_token_that_cannot_call_the_roll_waits_for_a_dead_followers_session_to_end() {
+    let (consul, machines) = (strict_consul(), [Machine::new(), Machine::new()]);
+    let root = Shell::at(&consul.address()).with("CONSUL_HTTP_TOKEN", ROOT_TOKEN);
+    let (_one, two) =
+        (machines[0].follow(&root, "one", &[]), machines[1].follow(&root, "two", &[]));
+    root.publish("deploy production r1");
+    root.until_current(2);
+    let rules = r#"key_prefix "onceload/" { policy = "list" }"#;
+    let reader = root.with("CONSUL_HTTP_TOKEN", token(&consul, "reader", rules));
+    drop(two);
+    let rows = "one\tproduction\tr1\tcurrent\ntwo\tproduction\tr1\tmissing\n";
+    assert_eq!(reader.run("status").exits(1).out, rows);
+}
+
+#[test]
+#[ignore = "needs Consul"]
+fn the_manuals_policies_suffice_and_a_refused_token_retires_nothing() {
+    let consul = strict_consul();
+    let (anonymous, machine) = (Shell::at(&consul.address()), Machine::new());
     let following = token(&consul, "follower", policy("A follower"));
     let publishing = token(&consul, "pipeline", policy("A pipeline"));
-    let blind = token(&consul, "blind", &policy("A follower").replace("\"read\"", "\"deny\""));
     let unknown = "5ec2e700-0000-4000-8000-00000000dead";
 
     let pipeline = anonymous.with("CONSUL_HTTP_TOKEN", &publishing);
@@ -50,19 +108,19 @@ fn the_manuals_policies_suffice_and_a_refused_token_retires_nothing() {
     }
 
     // The query that is under way still has the last token, so a deploy ends it.
-    use_token(&blind);
-    pipeline.publish("deploy qa r1");
-    pipeline.publish("deploy qa r2");
-    machine.until_logged("production goes on serving");
     use_token(unknown);
-    pipeline.publish("deploy production r2");
+    pipeline.publish("deploy qa r1");
+    machine.until_logged("not watching for deploys");
     machine.until_logged("refused the token");
+    pipeline.run("deploy production r2 --wait 1").exits(1);
     assert_eq!(machine.link("production").unwrap(), "r1");
 
     use_token(&following);
     pipeline.roll_out("deploy production r3");
+    pipeline.run("list").exits(0).says(&["production\tr3"]);
+    pipeline.run("forget one").exits(0);
     let log = machine.read("log");
-    assert!([&following, &blind, unknown].iter().all(|token| !log.contains(*token)), "{log}");
+    assert!([&following, unknown].iter().all(|token| !log.contains(*token)), "{log}");
 }
 
 #[test]

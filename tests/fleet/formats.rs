@@ -1,18 +1,71 @@
 //! What an earlier release stored, in Consul and on a follower's disk, must still be read whole.
 
 use std::fs;
-use std::os::unix::fs::symlink;
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::sync::Arc;
 
 use onceload::deploy::{Deployments, Release};
-use onceload::fleet::{Error, Fleet, Follower};
+use onceload::fleet::{Error, Fleet, Follower, Seal};
 
 use crate::cluster::{eventually, free_port};
-use crate::machine::{Machine, Shell};
+use crate::machine::{Machine, Shell, start};
 use crate::stand_in::StandIn;
 
 const KEYS_V1: &str = include_str!("../fixtures/formats/fleet-keys-v1.tsv");
 const MEMORY_V1: &str = include_str!("../fixtures/formats/fleet-memory-v1.json");
+/// The same version, with the fields that came with seals.
+const SEALED_MEMORY_V1: &str = include_str!("../fixtures/formats/fleet-memory-v1-sealed.json");
+const SEAL_V1: &str = include_str!("../fixtures/formats/fleet-seal-v1.json");
+
+/// Adds the release that the samples of a seal and of a sealed memory describe.
+fn add_sample(machine: &Machine) {
+    machine.add(
+        "web/91cc",
+        &[("manifests/site.pp", "include ntp\n"), ("bin/version", "é"), ("a b", "")],
+    );
+    let path = |path| machine.path("releases/web/91cc").join(path);
+    fs::create_dir(path("modules")).and(symlink("../a b", path("bin/link"))).unwrap();
+    fs::set_permissions(path("bin/version"), fs::Permissions::from_mode(0o755)).unwrap();
+    fs::write(path(".onceload-seal"), SEAL_V1).unwrap();
+}
+
+#[test]
+fn a_seal_of_version_1_matches_its_release() {
+    let machine = Machine::new();
+    add_sample(&machine);
+    Seal::verify(machine.path("releases/web/91cc")).unwrap();
+    assert!(restore(&machine, SEALED_MEMORY_V1).unwrap().pin("production").is_some());
+    machine.write("releases/web/91cc/a b", "other");
+    machine.seal("web/91cc");
+    assert!(restore(&machine, SEALED_MEMORY_V1).unwrap().pin("production").is_none());
+}
+
+#[test]
+#[ignore = "needs Consul"]
+fn what_was_served_with_no_seal_goes_on_being_served_and_nothing_else_is_taken_without_one() {
+    let (consul, shell, machine) = start();
+    let unseal =
+        |release| fs::remove_file(machine.path(&format!("releases/{release}/.onceload-seal")));
+    unseal("r1").and(unseal("r2")).unwrap();
+    symlink(machine.path("releases/r1"), machine.path("environments/production")).unwrap();
+    let key = r#"{"version":1,"deploy":{"release":"r1","code_id":"r1"},"change":{"id":"0c1d5e9a33f2b647"}}"#;
+    consul.put("kv/onceload/environments/production", key);
+    for _ in 0..2 {
+        let _follower = machine.follow(&shell, "one", &["--exec", "touch ran"]);
+        shell.until_current(1).says(&["production\tr1\tcurrent"]);
+    }
+    assert!(!machine.path("ran").exists());
+
+    let _follower = machine.follow(&shell, "one", &[]);
+    for release in ["r2", "r1"] {
+        shell.publish(&format!("deploy production {release}"));
+        shell.until_status_has(&format!(
+            "r1\tfailed: the release {release} is refused: it has no seal"
+        ));
+    }
+    machine.seal("r1");
+    shell.until_current(1);
+}
 
 #[test]
 fn the_keys_of_version_1_are_read() {
@@ -51,7 +104,7 @@ fn restore(machine: &Machine, memory: &str) -> Result<Arc<Deployments<()>>, Erro
 #[test]
 fn the_memory_of_version_1_is_served_with_no_consul() {
     let machine = Machine::new();
-    machine.add("web/91cc", &[]);
+    fs::create_dir_all(machine.path("releases/web/91cc")).unwrap();
     let pinned = restore(&machine, MEMORY_V1).unwrap().pin("production").unwrap();
     assert_eq!((pinned.code_id(), pinned.index()), ("91cc", 42));
     assert_eq!(pinned.release().path(), machine.path("releases/web/91cc"));
@@ -76,6 +129,7 @@ fn a_memory_that_cannot_be_read_is_an_error_and_is_kept() {
 fn a_switch_that_version_1_left_unfinished_is_finished() {
     let machine = Machine::new();
     machine.add("web/91cc", &[("manifests/site.pp", "")]);
+    fs::remove_file(machine.path("releases/web/91cc/.onceload-seal")).unwrap();
     let link = |release, name| {
         symlink(machine.path("releases").join(release), machine.path("environments").join(name))
     };

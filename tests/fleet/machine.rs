@@ -55,6 +55,12 @@ impl Shell {
         self.run("status --wait 90").exits(0);
     }
 
+    /// Waits until the fleet is current with that many followers.
+    #[track_caller]
+    pub fn until_current(&self, followers: usize) -> Ran {
+        self.run(&format!("status --wait 90 --followers {followers}")).exits(0)
+    }
+
     /// Waits until the status has `text` and the fleet is not current.
     #[track_caller]
     pub fn until_status_has(&self, text: &str) -> Ran {
@@ -126,6 +132,20 @@ impl Machine {
 
     pub fn read(&self, path: &str) -> String {
         fs::read_to_string(self.path(path)).unwrap_or_default()
+    }
+
+    pub fn write(&self, path: &str, text: &str) {
+        fs::write(self.path(path), text).unwrap();
+    }
+
+    /// Seals a release again, after a change.
+    pub fn seal(&self, release: &str) {
+        Seal::write(self.path("releases").join(release)).unwrap();
+    }
+
+    #[track_caller]
+    pub fn until_exists(&self, path: &str) {
+        eventually(path, || self.path(path).exists().then_some(()));
     }
 
     #[track_caller]

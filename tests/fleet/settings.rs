@@ -60,6 +60,7 @@ fn a_wrong_variable_is_named_and_not_quoted() {
         (&plain, "CONSUL_HTTP_TOKEN_FILE", SECRET),
         (&plain, "CONSUL_HTTP_TOKEN_FILE", file),
         (&plain, "CONSUL_HTTP_SSL", "yes"),
+        (&plain, "CONSUL_NAMESPACE", &format!("a&token={SECRET}")),
         (&tls, "CONSUL_CACERT", file),
         (&tls, "CONSUL_CAPATH", machine.path("environments").to_str().unwrap()),
         (&tls, "CONSUL_CLIENT_KEY", file),
@@ -113,6 +114,8 @@ fn a_query_that_ends_early_with_no_change_is_followed_by_one_that_does_not_block
         <[bool; 4]>::try_from(queries.map(|it| it.contains("&index=42")).collect::<Vec<_>>()).ok()
     });
     assert_eq!(blocks, [false, true, false, true]);
+    // Consul adds up to a sixteenth, and some agents end a request after 30 seconds.
+    assert!(consul.requests.lock().unwrap().iter().any(|it| it.contains("&wait=20001ms")));
 }
 
 #[test]
@@ -126,7 +129,35 @@ fn a_follower_does_not_start_on_directories_that_it_cannot_keep() {
     refused("follow --node a --releases releases --environments nowhere", "use nowhere");
     refused("follow --node a --releases . --environments environments", "must lie outside");
     refused("follow --node a/b --releases releases --environments environments", "node's name");
+    let with_server =
+        "follow --node a --releases releases --environments environments --puppetserver";
+    refused(&format!("{with_server} puppet:8140"), "Puppet Server's URL");
+    refused(&format!("{with_server} https://127.0.0.1:1 --puppetserver-cacert no"), "authority");
     let _first = machine.follow(&shell, "one", &[]);
     machine.until_logged("keeping the links");
     refused("follow --node a --releases releases --environments environments", "another follower");
+}
+
+#[test]
+fn a_listing_that_consul_has_filtered_is_no_answer() {
+    let headers = "X-Consul-Index: 1\r\nX-Consul-Results-Filtered-By-ACLs: true\r\n";
+    let consul = StandIn::start(|_| reply("200 OK", headers, "[]"));
+    for line in ["list", "status"] {
+        Shell::at(&consul.address).run(line).exits(2).says(&["its ACLs hide some of the keys"]);
+    }
+}
+
+#[test]
+fn every_request_names_the_namespace_and_the_partition() {
+    let (consul, machine) = (StandIn::with_keys(""), Machine::new());
+    let shell =
+        Shell::at(&consul.address).with("CONSUL_NAMESPACE", "ops").with("CONSUL_PARTITION", "eu-1");
+    shell.run("list").exits(0).says(&["nothing has been published"]);
+    shell.run("deploy production r1").exits(2);
+    let _follower = machine.follow(&shell, "one", &[]);
+    machine.until_logged("not reporting");
+    let requests = consul.requests.lock().unwrap().clone();
+    assert!(requests.iter().all(|it| it.contains("ns=ops&partition=eu-1 HTTP")), "{requests:?}");
+    let transaction = requests.iter().find(|it| it.starts_with("PUT /v1/txn?ns=")).unwrap();
+    assert_eq!(transaction.matches(r#""Namespace":"ops","Partition":"eu-1""#).count(), 2);
 }

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 pub struct StandIn {
     pub address: String,
-    /// The first line and the headers of each request.
+    /// The first line, the headers and the body of each request.
     pub requests: Arc<Mutex<Vec<String>>>,
 }
 
@@ -27,9 +27,10 @@ impl StandIn {
                 let lines = reader.by_ref().lines().map_while(Result::ok);
                 let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
                 let length = head.iter().find_map(|line| line.strip_prefix("content-length: "));
-                drop(reader.read_exact(&mut vec![0; length.map_or(0, |it| it.parse().unwrap())]));
+                let mut body = vec![0; length.map_or(0, |it| it.parse().unwrap())];
+                drop(reader.read_exact(&mut body));
                 let head = head.join("\n");
-                seen.lock().unwrap().push(head.clone());
+                seen.lock().unwrap().push(format!("{head}\n{}", String::from_utf8_lossy(&body)));
                 drop((&stream).write_all(answer(&head).as_bytes()));
             }
         });

@@ -5,6 +5,7 @@
 //!    and whether JRuby must restart. So a crash cannot leave a server on old code unnoticed.
 //! 3. The mark goes when the server has taken up the switch and the hook has succeeded.
 
+use std::io;
 use std::sync::Arc;
 
 use super::directory::Directory;
@@ -32,18 +33,27 @@ pub(in crate::fleet) struct Admitted {
 impl LinkTarget {
     pub(in crate::fleet) fn new(links: Links, releases: Releases) -> Result<Self, Error> {
         let directory = Directory::open(&links.directory, releases)?;
-        let mut memory = Memory::open(&directory.memory(), || directory.links())?;
-        if links.server.is_none() {
-            memory.forget_ruby();
-        } else {
-            // The server has yet to take up an unfinished switch, so its Ruby counts as new.
-            let finished =
-                directory.links().into_iter().filter(|it| !directory.is_unfinished(&it.0));
-            memory.change_ruby(|ruby| {
-                finished.for_each(|(name, _)| ruby.assume(&name, &directory.link(&name)));
-            });
+        let memory = Memory::open(&directory.memory(), || directory.links())?;
+        let mut target = Self { links, directory, memory, stamps: Stamps::default() };
+        match target.links.server {
+            Some(_) => target
+                .meet_server()
+                .map_err(|why| Error::file(&target.links.directory)(io::Error::other(why)))?,
+            None => target.memory.forget_ruby(),
         }
-        Ok(Self { links, directory, memory, stamps: Stamps::default() })
+        Ok(target)
+    }
+
+    /// Takes the server to have the Ruby of each finished switch. A server that is new to the
+    /// follower may have anything else in its cache.
+    fn meet_server(&mut self) -> Result<(), Problem> {
+        let (directory, is_new) = (&self.directory, !self.memory.has_ruby());
+        let mut finished = self.names();
+        finished.retain(|name| !directory.is_unfinished(name));
+        self.memory.change_ruby(|ruby| {
+            finished.iter().for_each(|name| ruby.assume(name, &directory.link(name)));
+        });
+        finished.iter().filter(|_| is_new).try_for_each(|name| self.mark_unfinished(name))
     }
 
     pub(in crate::fleet) fn server(&self) -> Option<&PuppetServer> {
@@ -100,28 +110,42 @@ impl LinkTarget {
         self.memory.save().map_err(|error| error.to_string())
     }
 
-    /// Tells the server, and calls the hook.
-    fn finish(&mut self, wanted: &Wanted) -> Result<(), Problem> {
+    /// Tells the server and calls the hook, if the switch is unfinished.
+    fn announce(&mut self, wanted: &Wanted) -> Result<(), Problem> {
         let (name, root) = (&wanted.name, &self.directory.releases.root);
         let path = wanted.release().map(|release| root.join(release));
         let is_unfinished = self.directory.is_unfinished(name);
-        if let Some(server) = &self.links.server {
+        let needs_restart = self.memory.needs_restart();
+        if let Some(server) = self.links.server.as_ref().filter(|_| is_unfinished || needs_restart)
+        {
             // A flush before the restart would give compiles the new manifests with the old Ruby.
-            if self.memory.needs_restart() {
+            if needs_restart {
                 server.restart_jruby()?;
                 self.memory.change_ruby(|ruby| ruby.needs_restart = false);
             } else {
                 server.flush(name)?;
             }
-            if let Some(path) = path.as_ref().filter(|_| is_unfinished) {
-                server.confirm(name, path, root)?;
-            }
+            server.confirm(name, path.as_deref(), root)?;
         }
         if let Some(hook) = self.links.hook.as_ref().filter(|_| is_unfinished) {
             let switch = Switch { wanted, path: path.as_deref() };
             contain("the hook", || hook(&switch).map_err(|error| error.to_string()))?;
         }
         self.directory.set_unfinished(name, false)
+    }
+
+    fn finish(&mut self, wanted: &Wanted, admitted: Option<Admitted>) -> Result<(), Problem> {
+        self.stamps.set(&wanted.name, None);
+        self.announce(wanted).map_err(|problem| format!("the link is switched, but {problem}"))?;
+        let Some((release, Admitted { mut verified, .. })) = wanted.release().zip(admitted) else {
+            return Ok(());
+        };
+        // That can have taken minutes, and the hook itself may touch the release.
+        if !verified.stamp.is_unchanged() {
+            verified = self.directory.releases.verify(release, wanted, &self.memory)?;
+        }
+        self.stamps.set(&wanted.name, Some((release, verified.stamp)));
+        Ok(())
     }
 }
 
@@ -184,17 +208,8 @@ impl Target for LinkTarget {
         if !ready.is_empty() {
             self.directory.sync();
         }
-        let finish =
-            |((wanted, admitted), relinked): ((Arc<Wanted>, Self::Ready), Result<_, _>)| {
-                relinked?;
-                let stamp = admitted.map(|it| it.verified.stamp);
-                self.stamps.set(&wanted.name, None);
-                self.finish(&wanted)
-                    .map_err(|problem| format!("the link is switched, but {problem}"))?;
-                self.stamps.set(&wanted.name, wanted.release().zip(stamp));
-                Ok(())
-            };
-        ready.into_iter().zip(relinked).map(finish).collect()
+        let steps = ready.into_iter().zip(relinked);
+        steps.map(|((it, new), relinked)| relinked.and_then(|()| self.finish(&it, new))).collect()
     }
 
     fn settle(&mut self) -> Result<Vec<Displaced>, Error> {

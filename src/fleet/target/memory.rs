@@ -29,6 +29,7 @@ struct Contents {
     environments: BTreeMap<String, Obeyed>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     retired: BTreeMap<String, Obeyed>,
+    /// It is kept only while the follower has a Puppet Server.
     #[serde(skip_serializing_if = "Option::is_none")]
     ruby: Option<Ruby>,
 }
@@ -42,8 +43,7 @@ struct Obeyed {
     index: u64,
     change: String,
     /// When the key was published, or else when it was obeyed.
-    #[serde(default)]
-    time: u64,
+    time: Option<u64>,
     /// The ids of the keys before it, the latest first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     earlier: Vec<String>,
@@ -87,7 +87,7 @@ impl Memory {
     ) -> Result<Self, Error> {
         let found = |(name, release)| {
             let deploy = Some(Code { release, code_id: String::new() });
-            (name, Obeyed { deploy, time: wanted::now(), ..Obeyed::default() })
+            (name, Obeyed { deploy, time: Some(wanted::now()), ..Obeyed::default() })
         };
         let contents = match fs::read(path) {
             Ok(bytes) => Contents::parse(&bytes)
@@ -115,7 +115,7 @@ impl Memory {
 
     pub(super) fn all(&self) -> Vec<Wanted> {
         let wanted = |(name, it): (&String, &Obeyed)| {
-            let change = Change { id: it.change.clone(), time: Some(it.time), with: Vec::new() };
+            let change = Change { id: it.change.clone(), time: it.time, with: Vec::new() };
             let order = Order::Serve(it.deploy.clone()?);
             Some(Wanted { name: name.clone(), index: it.index, order, change })
         };
@@ -149,10 +149,7 @@ impl Memory {
         self.get(&wanted.name).is_some_and(|it| match &it.content {
             Some(content) => it.is_of(wanted) && !content.is_sealed,
             None if it.index > 0 => it.is_of(wanted),
-            None => {
-                self.release(&wanted.name) == wanted.release()
-                    && wanted.change.time <= Some(it.time)
-            }
+            None => self.release(&wanted.name) == wanted.release() && wanted.change.time <= it.time,
         })
     }
 
@@ -165,7 +162,7 @@ impl Memory {
         let Change { id, time, .. } = &wanted.change;
         let is_older = |it: &Obeyed| {
             let is_same_change = !id.is_empty() && *id == it.change;
-            let is_before = wanted.index < it.index && *time <= Some(it.time);
+            let is_before = wanted.index < it.index && *time <= it.time;
             !is_same_change && (is_before || it.earlier.contains(id))
         };
         wanted.fault().is_none() && self.get(&wanted.name).is_some_and(is_older)
@@ -183,12 +180,16 @@ impl Memory {
             deploy: wanted.code().cloned(),
             index: wanted.index,
             change: id.clone(),
-            time: time.unwrap_or_else(wanted::now),
+            time: Some(time.unwrap_or_else(wanted::now)),
             earlier: earlier.filter(|it| !it.is_empty() && it != id).take(HISTORY).collect(),
             content,
         };
         if new.deploy.is_some() { environments } else { retired }.insert(name.clone(), new);
         self.is_saved = false;
+    }
+
+    pub(super) fn has_ruby(&self) -> bool {
+        self.contents.ruby.is_some()
     }
 
     pub(super) fn needs_restart(&self) -> bool {

@@ -24,6 +24,10 @@ impl Stamp {
         Self { path: path.to_owned(), top: digest(path, 1), whole: digest(path, usize::MAX) }
     }
 
+    pub(super) fn is_unchanged(&self) -> bool {
+        self.whole == digest(&self.path, usize::MAX)
+    }
+
     pub(super) fn top_is_unchanged(&self) -> bool {
         self.top == digest(&self.path, 1)
     }
@@ -76,9 +80,9 @@ impl Stamps {
             if start < it.due {
                 return !it.stamp.top_is_unchanged();
             }
-            let whole = digest(&it.stamp.path, usize::MAX);
+            let is_unchanged = it.stamp.is_unchanged();
             it.due = start + start.elapsed() * rest;
-            whole != it.stamp.whole
+            !is_unchanged
         });
         changed.flat_map(|(_, it)| it.environments).collect()
     }
