@@ -168,4 +168,16 @@ fn tls_is_verified_both_ways_and_a_unix_socket_works() {
     ] {
         shell.run("list").exits(2).says(&[why]);
     }
+
+    // Consul stands in for a Puppet Server, and so answers that it has no such page.
+    let url = format!("https://127.0.0.1:{port}");
+    let files = ["consul-agent-ca", "dc1-cli-consul-0", "dc1-cli-consul-0-key"].map(file);
+    let [ca, cert, key] = files.each_ref().map(|path| path.to_str().unwrap());
+    let trust = ["--puppetserver", &url, "--puppetserver-cacert", ca];
+    let all = [&trust[..], &["--puppetserver-cert", cert, "--puppetserver-key", key]].concat();
+    for (flags, why) in [(&trust[..2], "UnknownIssuer"), (&all, "=production: 404")] {
+        let other = Machine::new();
+        let _follower = other.follow(&trusting, "two", flags);
+        other.until_logged(why);
+    }
 }
