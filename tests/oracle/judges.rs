@@ -86,7 +86,19 @@ impl Puppet {
         let row = |&(env, class): &(&Path, Option<&str>)| {
             [env.to_str(), class].into_iter().flatten().map(str::to_owned).collect()
         };
-        let rows: Vec<Row> = jobs.iter().map(row).collect();
+        self.compile_rows(jobs.iter().map(row).collect()).iter().map(compiled).collect()
+    }
+
+    /// For each environment and node, a digest of the catalog and its sources, or Puppet's error.
+    pub fn catalogs(self, jobs: &[(&Path, &str)]) -> Vec<Result<String, String>> {
+        let row = |(env, node): &(&Path, &str)| {
+            [env.to_str().unwrap(), "", node].map(str::to_owned).to_vec()
+        };
+        let digest = |answer: &Value| compiled(answer).map(|_| answer["digest"].to_string());
+        self.compile_rows(jobs.iter().map(row).collect()).iter().map(digest).collect()
+    }
+
+    fn compile_rows(self, rows: Vec<Row>) -> Vec<Value> {
         // Each process takes seconds to load Puppet, so there are few of them.
         let size = rows.len().div_ceil(rayon::current_num_threads()).max(20);
         let batch = |rows: &[Row]| {
@@ -95,7 +107,7 @@ impl Puppet {
             ran.exits(0).json()
         };
         let answers: Vec<_> = rows.par_chunks(size).flat_map(batch).collect();
-        assert_eq!(answers.len(), jobs.len());
-        answers.iter().map(compiled).collect()
+        assert_eq!(answers.len(), rows.len());
+        answers
     }
 }

@@ -28,6 +28,8 @@ pub struct Config {
     pub server_dir: Option<PathBuf>,
     /// This key has no flag.
     pub yaml_backends: Vec<String>,
+    /// This key has no flag.
+    pub hostname_facts: Vec<String>,
     pub no_index: bool,
     pub assume_unchanged: bool,
     pub reachable_from: Vec<String>,

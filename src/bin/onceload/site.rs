@@ -38,6 +38,7 @@ pub fn builder(env: &Path, options: &Options) -> Builder {
     let builder = (config.includers.iter())
         .fold(builder, |builder, (function, class)| builder.includer(function, &class.0));
     let builder = config.yaml_backends.iter().fold(builder, Builder::yaml_backend);
+    let builder = config.hostname_facts.iter().fold(builder, Builder::hostname_fact);
     let global = options.hiera_config.as_ref().map(|file| from_env_or_here(env, file));
     let builder = global
         .as_ref()

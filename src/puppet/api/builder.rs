@@ -122,6 +122,14 @@ impl<H> Builder<H> {
         self
     }
 
+    /// Declares that `fact`, such as `networking.hostname`, is always the first label of a node's
+    /// name. A data file that it chooses then [affects](Environment::affected) only the nodes that
+    /// could have that name.
+    pub fn hostname_fact(mut self, fact: impl Into<String>) -> Self {
+        self.settings.overrides.server.hostname_facts.push(fact.into());
+        self
+    }
+
     /// Whether the directory is one module's checkout, which may have any name, and not an
     /// environment. The module's name comes from its `metadata.json`.
     ///

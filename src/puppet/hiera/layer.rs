@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use super::config::{Config, Level};
 use super::interpolation::class_of;
 use super::listing::{self, Listed};
-use super::location::{Fit, Location};
+use super::location::{Fit, HostName, Location};
 use super::outline::{Outline, Role};
 use super::{CONFIG, Owner, data, has_data_extension};
 use crate::puppet::error::{Error, Result, unless_lasting};
@@ -195,8 +195,12 @@ impl Layer {
         fits.all(|it| self.sources[it.1].tag == Some(tag)).then_some((tag, best == Fit::Unlikely))
     }
 
-    /// The names of the only nodes that read `file`. `None` if any node might.
-    pub(crate) fn nodes_reading(&self, file: &Path) -> Option<Vec<String>> {
+    /// The only hosts that read `file`. `None` if any might.
+    pub(crate) fn hosts_reading(
+        &self,
+        file: &Path,
+        hostname_facts: &[String],
+    ) -> Option<Vec<HostName>> {
         let fits = self.fits(file);
         let least = fits.first()?.0.min(Fit::SomeNodes);
         // A folder that one level names is no value of another's variable, such as `%{site}`.
@@ -205,7 +209,7 @@ impl Layer {
             fits.iter().filter(|(fit, _)| *fit >= least).map(|it| (it.0, &self.sources[it.1]));
         let deepest = fits.clone().map(|(_, source)| depth(source)).max()?;
         let fits = fits.filter(|(fit, source)| *fit != Fit::SomeNodes || depth(source) == deepest);
-        fits.map(|(_, source)| source.location.node_of(file)).collect()
+        fits.map(|(_, source)| source.location.host_of(file, hostname_facts)).collect()
     }
 
     /// The folders in or below which its data lies, and the data files that it names in full.
@@ -292,9 +296,9 @@ impl Layer {
                             && !is_declared
                             && location.rest.is_empty()
                             && is_absent(base)?;
-                    let node = location.only_variable.clone().filter(|_| location.names_node());
+                    let variables = location.variables.clone();
                     if is_in_sight
-                        && seen.insert((base.clone(), location.rest.clone(), node, function))
+                        && seen.insert((base.clone(), location.rest.clone(), variables, function))
                     {
                         self.sources.push(Source { location, tag, level: Some(number) });
                     }

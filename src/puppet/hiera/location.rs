@@ -8,7 +8,16 @@ use crate::puppet::fs::path;
 use crate::puppet::syntax::HOLE;
 
 /// The variables that hold the name by which a node's definition is chosen.
-const NODE_NAMES: [&str; 3] = ["trusted.certname", "clientcert", "facts.clientcert"];
+const NODE_NAMES: [&str; 2] = ["trusted.certname", "clientcert"];
+/// Puppet sets this to the first label of that name.
+const FIRST_LABEL: &str = "trusted.hostname";
+
+/// What a data file's path says of the name of the one host that reads it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum HostName {
+    Whole(String),
+    FirstLabel(String),
+}
 
 /// How well a file fits a hierarchy.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -29,8 +38,8 @@ pub(super) struct Location {
     pub rest: String,
     /// `None` if `rest` is past understanding, and so may match anything.
     glob: Option<Glob>,
-    /// The variable, if that is all that varies.
-    pub only_variable: Option<String>,
+    /// The variable of each hole, or none if some hole is no variable.
+    pub variables: Vec<String>,
 }
 
 impl Location {
@@ -43,12 +52,14 @@ impl Location {
         let segments: Vec<_> = rest.split('/').filter(|it| !matches!(*it, "" | ".")).collect();
         let rest = if is_glob { segments.join("/") } else { Glob::escape(&segments.join("/")) };
         let glob = Glob::new(&rest).filter(|_| !segments.contains(&".."));
-        let is_simple = rest.matches(['*', '?', '[', '{', '\\', HOLE]).count() == 1;
-        let variable = pieces(written).find_map(|(_, piece)| variable_of(piece));
+        let variables = pieces(written).filter_map(|(_, piece)| variable_of(piece));
+        let variables = Some(variables.map(|it| fact_name(it).to_owned()).collect::<Vec<_>>());
+        let variables =
+            variables.filter(|it| glob.is_some() && it.len() == rest.matches(HOLE).count());
         Self {
             base: path::clean(&directory.join(base)),
             rest: if glob.is_some() { rest } else { "*".to_owned() },
-            only_variable: variable.filter(|_| is_simple && glob.is_some()).map(str::to_owned),
+            variables: variables.unwrap_or_default(),
             glob,
         }
     }
@@ -68,18 +79,38 @@ impl Location {
         glob.matches_loosely(&rest).then_some(Fit::Unlikely)
     }
 
-    pub(super) fn names_node(&self) -> bool {
-        self.only_variable.as_deref().is_some_and(|it| NODE_NAMES.contains(&it))
-    }
-
-    /// The one node for which it reads `file`, if it goes by the node's name.
-    pub(super) fn node_of(&self, file: &Path) -> Option<String> {
-        let (before, after) = self.rest.split_once(HOLE).filter(|_| self.names_node())?;
-        Some(self.rest_of(file)?.strip_prefix(before)?.strip_suffix(after)?.to_lowercase())
+    /// The one host for which it reads `file`, if a segment of the path goes by the host's name alone.
+    /// `hostname_facts` are the facts that are the first label of that name.
+    pub(super) fn host_of(&self, file: &Path, hostname_facts: &[String]) -> Option<HostName> {
+        let is_label =
+            |it: &str| it == FIRST_LABEL || hostname_facts.iter().any(|fact| fact_name(fact) == it);
+        let mut holes = self.variables.iter().zip(self.rest.match_indices(HOLE));
+        let (variable, (at, _)) =
+            holes.find(|(it, _)| NODE_NAMES.contains(&&***it) || is_label(it))?;
+        let (before, after) = (&self.rest[..at], &self.rest[at + 1..]);
+        let is_fixed = |text: &str| !text.contains(['*', '?', '[', '{', '\\', HOLE]);
+        let rest = self.rest_of(file)?;
+        let segment = match is_fixed(before) {
+            true => rest.split('/').nth(before.matches('/').count())?,
+            false => {
+                rest.rsplit('/').nth(after.matches('/').count()).filter(|_| is_fixed(after))?
+            }
+        };
+        let (start, end) = (before.rsplit('/').next()?, after.split('/').next()?);
+        let name = segment.strip_prefix(start)?.strip_suffix(end)?.to_lowercase();
+        let host =
+            if is_label(variable) { HostName::FirstLabel(name) } else { HostName::Whole(name) };
+        (is_fixed(start) && is_fixed(end)).then_some(host)
     }
 
     fn rest_of(&self, file: &Path) -> Option<String> {
         let rest = String::from_utf8_lossy(path::below(&self.base, file)?);
         Some(rest.replace(std::path::MAIN_SEPARATOR, "/"))
     }
+}
+
+/// `x`, `::x` and `facts.x` are one fact.
+fn fact_name(variable: &str) -> &str {
+    let variable = variable.trim_start_matches("::");
+    variable.strip_prefix("facts.").unwrap_or(variable)
 }

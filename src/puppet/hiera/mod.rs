@@ -24,7 +24,7 @@ use rayon::prelude::*;
 pub(crate) use compare::{ChangedKeys, changed_keys};
 pub(crate) use interpolation::{class_of, root_of};
 pub(crate) use layer::{DataFile, Layer};
-pub(crate) use location::Fit;
+pub(crate) use location::{Fit, HostName};
 pub(crate) use outline::{Item, Outline, Role};
 
 use super::error::Result;

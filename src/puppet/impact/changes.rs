@@ -263,9 +263,9 @@ impl<'e> ChangeFinder<'e> {
         for layer in layers {
             self.is_placed = true;
             let changed = self.changed_keys(layer, change);
-            let hosts = layer.nodes_reading(path).filter(|_| layer.module.is_none());
+            let hosts = layer.hosts_reading(path, &self.layout.server.hostname_facts);
             let changes = if hosts.is_some() { &mut self.of_hosts } else { &mut self.changes };
-            changes.hosts.named.extend(hosts.into_iter().flatten().map(|name| (name, cause)));
+            hosts.into_iter().flatten().for_each(|host| changes.hosts.add(host, cause));
             let Some(changed) = changed else {
                 changes.exact(NameKind::Layer, layer.name(), cause);
                 changes.files_of_hosts.insert(path.to_owned());

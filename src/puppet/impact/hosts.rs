@@ -8,6 +8,7 @@ use super::changes::Cause;
 use super::name_graph::{Id, NameGraph};
 use super::regex::Regex;
 use crate::puppet::graph::usage::NameKind;
+use crate::puppet::hiera::HostName;
 
 /// Hosts that a change concerns, such as the one that reads a file of data.
 #[derive(Default)]
@@ -19,6 +20,13 @@ pub(super) struct Hosts {
 }
 
 impl Hosts {
+    pub(super) fn add(&mut self, host: HostName, cause: Cause) {
+        match host {
+            HostName::Whole(name) => self.named.insert(name, cause),
+            HostName::FirstLabel(label) => self.labelled.insert(label, cause),
+        };
+    }
+
     pub(super) fn first_cause(&self) -> Option<Cause> {
         self.named.values().chain(self.labelled.values()).next().copied()
     }

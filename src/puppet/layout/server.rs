@@ -14,6 +14,8 @@ pub(crate) struct Server {
     pub directory: Option<PathBuf>,
     /// Functions that read only `PATH.yaml` and the YAML files below `PATH`.
     pub yaml_backends: Vec<String>,
+    /// The facts that are the first label of a node's name.
+    pub hostname_facts: Vec<String>,
 }
 
 impl Server {

@@ -1,7 +1,7 @@
 use std::path::Path;
 
-use crate::puppet::hiera::Fit;
 use crate::puppet::hiera::location::Location;
+use crate::puppet::hiera::{Fit, HostName};
 
 const ROOT: &str = "/env[1]";
 
@@ -46,8 +46,8 @@ fn a_glob_is_rubys() {
 #[test]
 fn only_the_certificates_name_ties_a_file_to_a_node() {
     let file = Path::new(ROOT).join("data/n-web1.yaml");
-    let node = |written| Location::new(Path::new(ROOT), written, false).node_of(&file);
-    assert_eq!(node("data/n-%{::trusted.certname}.yaml").as_deref(), Some("web1"));
+    let node = |written| Location::new(Path::new(ROOT), written, false).host_of(&file, &[]);
+    assert_eq!(node("data/n-%{::trusted.certname}.yaml"), Some(HostName::Whole("web1".into())));
     assert_eq!(node("data/n-%{facts.hostname}.yaml"), None);
     assert_eq!(node("data/%{a}-%{trusted.certname}.yaml"), None);
 }
