@@ -38,7 +38,8 @@ mod registry;
 mod sync;
 
 pub use registry::{
-    BuildContext, BuildName, Error, Iter, Key, KeyedRegistry, Registry, Wait, waits,
+    BuildContext, BuildName, Error, Failure, Iter, Key, KeyedRegistry, LiveRegistry, Registry,
+    Wait, waits,
 };
 #[cfg(feature = "rayon")]
 pub use registry::{Isolate, isolate};

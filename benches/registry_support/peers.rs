@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 
 /// A kind of key that every peer accepts.
 pub trait Key:
-    onceload::Key + Hash + Eq + Sync + ToOwned<Owned: Hash + Eq + Clone + Send + Sync> + 'static
+    onceload::Key + Hash + Eq + Send + Sync + ToOwned<Owned: Hash + Eq + Clone + Send + Sync> + 'static
 {
     const KIND: &'static str;
 
@@ -37,6 +37,14 @@ impl Key for Path {
     fn samples(count: usize) -> Vec<PathBuf> {
         let path = |name: String| format!("/srv/code/{}.pp", name.replace("::", "/")).into();
         str::samples(count).into_iter().map(path).collect()
+    }
+}
+
+impl Key for PathBuf {
+    const KIND: &'static str = "PathBuf";
+
+    fn samples(count: usize) -> Vec<PathBuf> {
+        Path::samples(count)
     }
 }
 

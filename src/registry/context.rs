@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use super::build::Build;
 use super::sync::per_thread;
+use super::uses::Uses;
 
 per_thread! {
     // With no destructor this outlives every other thread-local, whose destructors may run
@@ -16,7 +17,8 @@ per_thread! {
         const { ManuallyDrop::new(RefCell::new(BuildContext::none())) };
 }
 
-/// Carries a build to another thread or task, so that cycles through it are seen.
+/// Carries a build to another thread or task, so that cycles through it are seen, and the keys of
+/// a [`LiveRegistry`](super::LiveRegistry) that it looks up count as used by the build.
 ///
 /// A lookup counts as a build's if it is made by the builder itself, or inside [`run`](Self::run)
 /// or `wrap` (feature `async`) of the build's context. Use a context for work that the builder
@@ -64,6 +66,10 @@ impl BuildContext {
         work()
     }
 
+    pub(super) fn of(build: &Arc<Build>) -> Self {
+        Self(Some(Arc::clone(build)))
+    }
+
     /// Makes this the current context until the guard is dropped. No guard may cross an `await`.
     pub(super) fn enter(self) -> Entered {
         Entered(CURRENT.with(|current| current.replace(self)).0)
@@ -78,11 +84,23 @@ impl BuildContext {
     pub(super) fn running(&self) -> Option<&Arc<Build>> {
         self.0.as_ref().filter(|build| build.is_running())
     }
+
+    /// Where the build's uses are recorded, if they are.
+    #[inline]
+    pub(super) fn uses(&self) -> Option<&Arc<Uses>> {
+        self.0.as_ref()?.uses.as_ref()
+    }
+
+    /// [`uses`](Self::uses) of the current context.
+    #[inline]
+    pub(super) fn current_uses() -> Option<Arc<Uses>> {
+        CURRENT.with(|current| current.borrow().uses().cloned())
+    }
 }
 
 impl fmt::Debug for BuildContext {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("BuildContext").field(&self.running().map(|build| build.name())).finish()
+        f.debug_tuple("BuildContext").field(&self.running().map(|build| build.name.show())).finish()
     }
 }
 

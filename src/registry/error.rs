@@ -1,5 +1,6 @@
 //! Why a lookup gave no value.
 
+use std::sync::Arc;
 use std::time::Duration;
 use std::{fmt, io};
 
@@ -33,7 +34,7 @@ pub enum Error {
     /// and its use of an executor in [`BuildContext::none`](super::BuildContext::none).
     ///
     /// Its I/O kind is [`Deadlock`](io::ErrorKind::Deadlock).
-    #[error("builds wait for each other in a cycle: {}", Ring(builds))]
+    #[error("builds wait for each other in a cycle: {}{}", Ring(builds), hint(*on_rayon_worker))]
     #[non_exhaustive]
     Cycle {
         /// Every name on the cycle, once, starting with the one that was asked for. Each needs
@@ -41,6 +42,9 @@ pub enum Error {
         names: Vec<String>,
         /// The same, with their labels.
         builds: Vec<BuildName>,
+        /// Whether the lookup ran on a worker of rayon's, in which case the message points to
+        /// `isolate`. Always `false` without the feature `rayon`.
+        on_rayon_worker: bool,
     },
 
     /// The lookup reached the [wait limit](super::KeyedRegistry::with_wait_limit). The build goes on.
@@ -70,7 +74,11 @@ impl Error {
     }
 
     pub(super) fn cycle(builds: Vec<BuildName>) -> Self {
-        Self::Cycle { names: builds.iter().map(BuildName::bare).collect(), builds }
+        #[cfg(feature = "rayon")]
+        let on_rayon_worker = rayon::current_thread_index().is_some();
+        #[cfg(not(feature = "rayon"))]
+        let on_rayon_worker = false;
+        Self::Cycle { names: builds.iter().map(BuildName::bare).collect(), builds, on_rayon_worker }
     }
 
     pub(super) fn timed_out(build: BuildName, limit: Duration, waits: Vec<Wait>) -> Self {
@@ -86,6 +94,43 @@ impl From<Error> for io::Error {
             Error::TimedOut { .. } => io::ErrorKind::TimedOut,
         };
         Self::new(kind, error)
+    }
+}
+
+/// Why [`get_or_try_init_shared`](super::KeyedRegistry::get_or_try_init_shared) gave no value.
+///
+/// It displays as the error that it holds.
+#[derive(Debug, PartialEq, Eq, Hash, thiserror::Error)]
+pub enum Failure<E> {
+    /// A builder failed: the caller's own, or the one that it waited for.
+    #[error(transparent)]
+    Build(Arc<E>),
+    /// The lookup met a cycle, or reached the wait limit.
+    #[error(transparent)]
+    Lookup(#[from] Error),
+}
+
+impl<E> Failure<E> {
+    pub(super) fn wrap<V>(built: Result<V, E>) -> Result<V, Self> {
+        built.map_err(|error| Self::Build(Arc::new(error)))
+    }
+}
+
+// Deriving it would ask for `E: Clone`.
+impl<E> Clone for Failure<E> {
+    fn clone(&self) -> Self {
+        match self {
+            Self::Build(error) => Self::Build(Arc::clone(error)),
+            Self::Lookup(error) => Self::Lookup(error.clone()),
+        }
+    }
+}
+
+fn hint(on_rayon_worker: bool) -> &'static str {
+    if on_rayon_worker {
+        " (found on a rayon worker: if a builder uses rayon, wrap that work in `onceload::isolate`)"
+    } else {
+        ""
     }
 }
 

@@ -14,12 +14,13 @@
 //!    never disagree. `get` waits for nothing.
 //! 5. Removal has the table to itself, and leaves an empty cell among the settled ones.
 
+use std::mem;
 use std::ops::Range;
-use std::{iter, mem};
 
+use super::cells::{Cells, wait_for};
 use super::index::{Guess, Index, MAX_NUMBER};
 use super::sync::Ordering::{Acquire, Relaxed, Release};
-use super::sync::{AtomicU32, AtomicUsize, OnceCell, spin};
+use super::sync::{AtomicU32, AtomicUsize, OnceCell};
 
 const LEVELS: usize = u32::BITS as usize;
 
@@ -44,15 +45,14 @@ struct Numbers {
 
 struct Level<S, V> {
     index: Index,
-    cells: Box<[OnceCell<Entry<S, V>>]>,
+    cells: Cells<Entry<S, V>>,
 }
 
 pub(super) struct Entry<S, V> {
     /// Kept so that growth never calls the key's `Hash`.
     pub hash: u32,
     pub key: S,
-    /// Boxed, so that a level's unused part costs the same whatever the size of `V`.
-    pub value: Box<V>,
+    pub value: V,
 }
 
 impl<S, V> Front<S, V> {
@@ -81,7 +81,7 @@ impl<S, V> Front<S, V> {
     #[inline(never)]
     pub(super) fn search(&self, hash: u32, is: impl Fn(&S) -> bool) -> Option<(u32, &V)> {
         self.index()?.find(hash, |number| {
-            self.entry(number).filter(|entry| is(&entry.key)).map(|entry| (number, &*entry.value))
+            self.entry(number).filter(|entry| is(&entry.key)).map(|entry| (number, &entry.value))
         })
     }
 
@@ -97,7 +97,7 @@ impl<S, V> Front<S, V> {
     #[inline]
     pub(super) fn entry(&self, number: u32) -> Option<&Entry<S, V>> {
         let (depth, place) = locate(number)?;
-        self.levels[depth].get()?.cells.get(place)?.get()
+        self.levels[depth].get()?.cells.get(place)
     }
 
     /// Adds an entry whose key is not in the table.
@@ -116,7 +116,7 @@ impl<S, V> Front<S, V> {
             self.newest.fetch_max(depth, Release);
         }
         level.index.insert(entry.hash, number);
-        &level.cells[number as usize - level.cells.len()].get_or_init(|| entry).value
+        &level.cells.fill((number ^ (1 << depth)) as usize, entry).value
     }
 
     #[inline]
@@ -126,9 +126,9 @@ impl<S, V> Front<S, V> {
 
     #[cold]
     fn new_level(&self, first: u32) -> Level<S, V> {
-        let cells = iter::repeat_with(OnceCell::new).take(first as usize).collect();
-        let earlier =
-            self.settle(first - 1).filter_map(|number| Some((self.entry(number)?.hash, number)));
+        let cells = Cells::new(first as usize);
+        self.settle(first - 1);
+        let earlier = self.levels.iter().map_while(OnceCell::get).flat_map(Level::hashes);
         Level { index: Index::new(2 * first as usize, earlier), cells }
     }
 
@@ -137,7 +137,7 @@ impl<S, V> Front<S, V> {
         let settled = self.numbers.settled.load(Acquire);
         if settled < last {
             for (depth, place) in (settled + 1..=last).filter_map(locate) {
-                wait_for(&wait_for(&self.levels[depth]).cells[place]);
+                wait_for(&self.levels[depth]).cells.wait(place);
             }
             self.numbers.settled.fetch_max(last, Release);
         }
@@ -145,17 +145,27 @@ impl<S, V> Front<S, V> {
     }
 }
 
+impl<S, V> Level<S, V> {
+    /// The hash and the number of each entry that it stores.
+    fn hashes(&self) -> impl Iterator<Item = (u32, u32)> {
+        let first = self.cells.len();
+        (0..first).filter_map(move |it| Some((self.cells.get(it)?.hash, (first + it) as u32)))
+    }
+}
+
 /// Removal.
 impl<S, V> Front<S, V> {
     pub(super) fn entry_mut(&mut self, number: u32) -> Option<&mut Entry<S, V>> {
-        self.cell_mut(number)?.get_mut()
+        let (depth, place) = locate(number)?;
+        self.levels[depth].get_mut()?.cells.get_mut(place)
     }
 
     /// Leaves a hole, and the other entries' numbers as they are.
     pub(super) fn remove(&mut self, number: u32) -> Option<Entry<S, V>> {
         // Settling first means that nobody will wait for the hole.
         let (newest, _) = locate(self.numbers().last()?)?;
-        let entry = self.cell_mut(number)?.take()?;
+        let (depth, place) = locate(number)?;
+        let entry = self.levels[depth].get_mut()?.cells.take(place)?;
         self.levels[newest].get_mut()?.index.remove(entry.hash, number);
         self.holes += 1;
         Some(entry)
@@ -173,19 +183,8 @@ impl<S, V> Front<S, V> {
 
     pub(super) fn into_entries(self) -> impl Iterator<Item = Entry<S, V>> {
         let levels = self.levels.into_iter().filter_map(OnceCell::into_inner);
-        levels.flat_map(|level| level.cells).filter_map(OnceCell::into_inner)
+        levels.flat_map(|level| level.cells.into_items())
     }
-
-    fn cell_mut(&mut self, number: u32) -> Option<&mut OnceCell<Entry<S, V>>> {
-        let (depth, place) = locate(number)?;
-        self.levels[depth].get_mut()?.cells.get_mut(place)
-    }
-}
-
-/// Waits for another publisher, which most often needs less time than a sleep would take. Without
-/// the spin, two threads take 1.6 times as long to fill a small table.
-fn wait_for<T>(cell: &OnceCell<T>) -> &T {
-    spin(|| cell.get()).unwrap_or_else(|| cell.wait())
 }
 
 /// The level that stores entry `number`, and its place there. There is no entry 0.
@@ -208,7 +207,7 @@ mod tests {
             let get = |front: &Front<_, _>, n| front.get(hash(n), |key| *key == n).copied();
             let publish = |front: &Front<_, _>, n| {
                 assert_eq!(get(front, n), None);
-                front.publish(Entry { hash: hash(n), key: n, value: Box::new(n) });
+                front.publish(Entry { hash: hash(n), key: n, value: n });
             };
             (1..=200).for_each(|n| publish(&front, n));
             for n in (3..=200).step_by(3) {

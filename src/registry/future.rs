@@ -1,15 +1,19 @@
 //! Async builders, and contexts for tasks.
 
+use std::convert::identity;
 use std::future::poll_fn;
 use std::pin::{Pin, pin};
+use std::sync::Arc;
 use std::task::{Context, Poll};
 
-use super::KeyedRegistry;
 use super::alarm::Alarm;
 use super::context::BuildContext;
-use super::error::Error;
+use super::error::{Error, Failure};
 use super::key::Key;
-use super::lookup::Turn;
+use super::keyed::KeyedRegistry;
+use super::live::LiveRegistry;
+use super::lookup::{Lookup, Store, Turn};
+use super::sharing::Sharing;
 use super::waiter::Waiter;
 
 impl<K: ?Sized + Key, V> KeyedRegistry<K, V> {
@@ -47,15 +51,15 @@ impl<K: ?Sized + Key, V> KeyedRegistry<K, V> {
         key: &K,
         build: impl FnOnce() -> F,
     ) -> Result<&V, Error> {
-        match self.get(key) {
-            Some(value) => Ok(value),
-            None => self.build_or_suspend(key, build, Ok).await,
+        match self.tables().find(key) {
+            Ok(value) => Ok(value),
+            Err(hash) => self.lookup(key, hash).run_async(None, build, Ok).await,
         }
     }
 
     /// Like [`get_or_init_async`](Self::get_or_init_async), for a builder that can fail.
     ///
-    /// A failure is not remembered. To share one, make it the value.
+    /// A failure is not remembered. To keep one, make it the value.
     ///
     /// # Errors
     ///
@@ -70,35 +74,127 @@ impl<K: ?Sized + Key, V> KeyedRegistry<K, V> {
         key: &K,
         build: impl FnOnce() -> F,
     ) -> Result<&V, E> {
-        match self.get(key) {
-            Some(value) => Ok(value),
-            None => self.build_or_suspend(key, build, |built| built).await,
+        match self.tables().find(key) {
+            Ok(value) => Ok(value),
+            Err(hash) => self.lookup(key, hash).run_async(None, build, identity).await,
         }
     }
 
-    /// It takes `to_result`, since wrapping the builder in another future would double its size.
-    async fn build_or_suspend<E: From<Error>, F: Future>(
+    /// Like [`get_or_try_init_shared`](Self::get_or_try_init_shared), for an async builder.
+    /// [`get_or_init_async`](Self::get_or_init_async) says how the future behaves.
+    ///
+    /// # Errors
+    ///
+    /// [`Failure::Build`] with the error of `build`, or of the build that this call waited for.
+    /// [`Failure::Lookup`] with one of `get_or_init_async`'s.
+    ///
+    /// # Panics
+    ///
+    /// A panic in `build` reaches the caller, and leaves the name free to be built again.
+    #[inline]
+    pub async fn get_or_try_init_shared_async<
+        E: Send + Sync + 'static,
+        F: Future<Output = Result<V, E>>,
+    >(
         &self,
         key: &K,
         build: impl FnOnce() -> F,
+    ) -> Result<&V, Failure<E>> {
+        match self.tables().find(key) {
+            Ok(value) => Ok(value),
+            Err(hash) => self.lookup(key, hash).run_async(Sharing::ON, build, Failure::wrap).await,
+        }
+    }
+}
+
+impl<K: ?Sized + Key + Send + Sync + 'static, V: Send + Sync + 'static> LiveRegistry<K, V> {
+    /// Like [`get_or_init`](Self::get_or_init), for an async builder. The lookup starts when the
+    /// future is first polled. [`KeyedRegistry::get_or_init_async`] says how the future behaves.
+    ///
+    /// # Errors
+    ///
+    /// As for [`get_or_init`](Self::get_or_init).
+    pub async fn get_or_init_async<F: Future<Output = V>>(
+        &self,
+        key: &K,
+        build: impl FnOnce() -> F,
+    ) -> Result<Arc<V>, Error> {
+        match self.find(key) {
+            Ok(value) => Ok(value),
+            Err(hash) => self.lookup(key, hash).run_async(None, build, Ok).await,
+        }
+    }
+
+    /// Like [`get_or_try_init`](Self::get_or_try_init), for an async builder.
+    ///
+    /// # Errors
+    ///
+    /// As for [`get_or_try_init`](Self::get_or_try_init).
+    pub async fn get_or_try_init_async<E: From<Error>, F: Future<Output = Result<V, E>>>(
+        &self,
+        key: &K,
+        build: impl FnOnce() -> F,
+    ) -> Result<Arc<V>, E> {
+        match self.find(key) {
+            Ok(value) => Ok(value),
+            Err(hash) => self.lookup(key, hash).run_async(None, build, identity).await,
+        }
+    }
+
+    /// Like [`get_or_try_init_shared`](Self::get_or_try_init_shared), for an async builder.
+    ///
+    /// # Errors
+    ///
+    /// As for [`get_or_try_init_shared`](Self::get_or_try_init_shared).
+    pub async fn get_or_try_init_shared_async<
+        E: Send + Sync + 'static,
+        F: Future<Output = Result<V, E>>,
+    >(
+        &self,
+        key: &K,
+        build: impl FnOnce() -> F,
+    ) -> Result<Arc<V>, Failure<E>> {
+        match self.find(key) {
+            Ok(value) => Ok(value),
+            Err(hash) => self.lookup(key, hash).run_async(Sharing::ON, build, Failure::wrap).await,
+        }
+    }
+}
+
+impl<K: ?Sized + Key, S> Lookup<'_, K, S> {
+    /// It takes `to_result`, since wrapping the builder in another future would double its size.
+    async fn run_async<T, V, E: From<Error>, F: Future>(
+        mut self,
+        sharing: Option<&Sharing<E>>,
+        build: impl FnOnce() -> F,
         to_result: fn(F::Output) -> Result<V, E>,
-    ) -> Result<&V, E> {
-        let mut claim = match self.take_turn(key, Waiter::suspend).await? {
-            Turn::Built(value) => return Ok(value),
-            Turn::Build(claim) => claim,
+    ) -> Result<T, E>
+    where
+        S: Store<K, T, Value = V>,
+    {
+        let mut claim = match self.claim(S::IS_LIVE, sharing.is_some()) {
+            Ok(claim) => claim,
+            // Boxed, so that the many lookups which never wait have a smaller future.
+            Err(rival) => match Box::pin(self.wait(rival, sharing, Waiter::suspend)).await? {
+                Turn::Built(value) => return Ok(value),
+                Turn::Build(claim) => claim,
+            },
         };
+        if let Some(value) = self.store.find_or_reserve(self.key, claim.build()) {
+            return Ok(value);
+        }
         let built = {
             let context = claim.context();
             let future = pin!(Some(context.run(build)));
             let mut builder = Within { context, future };
             poll_fn(|task| {
-                claim.follow_caller(key)?;
+                claim.follow_caller(self.key)?;
                 builder.poll(task).map(Ok::<_, Error>)
             })
             .await
         };
         match built {
-            Ok(built) => Ok(claim.publish(Box::new(to_result(built)?))),
+            Ok(built) => claim.finish(self.store, sharing, to_result(built)),
             Err(cycle) => {
                 // The conversion is the user's code, and may ask for this name.
                 drop(claim);

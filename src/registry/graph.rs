@@ -54,6 +54,7 @@ pub(super) struct Edge {
 
 impl Edge {
     /// Adds the edge from a lookup to its own build, whose builder has not started.
+    #[inline]
     pub(super) fn to_new(from: BuildContext, to: Arc<Build>) -> Self {
         Self::add(Ends { from, to })
     }
@@ -63,19 +64,27 @@ impl Edge {
         let ends = Ends { from: BuildContext::current(), to: Arc::clone(to) };
         let mut waits = WAITS.lock();
         if let Some(ring) = ends.from.0.as_ref().and_then(|from| path(to, from, || ())) {
-            return Err(Error::cycle(ring.iter().map(|build| build.name()).collect()));
+            drop(waits);
+            if let Some(uses) = ends.from.uses() {
+                // The error depends on all that led these builds to ask for each other.
+                ring.iter().filter_map(|build| build.uses.as_ref()).for_each(|it| uses.include(it));
+            }
+            return Err(Error::cycle(ring.iter().map(|build| build.name.show()).collect()));
         }
         let mut edge = Self::add(ends.clone());
         edge.in_waits = Some(waits.add(ends));
         Ok(edge)
     }
 
+    #[inline(always)]
     fn add(ends: Ends) -> Self {
-        let in_builds = ends.from.0.as_ref().map(|from| {
-            let forward = from.edges.lock().needs.add(Arc::clone(&ends.to));
-            (forward, ends.to.edges.lock().needed_by.add(Arc::clone(from)))
-        });
+        let in_builds = ends.from.0.as_ref().map(|from| link(from, &ends.to));
         Self { ends, in_builds, in_waits: None }
+    }
+
+    /// The context of the lookup.
+    pub(super) fn caller(&self) -> &BuildContext {
+        &self.ends.from
     }
 
     pub(super) fn build(&self) -> &Arc<Build> {
@@ -90,15 +99,29 @@ impl Edge {
 }
 
 impl Drop for Edge {
+    #[inline(always)]
     fn drop(&mut self) {
-        if let (Some(from), Some((forward, backward))) = (&self.ends.from.0, self.in_builds) {
-            from.edges.lock().needs.remove(forward);
-            self.ends.to.edges.lock().needed_by.remove(backward);
+        if let (Some(from), Some(places)) = (&self.ends.from.0, self.in_builds) {
+            unlink(from, &self.ends.to, places);
         }
         if let Some(place) = self.in_waits {
-            WAITS.lock().remove(place);
+            leave_waits(place);
         }
     }
+}
+
+fn link(from: &Arc<Build>, to: &Arc<Build>) -> (Place, Place) {
+    let forward = from.edges.lock().needs.add(Arc::clone(to));
+    (forward, to.edges.lock().needed_by.add(Arc::clone(from)))
+}
+
+fn unlink(from: &Build, to: &Build, (forward, backward): (Place, Place)) {
+    from.edges.lock().needs.remove(forward);
+    to.edges.lock().needed_by.remove(backward);
+}
+
+fn leave_waits(place: Place) {
+    WAITS.lock().remove(place);
 }
 
 /// Shows `look` the lookups that wait for builds under way, and lets no more begin meanwhile.
@@ -125,13 +148,15 @@ fn path(from: &Arc<Build>, to: &Arc<Build>, mut on_step: impl FnMut()) -> Option
 
 #[cfg(test)]
 mod tests {
-    use super::super::naming::Label;
+    use super::super::naming::{Label, Name};
+    use super::super::slots::Slots;
     use super::*;
 
     /// Each has its place as its hash.
     fn builds(count: usize) -> Vec<Arc<Build>> {
-        let label = Label { fixed: None, owned: None };
-        (0..count as u32).map(|hash| Arc::new(Build::new(hash, &label, None, false))).collect()
+        let (label, slots) = (Label { fixed: None, owned: None }, Slots::new());
+        let name = || Name::new(&label, &slots, &(), &BuildContext::none());
+        (0..count as u32).map(|hash| Arc::new(Build::new(hash, name(), None, None))).collect()
     }
 
     fn edge(from: &Arc<Build>, to: &Arc<Build>) -> Edge {

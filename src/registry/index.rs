@@ -12,6 +12,8 @@
 //! 3. Every access is `Relaxed`, because `front` orders a reader after the inserts that it needs.
 //!    Of other inserts it may see any part, so it must check each number that it is offered.
 
+use std::iter;
+
 use super::sync::{AtomicU32, Ordering::Relaxed};
 
 /// The largest entry number that a word can hold at this sparseness.
@@ -38,17 +40,17 @@ impl Index {
     /// numbers of `entries`. Nobody else has the words yet, so it needs no exchange.
     pub(super) fn new(limit: usize, entries: impl Iterator<Item = (u32, u32)>) -> Self {
         let sparseness = if limit <= SMALL { 2 * SPARSENESS } else { SPARSENESS };
-        let mut words = vec![0; limit * sparseness as usize];
-        let mask = (words.len() - 1) as u32;
-        for (hash, number) in entries {
-            let mut place = hash & mask;
-            while words[place as usize] != 0 {
-                words[place as usize] |= PASSED;
-                place = (place + 1) & mask;
+        let vacant = iter::repeat_with(|| AtomicU32::new(0));
+        let index = Self(vacant.take(limit * sparseness as usize).collect());
+        entries.for_each(|(hash, number)| {
+            let mut place = hash;
+            while let word @ 1.. = index.word(place).load(Relaxed) {
+                index.word(place).store(word | PASSED, Relaxed);
+                place = place.wrapping_add(1);
             }
-            words[place as usize] = pack(hash, number, mask);
-        }
-        Self(words.into_iter().map(AtomicU32::new).collect())
+            index.word(place).store(pack(hash, number, index.mask()), Relaxed);
+        });
+        index
     }
 
     /// The first step of [`find`](Self::find).
@@ -119,8 +121,7 @@ mod tests {
     #[test]
     fn a_full_index_settles_nearly_every_lookup_at_a_guess() {
         const COUNT: u32 = 2047;
-        let (index, mut random) =
-            (Index::new(2048, std::iter::empty()), fastrand::Rng::with_seed(1));
+        let (index, mut random) = (Index::new(2048, iter::empty()), fastrand::Rng::with_seed(1));
         let hashes: Vec<_> = (0..COUNT).map(|_| random.u32(..)).collect();
         hashes.iter().zip(1..).for_each(|(&hash, number)| index.insert(hash, number));
         let hits = hashes.iter().zip(1..).filter(|&(&hash, n)| index.guess(hash).number == Some(n));

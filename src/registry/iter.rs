@@ -4,9 +4,9 @@ use std::borrow::Borrow;
 use std::fmt;
 use std::ops::Range;
 
-use super::KeyedRegistry;
 use super::front::Front;
 use super::key::Key;
+use super::keyed::KeyedRegistry;
 
 /// The keys and values that [`KeyedRegistry::iter`] lists.
 pub struct Iter<'a, K: ?Sized + Key, V> {

@@ -5,11 +5,12 @@ use std::ffi::{OsStr, OsString};
 use std::fmt::Debug;
 use std::hash::Hash;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::text::Text;
 
-/// The key of a [`KeyedRegistry`](super::KeyedRegistry): a `str`, a [`Path`], an [`OsStr`], a slice
-/// such as `[u8]`, or any type that is `Hash + Eq + Clone + Debug`.
+/// The key of a registry: a `str`, a [`Path`], an [`OsStr`], a slice such as `[u8]`, or any type
+/// that is `Hash + Eq + Clone + Debug`.
 ///
 /// You never implement it. Name it as a bound, in code that is generic over all of those.
 ///
@@ -34,6 +35,9 @@ pub trait Storable: ToOwned + Hash + Eq + Debug {
 
     fn store(&self) -> Self::Stored;
 
+    /// Copies the key for a table whose keys are compared outside its locks.
+    fn share(&self) -> Arc<Self>;
+
     fn unstore(stored: Self::Stored) -> Self::Owned;
 
     #[inline]
@@ -54,6 +58,10 @@ impl Storable for str {
     #[inline]
     fn store(&self) -> Text {
         Text::new(self)
+    }
+
+    fn share(&self) -> Arc<Self> {
+        self.into()
     }
 
     fn unstore(stored: Text) -> String {
@@ -79,6 +87,10 @@ impl Storable for Path {
         self.into()
     }
 
+    fn share(&self) -> Arc<Self> {
+        self.into()
+    }
+
     fn unstore(stored: Box<Path>) -> PathBuf {
         stored.into()
     }
@@ -95,6 +107,10 @@ impl Storable for OsStr {
         self.into()
     }
 
+    fn share(&self) -> Arc<Self> {
+        self.into()
+    }
+
     fn unstore(stored: Box<OsStr>) -> OsString {
         stored.into()
     }
@@ -104,6 +120,10 @@ impl<T: Hash + Eq + Clone + Debug> Storable for [T] {
     type Stored = Box<[T]>;
 
     fn store(&self) -> Box<[T]> {
+        self.into()
+    }
+
+    fn share(&self) -> Arc<Self> {
         self.into()
     }
 
@@ -117,6 +137,10 @@ impl<T: Hash + Eq + Clone + Debug> Storable for T {
 
     fn store(&self) -> T {
         self.clone()
+    }
+
+    fn share(&self) -> Arc<Self> {
+        Arc::new(self.clone())
     }
 
     fn unstore(stored: T) -> T {

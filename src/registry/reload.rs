@@ -1,11 +1,11 @@
-//! Forgetting values. It takes `&mut self`, so no reader exists, and readers pay nothing for it.
+//! Changing a `KeyedRegistry` through `&mut self`. No reader exists then, so readers pay nothing.
 
 use std::borrow::Borrow;
 use std::vec;
 
 use super::front::Entry;
 use super::key::Key;
-use super::{KeyedRegistry, Tables};
+use super::keyed::{KeyedRegistry, Tables};
 
 impl<K: ?Sized + Key, V> KeyedRegistry<K, V> {
     /// Forgets `key` and returns its value, so that the next lookup builds it again.
@@ -25,7 +25,7 @@ impl<K: ?Sized + Key, V> KeyedRegistry<K, V> {
         let (number, _) = tables.front.search(tables.hash(key), |stored| key.is(stored))?;
         let entry = tables.front.remove(number)?;
         tables.front.close_holes();
-        Some(*entry.value)
+        Some(entry.value)
     }
 
     /// Forgets each name for which `keep` returns `false`. It visits them in the order of
@@ -57,7 +57,7 @@ impl<K: ?Sized + Key, V> IntoIterator for KeyedRegistry<K, V> {
 
     fn into_iter(self) -> Self::IntoIter {
         let entries = self.tables.into_inner().into_iter().flat_map(|it| it.front.into_entries());
-        entries.map(|entry| (K::unstore(entry.key), *entry.value)).collect::<Vec<_>>().into_iter()
+        entries.map(|entry| (K::unstore(entry.key), entry.value)).collect::<Vec<_>>().into_iter()
     }
 }
 
@@ -71,13 +71,19 @@ impl<K: ?Sized + Key, V> IntoIterator for KeyedRegistry<K, V> {
 impl<K: ?Sized + Key, Q: Borrow<K>, V> FromIterator<(Q, V)> for KeyedRegistry<K, V> {
     fn from_iter<I: IntoIterator<Item = (Q, V)>>(pairs: I) -> Self {
         let mut registry = Self::new();
+        registry.extend(pairs);
+        registry
+    }
+}
+
+/// Adds these names as built. Each replaces any value that its name had, as in a `HashMap`.
+impl<K: ?Sized + Key, Q: Borrow<K>, V> Extend<(Q, V)> for KeyedRegistry<K, V> {
+    fn extend<I: IntoIterator<Item = (Q, V)>>(&mut self, pairs: I) {
         for (key, value) in pairs {
             let key: &K = key.borrow();
-            registry.remove(key);
-            let tables = registry.tables();
-            let hash = tables.hash(key);
-            tables.front.publish(Entry { hash, key: key.store(), value: Box::new(value) });
+            let entry = Entry { hash: self.tables().hash(key), key: key.store(), value };
+            let _replaced = self.remove(key);
+            self.tables().front.publish(entry);
         }
-        registry
     }
 }

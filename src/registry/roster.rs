@@ -1,7 +1,6 @@
 //! A list whose items can be removed, and walked in order while others come and go.
 
 use std::collections::BTreeMap;
-use std::iter;
 
 /// Where an item is. A later item has a greater place, and a roster uses no place twice.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -25,6 +24,10 @@ pub(super) struct Roster<T> {
 impl<T> Roster<T> {
     pub(super) const fn new() -> Self {
         Self { last: Place::START, first: None, others: None }
+    }
+
+    pub(super) fn of(item: T) -> Self {
+        Self { last: Place(1), first: Some((Place(1), item)), others: None }
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -62,8 +65,29 @@ impl<T> Roster<T> {
     }
 
     pub(super) fn iter(&self) -> impl Iterator<Item = &T> {
-        iter::successors(self.after(Place::START), |(place, _)| self.after(*place))
-            .map(|(_, item)| item)
+        let others = self.others.iter().flat_map(|others| others.values());
+        self.first.iter().map(|(_, item)| item).chain(others)
+    }
+
+    /// Like `iter().find_map(pick)`, but it costs only a branch where there is one item.
+    #[inline]
+    pub(super) fn find_map<R>(&self, pick: impl Fn(&T) -> Option<R>) -> Option<R> {
+        let first = self.first.as_ref().and_then(|(_, item)| pick(item));
+        first.or_else(|| self.others.as_ref()?.values().find_map(pick))
+    }
+
+    pub(super) fn find_mut(&mut self, is: impl Fn(&T) -> bool) -> Option<&mut T> {
+        let others = self.others.iter_mut().flat_map(|others| others.values_mut());
+        self.first.iter_mut().map(|(_, item)| item).chain(others).find(|item| is(item))
+    }
+
+    /// Removes the first item for which `is` holds.
+    #[inline]
+    pub(super) fn take(&mut self, is: impl Fn(&T) -> bool) -> Option<T> {
+        if let Some((_, item)) = self.first.take_if(|(_, item)| is(item)) {
+            return Some(item);
+        }
+        self.remove(*self.others.as_ref()?.iter().find(|(_, item)| is(item))?.0)
     }
 }
 

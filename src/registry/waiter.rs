@@ -18,13 +18,20 @@ const LISTED: usize = 16;
 #[derive(Clone, Copy)]
 pub(super) struct Patience {
     limit: Duration,
-    /// `None` if the limit is beyond the clock's range.
+    /// `None` if the limit is beyond the clock's range, or the platform has no clock.
     pub deadline: Option<Instant>,
 }
 
 impl Patience {
     pub(super) fn starting_now(limit: Duration) -> Self {
-        Self { limit, deadline: Instant::now().checked_add(limit) }
+        // Reading the clock panics where there is none.
+        let has_clock = !cfg!(all(target_family = "wasm", target_os = "unknown"));
+        let now = (has_clock && limit != Duration::MAX).then(Instant::now);
+        Self { limit, deadline: now.and_then(|now| now.checked_add(limit)) }
+    }
+
+    fn has_run_out(self) -> bool {
+        self.limit.is_zero() || self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
     }
 }
 
@@ -52,11 +59,11 @@ impl Waiter {
         if !self.edge.as_ref().is_some_and(Edge::is_current) {
             self.edge = Some(Edge::to_running(&self.build)?);
         }
-        if self.patience.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+        if self.patience.has_run_out() {
             self.edge = None;
             let waits = waits_of([&self.build]).take(LISTED).collect();
             return Poll::Ready(Err(Error::timed_out(
-                self.build.name(),
+                self.build.name.show(),
                 self.patience.limit,
                 waits,
             )));

@@ -71,7 +71,7 @@ pub fn waits() -> Vec<Wait> {
         let awaited = || waits.iter().map(|ends| &ends.to);
         let held_up: Vec<_> = Walk::new(Direction::NeededBy, awaited()).map(|(_, by)| by).collect();
         let outside = waits.iter().filter(|ends| ends.from.running().is_none());
-        let outside = outside.map(|ends| Wait { waiter: None, awaited: ends.to.name() });
+        let outside = outside.map(|ends| Wait { waiter: None, awaited: ends.to.name.show() });
         outside.chain(waits_of(awaited().chain(&held_up))).collect()
     })
 }
@@ -80,6 +80,8 @@ pub fn waits() -> Vec<Wait> {
 pub(super) fn waits_of<'a>(
     builds: impl IntoIterator<Item = &'a Arc<Build>>,
 ) -> impl Iterator<Item = Wait> {
-    Walk::new(Direction::Needs, builds)
-        .map(|(waiter, awaited)| Wait { waiter: Some(waiter.name()), awaited: awaited.name() })
+    Walk::new(Direction::Needs, builds).map(|(waiter, awaited)| Wait {
+        waiter: Some(waiter.name.show()),
+        awaited: awaited.name.show(),
+    })
 }

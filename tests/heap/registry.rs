@@ -4,7 +4,7 @@ use std::hint::black_box;
 use std::time::Duration;
 use std::{io, panic};
 
-use onceload::Registry;
+use onceload::{LiveRegistry, Registry};
 use stats_alloc::{Region, Stats};
 
 use crate::support::stress::Stress;
@@ -21,6 +21,10 @@ fn the_heap_holds_only_built_names() {
         a_name_costs_at_most_200_bytes_whatever_its_value();
         contention_leaks_nothing();
         reloading_for_ever_keeps_nothing();
+        a_live_hit_allocates_nothing();
+        a_live_registry_gives_back_what_it_forgets();
+        a_live_key_loses_its_short_lived_users();
+        a_live_build_that_repeats_its_lookups_keeps_each_once();
         #[cfg(feature = "async")]
         tasks::allocate_nothing_when_warm_and_keep_nothing_when_cancelled();
     });
@@ -115,6 +119,48 @@ fn reloading_for_ever_keeps_nothing() {
         }
     });
     assert!(kept(change) < 32_768, "{change:?}");
+}
+
+fn a_live_hit_allocates_nothing() {
+    let (text, pairs) = (LiveRegistry::<str, ()>::new(), LiveRegistry::<(u8, u8), ()>::new());
+    let look = || drop((text.get_or_init("a", || ()), pairs.get_or_init(&(1, 2), || ())));
+    assert_eq!((0..1000).map(|_| measure(look).allocations).min(), Some(0));
+}
+
+fn a_live_registry_gives_back_what_it_forgets() {
+    let registry = LiveRegistry::<u32, ()>::new();
+    let change = measure(|| {
+        for key in 1..=30_000 {
+            let look = || drop((registry.get(&(key - 1)), registry.get(&(u32::MAX - key))));
+            registry.get_or_init(&key, look).unwrap();
+        }
+        registry.invalidate(&0);
+    });
+    assert!(registry.is_empty() && kept(change) < 65_536, "{change:?}");
+}
+
+/// Half of the users are invalidated, and half fail on a cycle.
+fn a_live_key_loses_its_short_lived_users() {
+    let registry = LiveRegistry::<u32, ()>::new();
+    let change = measure(|| {
+        for key in (2..40_000).step_by(2) {
+            let ask = |key| registry.get_or_init(&key, || ()).map(drop);
+            let ring = || registry.get_or_try_init(&(key + 1), || ask(0).and(ask(key))).map(drop);
+            registry.get_or_try_init(&key, ring).unwrap_err();
+            registry.get_or_try_init(&key, || ask(0)).unwrap();
+            registry.invalidate(&key);
+        }
+    });
+    assert!(registry.len() == 1 && kept(change) < 65_536, "{change:?}");
+}
+
+fn a_live_build_that_repeats_its_lookups_keeps_each_once() {
+    let registry = LiveRegistry::<str, ()>::new();
+    let fail = || Err((registry.get("absent"), io::Error::from(io::ErrorKind::NotFound)).1);
+    let look =
+        |_| drop((registry.get_or_init("hit", || ()), registry.get_or_try_init("bad", fail)));
+    let change = measure(|| drop(registry.get_or_init("a", || (0..20_000).for_each(look))));
+    assert!(registry.len() == 2 && kept(change) < 32_768, "{change:?}");
 }
 
 #[cfg(feature = "async")]

@@ -71,7 +71,9 @@ fn a_sibling_is_stolen_without_isolate_and_not_with_it() {
         result.recv().unwrap()
     }
     watchdog(|| {
-        assert_eq!(cycle(sibling_after(|| _ = rayon::yield_now())), ["a"]);
+        let stolen = sibling_after(|| _ = rayon::yield_now());
+        assert!(stolen.as_ref().is_err_and(|it| it.to_string().contains("`onceload::isolate`")));
+        assert_eq!(cycle(stolen), ["a"]);
         assert_eq!(sibling_after(|| _ = isolate(|| (rayon::yield_now(), parallel_sum()))), Ok(1));
     });
 }

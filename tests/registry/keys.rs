@@ -9,7 +9,7 @@ use std::path::Path;
 use std::rc::Rc;
 use std::sync::Barrier;
 
-use onceload::{Error, Key, KeyedRegistry, Registry};
+use onceload::{BuildContext, Error, Key, KeyedRegistry, LiveRegistry, Registry};
 
 use crate::support::threads::{cycle, on_threads, planned_panic, watchdog};
 
@@ -132,6 +132,63 @@ fn a_keys_debug_is_escaped_and_is_not_called_for_a_build_on_its_own() {
     (0..9).for_each(|id| assert_eq!(registry.get_or_init(&Hooked(id, &hook), || id), Ok(&id)));
     let error = registry.define(&Hooked(1, &|_| ()), 0).unwrap_err();
     assert_eq!(error.to_string(), r"cannot redefine \u{1b}1: it already has a value");
+}
+
+#[test]
+fn a_keys_debug_is_not_called_for_builds_that_only_nest_in_one_registry() {
+    let hook = |method: &str| assert_ne!(method, "debug");
+    let registry = KeyedRegistry::new();
+    let inner = || *registry.get_or_init(&Hooked(2, &hook), || 2).unwrap();
+    assert_eq!(registry.get_or_init(&Hooked(1, &hook), inner), Ok(&2));
+}
+
+#[test]
+fn a_cycle_names_the_builds_that_were_nested_before_it_left_their_registry() {
+    fn descend(registries: &[KeyedRegistry<usize, ()>; 2], level: usize) -> Result<(), Error> {
+        let key = level % 6;
+        registries[key / 3].get_or_try_init(&key, || descend(registries, level + 1)).copied()
+    }
+    assert_eq!(cycle(descend(&Default::default(), 0)), ["0", "1", "2", "3", "4", "5"]);
+}
+
+#[test]
+fn a_keys_debug_may_itself_meet_a_cycle() {
+    static REGISTRY: KeyedRegistry<Hooked, ()> = KeyedRegistry::new();
+    fn ask_for_the_outermost(method: &str) {
+        if method == "debug" {
+            cycle(REGISTRY.define(&Hooked(0, &|_| ()), ()));
+        }
+    }
+    watchdog(|| {
+        let [a, b] = [0, 1].map(|id| Hooked(id, &ask_for_the_outermost));
+        let inner = || assert_eq!(cycle(REGISTRY.define(&a, ())), ["\u{1b}0", "\u{1b}1"]);
+        REGISTRY.get_or_init(&a, || *REGISTRY.get_or_init(&b, inner).unwrap()).unwrap();
+    });
+}
+
+#[test]
+fn a_live_key_may_use_its_registry_from_any_method() {
+    static REGISTRY: LiveRegistry<Hooked, ()> = LiveRegistry::new();
+    fn build_and_forget_another(_: &str) {
+        thread_local!(static IS_BUSY: Cell<bool> = const { Cell::new(false) });
+        if !IS_BUSY.replace(true) {
+            // With the same hash, it needs the same shard.
+            let another = Hooked(9, &|_| ());
+            BuildContext::none().run(|| REGISTRY.get_or_init(&another, || ())).unwrap();
+            REGISTRY.invalidate(&another);
+            IS_BUSY.set(false);
+        }
+    }
+    watchdog(|| {
+        let [a, b, absent] = [1, 2, 3].map(|id| Hooked(id, &build_and_forget_another));
+        let inner = || assert_eq!(REGISTRY.get(&absent), None);
+        REGISTRY.get_or_init(&a, || *REGISTRY.get_or_init(&b, inner).unwrap()).unwrap();
+        assert!(REGISTRY.contains_key(&a) && REGISTRY.keys().map(|key| key.0).eq([2, 1]));
+        REGISTRY.invalidate(&a);
+        assert!(REGISTRY.contains_key(&b));
+        REGISTRY.invalidate_if(|key| *key == absent);
+        assert!(REGISTRY.is_empty());
+    });
 }
 
 #[test]

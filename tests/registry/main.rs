@@ -6,12 +6,15 @@ mod support;
 mod contexts;
 mod depth;
 mod drops;
+mod edits;
 mod examples;
 #[cfg(feature = "rayon")]
 mod isolate;
 mod keys;
+mod live;
 mod promises;
 mod reload;
+mod sharing;
 mod stress;
 #[cfg(feature = "async")]
 mod tasks;

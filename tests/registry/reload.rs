@@ -89,6 +89,25 @@ fn collecting_keeps_the_last_of_equal_keys_and_gives_owned_keys_back() {
 }
 
 #[test]
+fn a_clone_is_apart_from_its_original_and_may_be_extended() {
+    // Large values are stored differently from small ones.
+    fn check<const SIZE: usize>() {
+        let original = Registry::new().with_label("app");
+        original.define("b", [1; SIZE]).and(original.define("a", [2; SIZE])).unwrap();
+        let mut copy = original.clone();
+        assert!(copy.iter().eq(&original));
+        copy.extend([("b", [3; SIZE]), ("c", [4; SIZE])]);
+        assert!(copy.keys().eq(["a", "b", "c"]) && original.keys().eq(["b", "a"]));
+        assert!(copy.contains_key("c") && !original.contains_key("c"));
+        assert!(copy.define("a", [0; SIZE]).unwrap_err().to_string().contains("in app"));
+        copy.retain(|_, value| (value[0] += 1, value[0] > 3).1);
+        assert!(copy.into_iter().map(|(_, value)| value[0]).eq([4, 5]));
+    }
+    check::<1>();
+    check::<100>();
+}
+
+#[test]
 fn clearing_keeps_the_label_and_the_limit() {
     watchdog(|| {
         let mut registry = Registry::with_wait_limit(Duration::ZERO).with_label("app");

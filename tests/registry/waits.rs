@@ -87,6 +87,22 @@ fn an_outermost_build_is_named_unless_its_key_is_out_of_reach() {
 }
 
 #[test]
+fn a_build_that_starts_inside_an_awaited_one_is_named() {
+    watchdog(|| {
+        let registry = KeyedRegistry::<u8, ()>::new().with_label("later");
+        let nest = |key, inner: &dyn Fn()| *registry.get_or_init(&key, inner).unwrap();
+        thread::scope(|scope| {
+            nest(1, &|| {
+                scope.spawn(|| nest(1, &|| ()));
+                until_there_are(1, "later");
+                let expected = ["1 waits for 2", "2 waits for 3"];
+                nest(2, &|| nest(3, &|| assert_eq!(waits_in("later")[..2], expected)));
+            });
+        });
+    });
+}
+
+#[test]
 fn a_timeout_says_what_the_awaited_build_was_waiting_for() {
     watchdog(|| {
         let hasty = Registry::with_wait_limit(Duration::ZERO).with_label("hasty");

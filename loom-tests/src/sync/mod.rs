@@ -4,7 +4,7 @@ mod cell;
 mod locks;
 mod map;
 
-/// loom cannot see this cell, so a model fills it before it starts a thread.
+/// loom cannot see this cell, so a model makes a registry's tables before it starts a thread.
 pub use std::sync::OnceLock as ConstCell;
 
 use loom::sync as model;
@@ -13,7 +13,7 @@ pub use loom::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering};
 
 pub use self::cell::OnceCell;
 pub use self::locks::{Condvar, Mutex, MutexGuard, RwLock, WaitTimeoutResult};
-pub use self::map::{DashMap, Entry};
+pub use self::map::{DashMap, Entry, remove_and_shrink};
 
 /// Spinning would only multiply the schedules.
 pub fn spin<T>(_: impl Fn() -> Option<T>) -> Option<T> {
@@ -24,8 +24,8 @@ pub fn spin<T>(_: impl Fn() -> Option<T>) -> Option<T> {
 pub type NameHasher = foldhash::fast::FixedState;
 
 macro_rules! per_thread {
-    (static $name:ident: $type:ty = const $value:block;) => {
-        loom::thread_local!(static $name: $type = $value);
+    ($(#[$doc:meta])* static $name:ident: $type:ty = const $value:block;) => {
+        loom::thread_local!($(#[$doc])* static $name: $type = $value);
     };
 }
 pub(crate) use per_thread;

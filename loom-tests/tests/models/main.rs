@@ -7,8 +7,10 @@ mod builds;
 mod contexts;
 mod cycles;
 mod keys;
+mod live;
 mod puppet;
 mod readers;
+mod sharing;
 mod tasks;
 
 use std::collections::BTreeSet;

@@ -1,20 +1,17 @@
-//! shuttle over seeded random graphs of names, with more threads and tasks than loom can afford.
+//! Random graphs of names: acyclic, failing and cyclic.
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 use loom_tests::shuttled::executor::{block_on, cancel_after, join_all, pause};
 use loom_tests::shuttled::{BuildContext, Error, Registry, waits};
-use shuttle::scheduler::{PctScheduler, RandomScheduler};
-use shuttle::{Config, Runner, thread};
+use shuttle::thread;
 
-const GRAPHS: u64 = 40;
-/// For each graph and each of the two schedulers.
-const SCHEDULES: usize = 10;
+use crate::sample;
+
 const NAMES: usize = 12;
 const THREADS: usize = 8;
 
-#[derive(Clone)]
 struct Plan {
     needs: Vec<Vec<usize>>,
     /// Builders that look up their needs all at once on helper threads, as under `isolate`.
@@ -225,18 +222,7 @@ fn run_once(plan: Plan) {
 }
 
 fn check(make: fn(&mut fastrand::Rng) -> Plan) {
-    for seed in 0..GRAPHS {
-        println!("graph {seed}");
-        let plan = make(&mut fastrand::Rng::with_seed(seed));
-        let test = move || run_once(plan.clone());
-        let mut config = Config::new();
-        config.stack_size = 1 << 20;
-        config.failure_persistence = shuttle::FailurePersistence::None;
-        config.silence_warnings = true;
-        Runner::new(RandomScheduler::new_from_seed(seed, SCHEDULES), config.clone())
-            .run(test.clone());
-        Runner::new(PctScheduler::new_from_seed(seed, 4, SCHEDULES), config).run(test);
-    }
+    sample(move |mut random| run_once(make(&mut random)));
 }
 
 #[test]
