@@ -20,12 +20,14 @@ struct Shape {
     count: usize,
     commands: &'static [&'static str],
     /// Paths and texts. A path with `#` stands for a file for each number below the count, and in
-    /// any other file a line with `#` stands for a line for each. `¤` is the next number.
+    /// any other file a line with `#` stands for a line for each. `¤` is the next number, and `§` a
+    /// digit that differs from the one in the site's git repository.
     files: &'static [(&'static str, &'static str)],
 }
 
 const CHECK: &[&str] = &["check ENV"];
 const GRAPH: &[&str] = &["check ENV", "affected ENV modules/m/manifests/init.pp", "unused ENV"];
+const SINCE: &[&str] = &["check ENV", "affected ENV --since HEAD"];
 const RUBY: &[&str] = &["affected ENV modules/m/lib/puppet_x/h0.rb --why", "unused ENV"];
 
 const MAIN: &str = "manifests/site.pp";
@@ -117,6 +119,18 @@ const SHAPES: &[Shape] = &[
         (INIT, "class m (\n$port#,\n) {}"),
         ("data/common.yaml", "m::port#: \"%{lookup('m::port¤')}\"\nm::prot#: 1"),
     ] },
+    Shape { name: "edited keys and nodes", count: 20_000, commands: SINCE, files: &[
+        ONE_DATA_FILE,
+        (MAIN, "node 'n#' { include m::c# }\nnode /^r#x/ { notice(§) }"),
+        (INIT, "class m::c# ($port) {}"),
+        ("data/common.yaml", "m::c#::port: §"),
+    ] },
+    Shape { name: "edited data of hosts that regular expressions match", count: 8_000, commands: SINCE, files: &[
+        NODE_DATA,
+        (MAIN, "node /^n#x/ { include m }"),
+        (INIT, "class m ($port) {}"),
+        ("data/nodes/n#x1.yaml", "m::port: §"),
+    ] },
     Shape { name: "patterns of keys", count: 8_000, commands: GRAPH, files: &[
         ONE_DATA_FILE,
         (INIT, "class m {\nnotice(lookup(\"m::k#_${x}\"), lookup(\"${x}::j#\"))\n}"),
@@ -155,7 +169,17 @@ fn write(path: &Path, text: &str) -> Outcome<()> {
 
 impl Shape {
     fn write(&self, root: &Path, count: usize) -> Outcome<()> {
+        if self.commands == SINCE {
+            self.write_version(root, count, "1")?;
+            let commit = "git init -q && git add -A && git -c user.name=a -c user.email=a -c gc.auto=0 commit -qm a";
+            time(Command::new("sh").args(["-c", commit]).current_dir(root))?;
+        }
+        self.write_version(root, count, "2")
+    }
+
+    fn write_version(&self, root: &Path, count: usize, version: &str) -> Outcome<()> {
         for (path, text) in self.files {
+            let text = &text.replace('§', version);
             if path.contains('#') {
                 for number in 0..count {
                     write(&root.join(numbered(path, number)), &numbered(text, number))?;

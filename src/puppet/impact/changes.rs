@@ -93,6 +93,8 @@ pub(super) struct ChangeFinder<'e> {
     layers: BTreeMap<&'e Path, Vec<&'e Layer>>,
     /// The keys that some code or data looks up by name.
     used_keys: HashSet<&'e str>,
+    /// The last segments of the paths that code opens.
+    opened: Vec<Pattern<'e>>,
     is_main_broken: bool,
     changes: Changes,
     /// The changes of data that only some hosts read.
@@ -128,6 +130,7 @@ impl<'e> ChangeFinder<'e> {
             entries: entries.collect(),
             layers,
             used_keys: used_keys.map(|(_, key)| &*key.name).collect(),
+            opened: graph.of_kind(NameKind::FileName).map(|it| Pattern::new(&it.1.name)).collect(),
             is_main_broken: code.main_manifest()?.fault.is_some(),
             changes: Changes::default(),
             of_hosts: Changes::default(),
@@ -300,10 +303,9 @@ impl<'e> ChangeFinder<'e> {
             is_dotted(segment.as_ref()) || NOT_FOR_CATALOGS.iter().any(|it| segment == *it)
         };
         let name = path.file_name().unwrap_or_default().to_string_lossy();
-        let mut loaded = self.graph.of_kind(NameKind::FileName).map(|(_, it)| &it.name);
         hiera::has_data_extension(path)
             && !path.iter().skip(shared).any(is_for_tools)
-            && !loaded.any(|it| Pattern::new(it).matches(&name))
+            && !self.opened.iter().any(|it| it.matches(&name))
     }
 
     /// `rest` is the path below the directory `name` of the modulepath's `entry`.

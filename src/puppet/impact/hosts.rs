@@ -10,6 +10,9 @@ use super::regex::Regex;
 use crate::puppet::graph::usage::NameKind;
 use crate::puppet::hiera::HostName;
 
+/// More regular expressions than this are taken to overlap any other, which keeps the work linear.
+const MAX_REGEXES: usize = 100;
+
 /// Hosts that a change concerns, such as the one that reads a file of data.
 #[derive(Default)]
 pub(super) struct Hosts {
@@ -39,26 +42,25 @@ impl Hosts {
         let nodes = || graph.of_kind(NameKind::Node).map(|(id, it)| (id, &*it.name));
         // A host that a definition names in full gets no regular expression, and not `default`.
         let defined: HashSet<_> = nodes().map(|(_, name)| name).collect();
-        let mut unnamed: Vec<_> = (self.named.iter())
-            .filter(|(name, _)| !defined.contains(&***name))
-            .map(|(name, cause)| (name, Regex::of_node(name), *cause))
-            .collect();
-        let labels: Vec<_> = self.labelled.iter().map(|it| (format!("{}.", it.0), *it.1)).collect();
+        let unnamed = self.named.iter().filter(|(name, _)| !defined.contains(&***name));
+        let (regexes, mut names): (Vec<_>, Vec<_>) = unnamed
+            .map(|(name, cause)| (name.clone(), *cause))
+            .partition(|it| it.0.starts_with('/'));
+        names.extend(self.labelled.iter().map(|(label, cause)| (format!("{label}."), *cause)));
+        names.sort_unstable();
+        let compile = |(name, cause): &(String, Cause)| Some((Regex::of_node(name)?, *cause));
+        let mut compiled: Vec<_> = regexes.iter().take(MAX_REGEXES).filter_map(compile).collect();
         let mut cause_for = |definition: &str| {
             if definition == "default" {
-                return unnamed.first().map(|it| it.2).or(labels.first().map(|it| it.1));
+                return names.iter().chain(&regexes).next().map(|it| it.1);
             }
             let Some(mut regex) = Regex::of_node(definition) else {
                 return self.cause_for_name(definition);
             };
-            let by_name = unnamed.iter_mut().find_map(|(name, hosts, cause)| match hosts {
-                Some(hosts) => regex.may_overlap(hosts).then_some(*cause),
-                None => regex.may_match(name).then_some(*cause),
-            });
-            let mut has_label = |start: &str| {
-                regex.may_match_after(start) || regex.may_match(&start[..start.len() - 1])
-            };
-            by_name.or_else(|| labels.iter().find(|it| has_label(&it.0)).map(|it| it.1))
+            let by_name = regex.first_match(&names).or(regexes.get(MAX_REGEXES).map(|it| it.1));
+            by_name.or_else(|| {
+                compiled.iter_mut().find_map(|it| regex.may_overlap(&mut it.0).then_some(it.1))
+            })
         };
         let found = nodes().filter_map(|(id, name)| {
             Some((id, self.named.get(name).copied().or_else(|| cause_for(name))?))

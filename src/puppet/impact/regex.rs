@@ -38,12 +38,21 @@ impl Regex {
     }
 
     pub(super) fn may_match(&mut self, text: &str) -> bool {
-        self.0.as_mut().and_then(|it| it.read(text).and_then(|end| it.accepts(end))).unwrap_or(true)
+        self.first_match(&[(text.to_owned(), ())]).is_some()
     }
 
-    /// Whether it may match some text that starts with `start`.
-    pub(super) fn may_match_after(&mut self, start: &str) -> bool {
-        self.0.as_mut().and_then(|it| it.read(start)).is_none_or(|state| !state.is_dead())
+    /// The value of the first of the sorted `names` that it may match. A name that ends with a dot
+    /// stands for the label before the dot, alone or in any domain.
+    pub(super) fn first_match<T: Copy>(&mut self, mut names: &[(String, T)]) -> Option<T> {
+        while let [(name, value), ..] = names {
+            let Some(hopeless) = self.0.as_mut().and_then(|it| it.rules_out(name)) else {
+                return Some(*value);
+            };
+            let start = &name.as_bytes()[..hopeless.min(name.len())];
+            let alike = names.partition_point(|it| it.0.as_bytes().starts_with(start));
+            names = &names[if hopeless > name.len() { 1 } else { alike }..];
+        }
+        None
     }
 
     /// Whether one node's name may match both.
@@ -72,8 +81,23 @@ impl Automaton {
         self.dfa.next_state(&mut self.cache, state, byte).ok()
     }
 
-    fn read(&mut self, text: &str) -> Option<LazyStateID> {
-        text.bytes().try_fold(self.start, |state, byte| self.step(state, byte))
+    /// `None` if `name` may match. Otherwise the length of a start of it with which no name matches,
+    /// or more than its length if it has no such start.
+    fn rules_out(&mut self, name: &str) -> Option<usize> {
+        let mut state = self.start;
+        for (length, byte) in (1..).zip(name.bytes()) {
+            let ends_label = byte == b'.' && length == name.len();
+            if ends_label && self.accepts(state)? {
+                return None;
+            }
+            state = self.step(state, byte)?;
+            if state.is_dead() {
+                return Some(length);
+            } else if ends_label {
+                return None;
+            }
+        }
+        (!self.accepts(state)?).then_some(usize::MAX)
     }
 
     fn accepts(&mut self, state: LazyStateID) -> Option<bool> {
@@ -102,19 +126,20 @@ mod tests {
     use super::Regex;
 
     #[test]
-    fn a_name_or_its_start_is_matched_as_ruby_would() {
-        for (source, text, whole, start) in [
-            (r"^db(1|2[0-4])\.eu\.", "db23.eu.test", true, true),
-            (r"^db(1|2[0-4])\.eu\.", "db25.", false, false),
-            (r"^db(1|2[0-4])\.eu\.", "db23.", false, true),
-            (r"\Aweb\d+$", "web1.", false, false),
-            (r"^web|^db\S", "db1", true, true),
-            ("web", "db1.", false, true),
-            (r"^(?!db)\w+", "db1", true, true),
+    fn a_name_or_a_label_is_matched_as_ruby_would() {
+        let names = ["app1", "db1", "db1.", "db23.", "db23.eu.test", "db25.", "web1."];
+        let names = names.map(|name| (name.to_owned(), name));
+        for (source, first) in [
+            (r"^db2[0-4]\.eu\.", Some("db23.")),
+            (r"^db2[5-9]\.eu\.", Some("db25.")),
+            (r"^db3\d\.", None),
+            (r"\Aweb\d+$", Some("web1.")),
+            (r"^web$", None),
+            (r"^web|^db\S", Some("db1")),
+            ("in-the-domain", Some("db1.")),
+            (r"^(?!app)\w+", Some("app1")),
         ] {
-            let mut regex = Regex::new(source);
-            let found = (regex.may_match(text), regex.may_match_after(text));
-            assert_eq!(found, (whole, start), "{source} on {text}");
+            assert_eq!(Regex::new(source).first_match(&names), first, "{source}");
         }
     }
 
