@@ -7,4 +7,7 @@ real = $LOAD_PATH.map { |dir| File.join(dir, 'puppet.rb') }.find { |path| File.f
 raise LoadError, "onceload: ruby-load-path must name Puppet's own folder after #{__dir__}" unless real
 
 require real
+# Puppet Server 7 leaves these to be loaded by the settings catalog, and cannot start with `settings_catalog = false`.
+require 'puppet/file_serving/content'
+require 'puppet/file_serving/metadata'
 require_relative 'onceload'

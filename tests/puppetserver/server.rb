@@ -7,17 +7,20 @@ require 'socket'
 require 'tmpdir'
 
 # Debian's Puppet Server with `multithreaded: true`, in a scratch folder.
+# ONCELOAD_SERVER chooses the server: what get-puppetserver8 printed, or by default the installed one.
 # It listens on loopback, and has no Facter, certificate authority, update check or telemetry.
 #
 #   Server.run(environments, cured: true) { |server| server.catalog('production', 'web1', facts) }
 class Server
-  CURE = File.expand_path('../../contrib/puppetserver/onceload.rb', __dir__)
-  # Where docs/puppet-server.md installs the cure, under the server's `server-var-dir`.
-  INSTALLED = 'lib/puppet/provider/file/onceload.rb'
+  ROOT = ENV.fetch('ONCELOAD_SERVER', '')
+  CONTRIB = File.expand_path('../../contrib/puppetserver', __dir__)
+  # Below `server-var-dir`, where the server loads the cure only as a side effect of its settings catalog.
+  PROVIDER = 'lib/puppet/provider/file/onceload.rb'
   FACTER = File.expand_path('../scripts/facter.rb', __dir__)
   THREADS = 4
-  PACKAGED_RUBY = '/usr/lib/puppetserver/ruby/vendor_ruby'
-  PACKAGED_CONF = '/etc/puppet/puppetserver'
+  JAR = "#{ROOT}/usr/share/puppetserver/puppetserver.jar".freeze
+  PACKAGED_RUBY = "#{ROOT}/usr/lib/puppetserver/ruby/vendor_ruby".freeze
+  PACKAGED_CONF = "#{ROOT}/etc/puppet/puppetserver".freeze
   # The default starts quickly. A long run is faster with the JVM's second compiler.
   JAVA_ARGS = ENV.fetch('JAVA_ARGS', '-Xmx1g -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m').split.freeze
   # Seconds after which a start or a request counts as hung.
@@ -43,17 +46,34 @@ class Server
     @port = TCPServer.open('127.0.0.1', 0) { _1.addr[1] }
     FileUtils.mkdir_p(%w[conf code var run log gems ruby].map { "#{dir}/#{_1}" })
     FileUtils.ln_s(Dir["#{PACKAGED_RUBY}/{hiera,puppet}*"] << FACTER, "#{dir}/ruby")
-    write_puppet_conf(environmentpath: environments, **settings)
+    @settings = { certname: 'localhost', server: 'localhost', report: false, environment_timeout: 'unlimited' }
+    configure(environmentpath: environments, **settings)
     write_server_conf
   end
 
-  def install = system('install', '-Dm644', CURE, "#{@dir}/var/#{INSTALLED}", exception: true)
-  def uninstall = File.delete("#{@dir}/var/#{INSTALLED}")
+  # Follows docs/puppet-server.md. Like the three methods below, it takes effect at the next start or reload.
+  def install
+    system('install', '-Dm644', '-t', "#{@dir}/onceload", *Dir["#{CONTRIB}/*.rb"], exception: true)
+    write_server_conf("#{@dir}/onceload")
+  end
+
+  def uninstall = write_server_conf
+  def install_as_provider = system('install', '-Dm644', "#{CONTRIB}/onceload.rb", "#{@dir}/var/#{PROVIDER}", exception: true)
+
+  # Adds these settings to puppet.conf.
+  def configure(**settings)
+    File.write("#{@dir}/conf/puppet.conf", "[main]\n#{@settings.update(settings).map { |key, value| "#{key} = #{value}\n" }.join}")
+  end
+
   def log = File.read("#{@dir}/log/server")
+  def version = File.readlink(JAR)[/\d[\d.]*\d/]
+
+  # How many JRubies the server has started.
+  def jrubies = log.scan('Puppet settings initialized').size
 
   def start
-    @pid = spawn('java', *JAVA_ARGS, '-Djruby.lib=/usr/share/jruby/lib',
-                 '-jar', '/usr/share/puppetserver/puppetserver.jar', '--config', "#{@dir}/server.conf",
+    @pid = spawn("#{ROOT}/usr/bin/java", *JAVA_ARGS, "-Djruby.lib=#{ROOT}/usr/share/jruby/lib",
+                 '-jar', JAR, '--config', "#{@dir}/server.conf",
                  '--bootstrap-config', "#{@dir}/bootstrap.cfg", %i[out err] => "#{@dir}/log/server")
     await_start(1)
   end
@@ -81,25 +101,27 @@ class Server
     reply.code == '200' ? JSON.parse(reply.body) : reply.body[/"message":"((?:\\.|[^"])*)"/, 1] || reply.body
   end
 
+  # The same from the v4 endpoint, which tools other than agents use.
+  def catalog_v4(environment, node, facts)
+    body = JSON.dump(certname: node, environment:, facts: { values: facts }, persistence: { facts: false, catalog: false })
+    reply = http { _1.post('/puppet/v4/catalog', body, 'Accept' => 'application/json', 'Content-Type' => 'application/json') }
+    reply.code == '200' ? JSON.parse(reply.body)['catalog'] : reply.body
+  end
+
   private
 
   def http(&) = Net::HTTP.start('127.0.0.1', @port, nil, read_timeout: PATIENCE, max_retries: 0, &)
 
   def await_start(count)
-    PATIENCE.times do
-      sleep 1
+    (PATIENCE * 5).times do
+      sleep 0.2
       return if log.scan('successfully started').size == count
       break @pid = nil if Process.wait(@pid, Process::WNOHANG)
     end
-    raise "Puppet Server did not start:\n#{log}"
+    raise "Puppet Server did not start:\n#{log.lines.grep_v(/^\s|:in `/).last(40).join}"
   end
 
-  def write_puppet_conf(settings)
-    settings = { certname: 'localhost', server: 'localhost', environment_timeout: 'unlimited', report: false, **settings }
-    File.write("#{@dir}/conf/puppet.conf", "[main]\n#{settings.map { |key, value| "#{key} = #{value}\n" }.join}")
-  end
-
-  def write_server_conf
+  def write_server_conf(*first_in_load_path)
     services = File.readlines("#{PACKAGED_CONF}/services.d/bootstrap.cfg", chomp: true).grep_v(/analytics/)
     services << 'puppetlabs.services.ca.certificate-authority-disabled-service/certificate-authority-disabled-service'
     File.write("#{@dir}/bootstrap.cfg", services.join("\n"))
@@ -113,8 +135,8 @@ class Server
       authorization.rules: [{ match-request: { path: "/", type: path }, allow-unauthenticated: true, sort-order: 1, name: loopback }]
       jruby-puppet: {
         multithreaded: true, max-active-instances: #{THREADS}
-        ruby-load-path: [#{@dir}/ruby]
-        gem-home: #{@dir}/gems, gem-path: [#{@dir}/gems, /usr/lib/puppetserver/vendored-jruby-gems]
+        ruby-load-path: [#{[*first_in_load_path, "#{@dir}/ruby"].join(', ')}]
+        gem-home: #{@dir}/gems, gem-path: [#{@dir}/gems, #{ROOT}/usr/lib/puppetserver/vendored-jruby-gems]
         #{%w[conf code var run log].map { "server-#{_1}-dir: #{@dir}/#{_1}" }.join(', ')}
       }
     CONF
