@@ -29,6 +29,7 @@ mod impact;
 mod layout;
 mod load;
 mod name;
+mod outline;
 mod resolve;
 mod scan;
 mod stats;

@@ -23,7 +23,9 @@ use super::error::Error;
 /// assert_eq!(Kind::Function.to_string(), "function");
 /// # Ok::<(), onceload::puppet::Error>(())
 /// ```
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize,
+)]
 #[non_exhaustive]
 pub enum Kind {
     /// A class.
@@ -46,7 +48,6 @@ impl Kind {
         name.is_qualified() || matches!(self, Self::Class | Self::Task | Self::Plan)
     }
 
-    /// Every kind, in the order of their discriminants, which outlines store.
     pub(crate) const ALL: [Kind; 6] =
         [Kind::Class, Kind::Resource, Kind::Function, Kind::Type, Kind::Task, Kind::Plan];
 

@@ -12,8 +12,8 @@ use crate::puppet::hiera::{Layer, Owner};
 use crate::puppet::host::{AnyHost, Host, NoHost};
 use crate::puppet::layout::{Layout, Overrides, PuppetVersion};
 use crate::puppet::load::{Code, Contents};
+use crate::puppet::outline::Detail;
 use crate::puppet::scan;
-use crate::puppet::syntax::Detail;
 
 /// Whether an environment reads the index that [`Builder::build_index`] wrote.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

@@ -80,9 +80,14 @@ impl<'env, H> Entity<'env, H> {
     /// Every use of a name in its file, in source order. Only Puppet code has any.
     pub fn references(&self) -> impl Iterator<Item = Reference<'env>> + use<'env, H> {
         self.loaded().and_then(Loaded::outline).into_iter().flat_map(|outline| {
-            outline.occurrences().map(|used| {
-                let (name, at) = (outline.reference(used.reference), used.position);
-                Reference { kind: name.kind, name: name.name, line: at.line, column: at.column }
+            outline.direct_references().filter_map(|used| {
+                let (symbol, at) = (outline.symbol(used.symbol?), used.location.position);
+                Some(Reference {
+                    kind: symbol.kind,
+                    name: symbol.name,
+                    line: at.line,
+                    column: at.column,
+                })
             })
         })
     }

@@ -15,9 +15,9 @@ use crate::puppet::impact::Questions;
 use crate::puppet::layout::Metadata;
 use crate::puppet::load::{Code, CodeFile};
 use crate::puppet::name::Kind;
+use crate::puppet::outline::Detail;
 use crate::puppet::resolve::{Answer, LoaderState, Resolver};
 use crate::puppet::stats::Stats;
-use crate::puppet::syntax::Detail;
 
 /// An environment, less the type of its host.
 pub(super) struct Opened {

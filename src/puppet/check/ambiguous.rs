@@ -6,13 +6,13 @@ use std::path::Path;
 use super::Severity;
 use super::diagnostic::Description;
 use super::problem::{Identity, Place, Problem, Problems, listed};
-use super::uses::{Use, Uses};
+use super::uses::{NameUse, Uses};
 use crate::puppet::fs::path;
 use crate::puppet::layout::area::Area;
 use crate::puppet::load::CodeFile;
 use crate::puppet::name::Name;
+use crate::puppet::outline::Symbol;
 use crate::puppet::resolve::{Plugin, Resolver, Supplier};
-use crate::puppet::syntax::Reference;
 
 /// Every directory that has a file like `winner`, which a lookup has found.
 fn suppliers<'e>(resolver: &'e Resolver, winner: &CodeFile) -> &'e [Supplier] {
@@ -24,7 +24,7 @@ fn suppliers<'e>(resolver: &'e Resolver, winner: &CodeFile) -> &'e [Supplier] {
 pub(super) fn is_contested(
     resolver: &Resolver,
     from: &CodeFile,
-    reference: Reference<'_>,
+    reference: Symbol<'_>,
     winner: &CodeFile,
 ) -> bool {
     let is_preferred = || {
@@ -43,7 +43,7 @@ pub(super) fn is_contested(
 pub(super) struct Contests<'e>(BTreeMap<&'e [u8], (&'e CodeFile, Uses<'e>)>);
 
 impl<'e> Contests<'e> {
-    pub(super) fn add(&mut self, used: Use<'e>, winner: &'e CodeFile) {
+    pub(super) fn add(&mut self, used: NameUse<'e>, winner: &'e CodeFile) {
         let contest = self.0.entry(path::bytes(&winner.path));
         contest.and_modify(|(_, uses)| uses.add(used)).or_insert_with(|| (winner, Uses::new(used)));
     }
@@ -93,7 +93,7 @@ impl Problem for Ambiguous<'_> {
     }
 
     fn identity(&self) -> Option<Identity> {
-        Some(Identity::of_name("ambiguous", self.uses.first.reference))
+        Some(Identity::of_name("ambiguous", self.uses.first.symbol))
     }
 
     fn describe(&self, written: Option<&str>) -> Description {

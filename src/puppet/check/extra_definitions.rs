@@ -7,8 +7,8 @@
 use crate::puppet::layout::area::Area;
 use crate::puppet::load::CodeFile;
 use crate::puppet::name::{Kind, Name};
+use crate::puppet::outline::Symbol;
 use crate::puppet::resolve::Resolver;
-use crate::puppet::syntax::Reference;
 
 /// Only this much of a name is tried as a manifest's name, which keeps the work linear.
 const LONGEST_PREFIX: usize = 128;
@@ -16,7 +16,7 @@ const LONGEST_PREFIX: usize = 128;
 /// The manifest that defines a missing name, if there is one that Puppet would load.
 pub(super) fn manifest_defining<'e>(
     resolver: &'e Resolver,
-    Reference { kind, name }: Reference<'_>,
+    Symbol { kind, name }: Symbol<'_>,
 ) -> Option<&'e CodeFile> {
     let code = &resolver.code;
     let defining = |start| {
@@ -33,7 +33,7 @@ pub(super) fn manifest_defining<'e>(
 pub(super) fn is_loaded_before(
     resolver: &Resolver,
     from: &CodeFile,
-    reference: Reference<'_>,
+    reference: Symbol<'_>,
 ) -> bool {
     let is_first =
         |file: &CodeFile| file.id == from.id || Some(file.own_name()) == from.module.as_deref();

@@ -5,15 +5,16 @@ use std::collections::BTreeMap;
 use super::Severity;
 use super::diagnostic::Description;
 use super::problem::{Identity, Place, Problem};
-use super::uses::{Use, Uses};
+use super::uses::{NameUse, Uses};
 use crate::puppet::error::{Error, ErrorKey};
 use crate::puppet::fs::FileType;
 use crate::puppet::layout::area::Area;
 use crate::puppet::layout::{ENVIRONMENT, Uninstalled, module_lacked_by_task};
 use crate::puppet::load::{Code, CodeFile};
 use crate::puppet::name::{Kind, is_reachable};
+use crate::puppet::outline::Outline;
 use crate::puppet::resolve::Resolver;
-use crate::puppet::syntax::{Outline, Position};
+use crate::puppet::syntax::Position;
 
 /// What loading `file` by its own name meets. It is an error only if a compile could meet it too.
 pub(super) fn of_file(resolver: &Resolver, file: &CodeFile) -> Vec<(Severity, Error)> {
@@ -48,7 +49,7 @@ pub(super) fn of_file(resolver: &Resolver, file: &CodeFile) -> Vec<(Severity, Er
 }
 
 fn is_blank(outline: &Outline) -> bool {
-    outline.definitions().len() == 0 && outline.first_statement().is_none()
+    outline.definitions().len() == 0 && outline.first_statement.is_none()
 }
 
 /// Each distinct error once, with the gravest severity that it was met with.
@@ -76,7 +77,7 @@ impl<'a, 'e> Faults<'a, 'e> {
     }
 
     /// Notes that the lookup for `used` fails with `error`.
-    pub(super) fn add_use(&mut self, error: &'a Error, used: Use<'e>) {
+    pub(super) fn add_use(&mut self, error: &'a Error, used: NameUse<'e>) {
         match &mut self.add(Severity::Error, error).broken {
             Some(uses) => uses.add(used),
             none => *none = Some(Uses::new(used)),
@@ -150,7 +151,7 @@ impl Problem for Fault<'_> {
             let message = format!("the {subject} cannot be loaded ({extent})");
             return Description { notes: vec![note], ..uses.description(code, message) };
         }
-        let Position { line, column } = uses.first.at.position;
+        let Position { line, column } = uses.first.location.position;
         let (extent, subject) = (uses.extent(), uses.first.subject(None));
         let file = self.code.relative(&uses.first.file.path).display();
         let note =

@@ -9,13 +9,13 @@ use rayon::prelude::*;
 use super::Severity;
 use super::diagnostic::Description;
 use super::problem::{Identity, MOST_LISTED, Place, Problem, Problems, listed};
-use super::uses::{Use, Uses};
+use super::uses::{NameUse, Uses};
 use super::waivers::Waivers;
 use crate::puppet::explain::{self, Cause, Effort, Explanation, OtherDirectories, Question};
 use crate::puppet::load::CodeFile;
 use crate::puppet::name::{Kind, Name};
+use crate::puppet::outline::{ReferenceKind, Symbol};
 use crate::puppet::resolve::Resolver;
-use crate::puppet::syntax::Reference;
 
 /// A thorough explanation compares a name with many others. So that a check stays linear, only the
 /// first misses get one: always a few, and more while their comparisons are within a budget.
@@ -26,7 +26,7 @@ const MOST_COMPARISONS: usize = 1_000_000;
 /// A missing name, and the module that asks for it.
 type Miss<'e> = (Kind, &'e str, Option<&'e str>);
 
-fn miss<'e>(file: &'e CodeFile, reference: Reference<'e>) -> Miss<'e> {
+fn miss<'e>(file: &'e CodeFile, reference: Symbol<'e>) -> Miss<'e> {
     (reference.kind, reference.name, file.module.as_deref())
 }
 
@@ -39,13 +39,21 @@ enum SharedCause<'e> {
     Bundled(&'e str),
 }
 
-fn severity_and_code(cause: Option<SharedCause<'_>>, used: Use<'_>) -> (Severity, &'static str) {
+fn severity_and_code(
+    cause: Option<SharedCause<'_>>,
+    used: NameUse<'_>,
+) -> (Severity, &'static str) {
     match cause {
         Some(SharedCause::Module(_)) => (Severity::Error, "missing-module"),
         Some(SharedCause::Bundled(_)) => (Severity::Note, "bundled"),
-        None if used.at.guarded => (Severity::Note, "guarded"),
-        None => (Severity::Error, "unresolved"),
+        None if used.is_guarded => (Severity::Note, "guarded"),
+        None => (used.severity, own_code(used)),
     }
+}
+
+/// The code of a use that shares its cause with no other.
+fn own_code(used: NameUse<'_>) -> &'static str {
+    if used.kind == ReferenceKind::Variable { "unknown-variable" } else { "unresolved" }
 }
 
 pub(super) struct Misses<'a, 'e> {
@@ -64,7 +72,7 @@ impl<'a, 'e> Misses<'a, 'e> {
     pub(super) fn new(
         resolver: &'e Resolver,
         others: &'a OtherDirectories,
-        missing: impl Iterator<Item = (&'e CodeFile, Reference<'e>)>,
+        missing: impl Iterator<Item = (&'e CodeFile, Symbol<'e>)>,
     ) -> Self {
         let misses: BTreeSet<_> =
             missing.take(MOST_LISTED).map(|(file, it)| miss(file, it)).collect();
@@ -94,9 +102,8 @@ impl<'a, 'e> Misses<'a, 'e> {
         }
     }
 
-    /// `is_first` says whether this is its file's first unguarded use of the name.
-    pub(super) fn add(&mut self, used: Use<'e>, is_first: bool, waivers: &mut Waivers<'_>) {
-        let miss = miss(used.file, used.reference);
+    pub(super) fn add(&mut self, used: NameUse<'e>, waivers: &mut Waivers<'_>) {
+        let miss = miss(used.file, used.symbol);
         let explain = || {
             Some(Arc::new(explain::explain(
                 question(self.resolver, miss)?,
@@ -109,39 +116,47 @@ impl<'a, 'e> Misses<'a, 'e> {
         };
         let cause = self.shared_cause(used, &explanation);
         let (severity, code) = severity_and_code(cause, used);
-        if waivers.waives_use(used, severity, code) {
+        // A baseline may hold a use of a missing module by itself, and not as one of its group.
+        let is_grouped = matches!(cause, Some(SharedCause::Module(_)));
+        if waivers.waives_use(used, severity, code)
+            || is_grouped && waivers.waives_use(used, severity, own_code(used))
+        {
             return;
         }
         let Some(cause) = cause else {
             return self.singles.add(Unresolved { used, explanation });
         };
-        let names = is_first.then_some(used.reference.name);
+        let name = used.symbol.name;
         if let Some(group) = self.groups.get_mut(&cause) {
             group.uses.add(used);
-            group.names.extend(names);
+            group.names.insert(name);
             if group.causes.is_empty() {
                 group.causes = used.causes(&explanation);
             }
         } else if self.groups.len() < MOST_LISTED {
             let (uses, names, causes) =
-                (Uses::new(used), Vec::from_iter(names), used.causes(&explanation));
+                (Uses::new(used), BTreeSet::from([name]), used.causes(&explanation));
             self.groups.insert(cause, Group { cause, uses, names, causes, first: explanation });
         } else {
             self.singles.add_unlisted(severity);
         }
     }
 
-    fn shared_cause(&self, used: Use<'e>, explanation: &Explanation) -> Option<SharedCause<'e>> {
-        let Reference { kind, name } = used.reference;
+    fn shared_cause(
+        &self,
+        used: NameUse<'e>,
+        explanation: &Explanation,
+    ) -> Option<SharedCause<'e>> {
+        let Symbol { kind, name } = used.symbol;
         let is_telling = |it: &&Cause| {
             !matches!(it, Cause::AbsentDependency { .. } | Cause::DependencyVersion { .. })
         };
         match explanation.causes().iter().find(is_telling) {
             Some(Cause::Bundled { .. }) => Some(SharedCause::Bundled(name)),
-            _ if used.at.guarded => None,
+            _ if used.is_guarded || used.severity < Severity::Error => None,
             Some(cause) => absent_module(cause, name).map(SharedCause::Module),
             // A resource type is often named for its module.
-            None if kind != Kind::Function && !used.at.bare_word => {
+            None if kind != Kind::Function && !used.bare_word => {
                 self.absent_modules.contains_key(name).then_some(SharedCause::Module(name))
             }
             None => None,
@@ -155,8 +170,6 @@ impl<'a, 'e> Misses<'a, 'e> {
             if let (SharedCause::Module(module), true) = (group.cause, group.causes.is_empty()) {
                 group.causes.extend(self.absent_modules.get(module).cloned());
             }
-            group.names.sort_unstable();
-            group.names.dedup();
             problems.add(group);
         }
         problems.join(self.singles)
@@ -191,7 +204,7 @@ fn absent_module<'a>(cause: &Cause, name: &'a str) -> Option<&'a str> {
 
 /// One use of a name that nothing has.
 struct Unresolved<'e> {
-    used: Use<'e>,
+    used: NameUse<'e>,
     explanation: Arc<Explanation>,
 }
 
@@ -211,13 +224,23 @@ impl Problem for Unresolved<'_> {
     fn describe(&self, written: Option<&str>) -> Description {
         let (used, known) = (self.used, self.used.causes(&self.explanation));
         let bare_word =
-            explain::bare_word(&known, &used.spelling(written)).filter(|_| used.at.bare_word);
-        let guarded = used.at.guarded.then_some(Cause::Guarded);
+            explain::bare_word(&known, &used.spelling(written)).filter(|_| used.bare_word);
+        let guarded = used.is_guarded.then_some(Cause::Guarded);
         let (_, code) = severity_and_code(None, used);
+        let subject = used.subject(written);
+        let message = match used.kind {
+            ReferenceKind::Variable => format!("this variable is of the unknown {subject}"),
+            ReferenceKind::ClassReference => {
+                format!("this relationship is to the unknown {subject}")
+            }
+            ReferenceKind::Deferred => format!("this defers the unknown {subject}"),
+            _ => format!("unknown {subject}"),
+        };
         Description {
+            notes: Vec::from_iter(used.doubt.filter(|_| !used.is_guarded).map(str::to_owned)),
             causes: bare_word.into_iter().chain(known).chain(guarded).collect(),
             steps: Arc::clone(&self.explanation.steps),
-            ..used.description(code, format!("unknown {}", used.subject(written)))
+            ..used.description(code, message)
         }
     }
 }
@@ -226,7 +249,7 @@ impl Problem for Unresolved<'_> {
 struct Group<'e> {
     cause: SharedCause<'e>,
     uses: Uses<'e>,
-    names: Vec<&'e str>,
+    names: BTreeSet<&'e str>,
     /// Those of the first use that has any.
     causes: Vec<Cause>,
     first: Arc<Explanation>,

@@ -16,6 +16,7 @@ mod names;
 mod options;
 mod problem;
 mod quote;
+mod reach;
 mod selection;
 mod unlikely;
 mod upgrade;
@@ -30,7 +31,7 @@ pub use diagnostic::{Diagnostic, Report, Severity};
 pub use options::CheckOptions;
 pub(super) use selection::classes_matching;
 
-use self::compile::Templates;
+use self::compile::{Templates, WholeSite};
 use self::faults::Faults;
 use self::modules::ModuleProblem;
 use self::options::NamePatterns;
@@ -92,7 +93,10 @@ fn run(
     let (of_data, data_files) = data::check(resolver, others, &selection, &ignored, &mut errors);
     let templates = Templates::new(resolver, &selection, &nodes);
     let of_templates = templates.faults(resolver, &mut errors);
-    let of_compile = compile::check(resolver, others, (&nodes, &templates), options, &ignored);
+    let surely_run = nodes.iter().map(|node| (*node, Severity::Error));
+    let judged: Vec<_> = surely_run.chain(templates.with_max_severity()).collect();
+    let site = WholeSite::new(resolver);
+    let of_compile = compile::check(&site, &judged, options, &ignored);
     errors.extend(of_compile.failed_reads.into_iter().map(|error| (Severity::Error, error)));
 
     let mut of_modules = Vec::new();
@@ -110,8 +114,10 @@ fn run(
     for (severity, error) in &errors {
         faults.add(*severity, error);
     }
-    let run: Vec<_> = nodes.iter().copied().chain(templates.rendered()).collect();
-    let of_names = names::check(resolver, others, &run, &ignored, &mut faults, waivers);
+    let of_names = names::check(&site, others, &judged, &ignored, &mut faults, waivers);
+    for error in site.failed_reads() {
+        faults.add(Severity::Error, error);
+    }
 
     let reasons =
         of_modules.iter().take(MOST_REASONS).map(|it| it.describe(None).message).collect();

@@ -5,7 +5,8 @@ use std::path::Path;
 use super::Severity;
 use super::diagnostic::Description;
 use crate::puppet::layout::Uninstalled;
-use crate::puppet::syntax::{Occurrence, Position, Reference};
+use crate::puppet::outline::Symbol;
+use crate::puppet::syntax::{Location, Position};
 
 /// How many problems of one severity are listed. A diagnostic takes over a kilobyte, and one file
 /// can have millions.
@@ -27,8 +28,8 @@ impl<'a> Place<'a> {
         Self { path, position: None, length: 1 }
     }
 
-    pub(super) fn of_use(path: &'a Path, used: Occurrence) -> Self {
-        Self { path, position: Some(used.position), length: used.length }
+    pub(super) fn at(path: &'a Path, Location { position, length }: Location) -> Self {
+        Self { path, position: Some(position), length }
     }
 }
 
@@ -45,7 +46,7 @@ impl Identity {
         Self { code, subject: String::new() }
     }
 
-    pub(super) fn of_name(code: &'static str, Reference { kind, name }: Reference<'_>) -> Self {
+    pub(super) fn of_name(code: &'static str, Symbol { kind, name }: Symbol<'_>) -> Self {
         Self { code, subject: format!("{kind} {name}") }
     }
 }

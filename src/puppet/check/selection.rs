@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 
 use foldhash::HashSet;
 
-use super::CheckOptions;
 use super::compile::is_epp;
 use super::options::NamePatterns;
+use super::{CheckOptions, reach};
 use crate::puppet::error::{Error, Result};
 use crate::puppet::fs::path;
 use crate::puppet::graph::inventory::{self, Gathered};
@@ -47,7 +47,8 @@ impl<'e> Selection<'e> {
         let areas = [&Area::CODE[..], &[Area::Plans, Area::Tasks, Area::Templates]].concat();
         let Gathered { found: mut files, errors: mut unlisted } =
             inventory::files(resolver, &areas);
-        files.retain(|file| file.area != Area::Templates || is_epp(file));
+        let is_erb = |file: &mut &CodeFile| file.area == Area::Templates && !is_epp(file);
+        let erb_templates: Vec<_> = files.extract_if(.., is_erb).collect();
         // A path or a class may seem to be absent only because it could not be listed.
         let or_unlisted =
             |error| unlisted.iter().find(|it| it.is_failed_read()).cloned().unwrap_or(error);
@@ -55,11 +56,12 @@ impl<'e> Selection<'e> {
         let is_template = |file: &mut &CodeFile| file.area == Area::Templates;
         let mut templates: Vec<_> = files.extract_if(.., is_template).collect();
         let is_by_reach = !patterns.is_empty();
-        let mut graph = Graph::new(resolver);
+        let mut graph = Graph::with_indirect(resolver);
         if is_by_reach {
             inventory::preload(resolver, &files);
             let starts = starts(resolver, patterns, &files).map_err(or_unlisted)?;
-            graph = Graph::reached_from(resolver, starts, |_| true);
+            graph =
+                reach::graph(resolver, starts, &[&files[..], &templates, &erb_templates].concat())?;
             // Every compile runs the main manifest.
             files.retain(|file| file.area == Area::Main || graph.number_of(file).is_some());
         }

@@ -3,16 +3,16 @@
 use super::Severity;
 use super::diagnostic::Description;
 use super::problem::{Identity, Place, Problem};
-use super::uses::Use;
+use super::uses::NameUse;
 use crate::puppet::explain::{self, Cause};
 use crate::puppet::layout::Layout;
 use crate::puppet::name::Name;
-use crate::puppet::syntax::Reference;
+use crate::puppet::outline::Symbol;
 
 pub(super) const CODE: &str = "unlikely";
 
 pub(super) struct Unlikely<'e> {
-    used: Use<'e>,
+    used: NameUse<'e>,
     /// `None` for a capitalised word that stands where a string would.
     removal: Option<Cause>,
 }
@@ -21,14 +21,13 @@ impl<'e> Unlikely<'e> {
     pub(super) fn of(
         layout: &Layout,
         others: &explain::OtherDirectories,
-        used: Use<'e>,
+        used: NameUse<'e>,
     ) -> Option<Self> {
-        let Reference { kind, name } = used.reference;
-        let is_word = used.at.bare_word
-            && !name.contains([':', '_'])
-            && !layout.uninstalled().ok()?.lists(name);
+        let Symbol { kind, name } = used.symbol;
+        let is_word =
+            used.bare_word && !name.contains([':', '_']) && !layout.uninstalled().ok()?.lists(name);
         let removal = others.removed_from_stdlib(layout, kind, Name::new(name));
-        (!used.at.guarded && (is_word || removal.is_some())).then_some(Self { used, removal })
+        (!used.is_guarded && (is_word || removal.is_some())).then_some(Self { used, removal })
     }
 }
 

@@ -5,13 +5,13 @@ use super::diagnostic::Description;
 use super::problem::{Identity, Place, Problem, Problems};
 use crate::puppet::layout::{Layout, PuppetVersion};
 use crate::puppet::load::CodeFile;
-use crate::puppet::syntax::RepeatedKey;
+use crate::puppet::outline::RepeatedKey;
 
 pub(super) fn check<'e>(layout: &Layout, files: &[&'e CodeFile]) -> Problems<'e> {
     let mut problems = Problems::default();
     for &file in files.iter().filter(|_| layout.puppet == PuppetVersion::V7) {
         let outline = file.loaded().and_then(|loaded| loaded.outline());
-        for key in outline.into_iter().flat_map(|outline| outline.repeated_keys()) {
+        for key in outline.into_iter().flat_map(|outline| &outline.repeated_keys) {
             problems.add(Repeated { file, key });
         }
     }
@@ -20,7 +20,7 @@ pub(super) fn check<'e>(layout: &Layout, files: &[&'e CodeFile]) -> Problems<'e>
 
 struct Repeated<'e> {
     file: &'e CodeFile,
-    key: RepeatedKey<'e>,
+    key: &'e RepeatedKey,
 }
 
 impl Problem for Repeated<'_> {
@@ -29,7 +29,7 @@ impl Problem for Repeated<'_> {
     }
 
     fn place(&self) -> Place<'_> {
-        Place { path: &self.file.path, position: Some(self.key.position), length: self.key.length }
+        Place::at(&self.file.path, self.key.location)
     }
 
     fn identity(&self) -> Option<Identity> {

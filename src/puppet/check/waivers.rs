@@ -8,12 +8,13 @@ use super::diagnostic::Description;
 use super::options::NamePatterns;
 use super::problem::{Identity, Place, Problem, Problems, counted};
 use super::selection::Selection;
-use super::uses::Use;
+use super::uses::NameUse;
 use super::{CheckOptions, Severity};
 use crate::puppet::error::Result;
 use crate::puppet::layout::{Layout, Uninstalled};
 use crate::puppet::name::{Kind, Name};
-use crate::puppet::syntax::{Position, Reference};
+use crate::puppet::outline::Symbol;
+use crate::puppet::syntax::Position;
 
 /// What a check does with a baseline.
 pub(super) enum Mode {
@@ -52,12 +53,12 @@ impl<'e> Waivers<'e> {
     }
 
     /// Whether a missing name is not judged, since an uninstalled module could supply it.
-    pub(super) fn is_unjudged(&self, Reference { kind, name }: Reference<'_>) -> bool {
+    pub(super) fn is_unjudged(&self, Symbol { kind, name }: Symbol<'_>) -> bool {
         self.allows_uninstalled && self.uninstalled.could_supply(kind, Name::new(name))
     }
 
     /// Like [`is_unjudged`](Self::is_unjudged), and counts one use.
-    pub(super) fn waives_missing(&mut self, Reference { kind, name }: Reference<'_>) -> bool {
+    pub(super) fn waives_missing(&mut self, Symbol { kind, name }: Symbol<'_>) -> bool {
         self.waives_if(self.uninstalled.could_supply(kind, Name::new(name)))
     }
 
@@ -70,12 +71,12 @@ impl<'e> Waivers<'e> {
     /// that a new one is shown in its own file.
     pub(super) fn waives_use(
         &mut self,
-        used: Use<'_>,
+        used: NameUse<'_>,
         severity: Severity,
         code: &'static str,
     ) -> bool {
         self.has_baseline()
-            && self.is_known(&used.file.path, severity, Identity::of_name(code, used.reference))
+            && self.is_known(&used.file.path, severity, Identity::of_name(code, used.symbol))
     }
 
     /// Drops the problems that are waived, or that lie in excluded files.
@@ -152,7 +153,7 @@ impl<'e> Waivers<'e> {
         // A path counts as the class of its module, and a parameter as the class or type that has it.
         let kind = words.next().and_then(|kind| kind.parse().ok()).unwrap_or(Kind::Class);
         let is_passed_over =
-            |name| self.is_unjudged(Reference { kind, name }) || ignored.matches(name);
+            |name| self.is_unjudged(Symbol { kind, name }) || ignored.matches(name);
         !words.next().is_some_and(is_passed_over)
             && !key.file.split('/').any(|part| self.uninstalled.lists(part))
     }

@@ -7,7 +7,7 @@ use std::str::Chars;
 use aho_corasick::AhoCorasick;
 use foldhash::HashMap;
 
-use crate::puppet::syntax::HOLE;
+use crate::puppet::outline::HOLE;
 
 /// How many patterns the braces of one glob may stand for.
 const MAX_ALTERNATIVES: usize = 256;

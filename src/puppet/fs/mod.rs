@@ -25,8 +25,8 @@ pub(crate) use tree::{Disk, Entry, FileType, Listing, Tree, path};
 use self::index::{IndexReader, IndexedTree};
 use self::seal::Seal;
 use super::error::{Error, Result, Warning};
+use super::outline::{Detail, Outline};
 use super::stats::Counters;
-use super::syntax::{self, Detail};
 use crate::KeyedRegistry;
 
 pub(crate) struct Files {
@@ -203,18 +203,11 @@ impl Files {
     pub(crate) fn parsed_as(&self, path: &Path, format: Format) -> Result<(Parsed, Option<u128>)> {
         let Some(tag) = format.tag() else { return Ok((Parsed::Opaque, None)) };
         let sealed_hash = self.sealed_hash(path)?;
-        let outlined = |(outline, hash)| (Parsed::Puppet(outline), Some(hash));
         match format {
-            Format::Puppet(dialect) => self
-                .source
-                .parsed(path, tag, sealed_hash, |it| syntax::outline_with(it, dialect, self.detail))
-                .map(outlined),
-            Format::Template(template) => self
-                .source
-                .parsed(path, tag, sealed_hash, |it| syntax::template_outline(it, template))
-                .map(outlined),
-            Format::Ruby => {
-                self.source.parsed(path, tag, sealed_hash, syntax::ruby_outline).map(outlined)
+            Format::Code(language) => {
+                let read = |bytes: &[u8]| Outline::read(bytes, language, self.detail);
+                let (outline, hash) = self.source.parsed(path, tag, sealed_hash, read)?;
+                Ok((Parsed::Puppet(outline), Some(hash)))
             }
             Format::Asset => {
                 let (_, hash) = self.source.parsed(path, tag, sealed_hash, |_| Vec::new())?;

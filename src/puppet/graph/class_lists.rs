@@ -6,7 +6,7 @@ use super::matcher::Matcher;
 use super::usage::{ANY, NameKind, UsedName, of_path};
 use crate::puppet::hiera::{Hiera, Item, Role, class_of};
 use crate::puppet::name::normalize;
-use crate::puppet::syntax::Pattern;
+use crate::puppet::outline::Pattern;
 
 /// The keys whose values are included as classes.
 pub(crate) struct ClassLists<'e>(HashSet<&'e str>);

@@ -67,7 +67,11 @@ impl<'env> Link<'env> {
         let code = &resolver.code;
         let starts =
             classes.iter().filter_map(|class| Some((&*class.name, class.file.as_deref()?)));
-        let graph = Graph::reached_from(resolver, starts, |file| code.instantiate(file).is_ok());
+        let graph = Graph::new(resolver).reach(
+            starts,
+            |file| code.instantiate(file).is_ok(),
+            |_| Vec::new(),
+        );
 
         let (mut unresolved, mut seen) = (0, HashSet::default());
         for (_, target) in graph.nodes().iter().flat_map(|node| node.edges()) {

@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use crate::puppet::syntax::Pattern;
+use crate::puppet::outline::Pattern;
 
 /// Each name and pattern adds this many comparisons to what a matcher may make.
 const COMPARISONS_EACH: usize = 64;
@@ -46,6 +46,11 @@ impl<'a, T: Copy> Matcher<'a, T> {
         self.comparisons_left = self.comparisons_left.checked_sub(candidates.len())?;
         let matching = candidates.iter().filter(|(name, _)| pattern.matches(name));
         Some(matching.map(|(_, value)| *value).collect())
+    }
+
+    /// Every value. After that it has no names, and matches nothing.
+    pub(crate) fn take_all(&mut self) -> Vec<T> {
+        std::mem::replace(self, Self::new([])).all().collect()
     }
 
     /// Every value, in the order of the names.

@@ -8,8 +8,8 @@ pub(crate) mod class_lists;
 pub(crate) mod inventory;
 mod link;
 pub(crate) mod matcher;
-pub(crate) mod mentions;
 mod node;
+pub(crate) mod references;
 mod refs;
 pub(crate) mod usage;
 
@@ -41,54 +41,65 @@ pub(crate) struct Graph<'e> {
     nodes: Vec<Node<'e>>,
     /// The number of each file's node, at the number of its id.
     numbers: Vec<Option<u32>>,
-    /// For each node that was added by [`reached_from`](Self::reached_from).
+    /// Whether its nodes have their [indirect](Node::indirect) references.
+    has_indirect: bool,
+    /// For each node that was added by [`reach`](Self::reach).
     arrivals: Vec<Arrival<'e>>,
 }
 
 impl<'e> Graph<'e> {
     pub(crate) fn new(resolver: &'e Resolver) -> Self {
-        Self { resolver, nodes: Vec::new(), numbers: Vec::new(), arrivals: Vec::new() }
+        Self {
+            resolver,
+            nodes: Vec::new(),
+            numbers: Vec::new(),
+            has_indirect: false,
+            arrivals: Vec::new(),
+        }
     }
 
-    /// Every file that the named `starts` lead to, each by a shortest way. A file that `admits`
-    /// refuses is not entered.
-    pub(crate) fn reached_from(
-        resolver: &'e Resolver,
+    /// A graph whose nodes also have their [indirect](Node::indirect) references.
+    pub(crate) fn with_indirect(resolver: &'e Resolver) -> Self {
+        Self { has_indirect: true, ..Self::new(resolver) }
+    }
+
+    /// Fills an empty graph with every file that the named `starts` lead to, each by a shortest way.
+    /// A file that `admits` refuses is not entered. `further` gives what a file leads to beyond its
+    /// symbols.
+    pub(crate) fn reach(
+        mut self,
         starts: impl IntoIterator<Item = (&'e str, &'e CodeFile)>,
         admits: impl Fn(&CodeFile) -> bool,
+        mut further: impl FnMut(&Node<'e>) -> Vec<&'e CodeFile>,
     ) -> Self {
-        let mut graph = Self::new(resolver);
         let mut level = Vec::new();
         for (name, file) in starts {
-            if graph.claim(file, &mut level) {
-                graph.arrivals.push(Arrival { name, from: None, start: graph.arrivals.len() });
+            if self.claim(file, &mut level) {
+                self.arrivals.push(Arrival { name, from: None, start: self.arrivals.len() });
             }
         }
         while !level.is_empty() {
-            let first = graph.nodes.len();
-            let nodes = graph.resolve(std::mem::take(&mut level));
-            let mut next = first + nodes.len();
+            let first = self.nodes.len();
+            let nodes = self.resolve(std::mem::take(&mut level));
             for (from, node) in (first..).zip(&nodes) {
-                for (reference, target) in node.edges() {
-                    if let Target::Resolved(file) = *target
-                        && graph.number_of(file).is_none()
-                        && admits(file)
-                    {
-                        graph.set_number(file, next);
-                        next += 1;
+                let resolved = node.edges().filter_map(|(symbol, target)| match *target {
+                    Target::Resolved(file) => Some((symbol.name, file)),
+                    _ => None,
+                });
+                for (name, file) in
+                    resolved.chain(further(node).into_iter().map(|it| (it.own_name(), it)))
+                {
+                    if self.number_of(file).is_none() && admits(file) {
+                        self.set_number(file, self.arrivals.len());
                         level.push(file);
-                        let start = graph.arrivals[from].start;
-                        graph.arrivals.push(Arrival {
-                            name: reference.name,
-                            from: Some(from),
-                            start,
-                        });
+                        let start = self.arrivals[from].start;
+                        self.arrivals.push(Arrival { name, from: Some(from), start });
                     }
                 }
             }
-            graph.nodes.extend(nodes);
+            self.nodes.extend(nodes);
         }
-        graph
+        self
     }
 
     /// Adds those of `files` that it lacks, and not what they lead to.
@@ -119,7 +130,10 @@ impl<'e> Graph<'e> {
     }
 
     fn resolve(&self, files: Vec<&'e CodeFile>) -> Vec<Node<'e>> {
-        files.into_par_iter().map(|file| Node::new(self.resolver, file)).collect()
+        files
+            .into_par_iter()
+            .map(|file| Node::new(self.resolver, file, self.has_indirect))
+            .collect()
     }
 
     pub(crate) fn nodes(&self) -> &[Node<'e>] {

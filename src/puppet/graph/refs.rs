@@ -11,8 +11,8 @@ use crate::puppet::error::{Error, Result};
 use crate::puppet::fs::FileType;
 use crate::puppet::layout::area::Area;
 use crate::puppet::name::Kind;
+use crate::puppet::outline::Symbol;
 use crate::puppet::resolve::Resolver;
-use crate::puppet::syntax::Reference;
 
 /// The references of a whole environment, from [`Environment::refs`](crate::puppet::Environment::refs).
 #[derive(Clone, Debug)]
@@ -56,7 +56,7 @@ pub struct FileRefs<'env> {
 impl<'env> FileRefs<'env> {
     fn new(node: Node<'env>) -> Self {
         let path = &node.file.path;
-        let resolved = |(Reference { kind, name }, target): (Reference<'env>, &Target<'env>)| {
+        let resolved = |(Symbol { kind, name }, target): (Symbol<'env>, &Target<'env>)| {
             let outcome = match target {
                 Target::Resolved(file) => Outcome::File(&file.path),
                 Target::OwnFile => Outcome::File(path),

@@ -4,14 +4,16 @@ use std::borrow::Cow;
 
 use rayon::prelude::*;
 
-use super::{inventory, mentions};
+use super::inventory;
+use super::references::with_includers;
 use crate::puppet::error::{Error, Result};
 use crate::puppet::hiera::root_of;
 use crate::puppet::layout::area::Area;
 use crate::puppet::load::CodeFile;
 use crate::puppet::name::Kind;
+use crate::puppet::outline::{HOLE, Need, Outline, Pattern, Reference, ReferenceKind};
 use crate::puppet::resolve::Resolver;
-use crate::puppet::syntax::{HOLE, Mention, MentionKind, Need, Outline, Pattern, Position};
+use crate::puppet::syntax::Position;
 
 /// What a name stands for. Two names are the same only if their kinds are. The first eight kinds
 /// are those that users see, and the rest only carry a dependency from one of those to another.
@@ -29,7 +31,7 @@ pub(crate) enum NameKind {
     Observed,
     /// A key whose value is included as classes.
     ClassList,
-    /// A file in `lib`, named as a [`MentionKind::Ruby`] is.
+    /// A file in `lib`, named as a [`ReferenceKind::Ruby`] is.
     Ruby,
     /// The last segment of a path that may lead anywhere, such as an absolute one.
     FileName,
@@ -74,7 +76,7 @@ pub(crate) const USABLE_KINDS: [NameKind; 7] = [
     NameKind::File,
     NameKind::Key,
 ];
-/// Functions that declare what their caller names. The parser notes that name at each call, so the
+/// Functions that declare what their caller names. An outline has that name at each call, so the
 /// unknown name in the function's own code is left out.
 const READ_AT_EACH_CALL: [&str; 3] = ["ensure_resource", "ensure_resources", "getvar"];
 
@@ -146,8 +148,8 @@ impl<'e> ParsedFile<'e> {
         Some((kind, self.file.own_name()))
     }
 
-    /// Gives `found` each name that it uses beyond its references.
-    pub(crate) fn mentions(
+    /// Gives `found` each name that it uses.
+    pub(crate) fn names_used(
         self,
         resolver: &'e Resolver,
         mut found: impl FnMut(UsedName<'e>, Position),
@@ -163,44 +165,49 @@ impl<'e> ParsedFile<'e> {
                 && (READ_AT_EACH_CALL.contains(&name)
                     || includers.class(name, &Pattern::new("")).is_some())
         });
-        for mention in mentions::of(resolver, self.file, outline) {
-            let declares = matches!(mention.kind, MentionKind::Class | MentionKind::ResourceType);
-            if !(is_read_at_each_call && declares && mention.name.exact().is_none()) {
-                let position = mention.position;
-                of_mention(mention, |used| found(used, position));
+        for reference in with_includers(resolver, outline.references(self.file.module.as_deref())) {
+            let declares = matches!(
+                reference.kind,
+                ReferenceKind::Code(Kind::Class) | ReferenceKind::Code(Kind::Resource)
+            );
+            if !(is_read_at_each_call && declares && reference.name.exact().is_none()) {
+                let position = reference.location.position;
+                of_reference(reference, |used| found(used, position));
             }
         }
     }
 }
 
-fn of_mention<'e>(mention: Mention<'e>, mut found: impl FnMut(UsedName<'e>)) {
-    let Mention { kind, need, .. } = mention;
-    let is_unknown = mention.name.is_unknown();
-    let name = if is_unknown { ANY.into() } else { mention.name.into_text() };
+fn of_reference<'e>(reference: Reference<'e>, mut found: impl FnMut(UsedName<'e>)) {
+    let Reference { kind, need, .. } = reference;
+    let is_unknown = reference.name.is_unknown();
+    let name = if is_unknown { ANY.into() } else { reference.name.into_text() };
     match kind {
         // Such a class matters only if it is in the catalog, and then something else declares it.
-        MentionKind::ClassReference | MentionKind::Variable if is_unknown => {}
-        MentionKind::ClassReference | MentionKind::Variable => found((NameKind::Observed, name)),
-        MentionKind::Template | MentionKind::Epp => of_path(NameKind::Template, name, found),
+        ReferenceKind::ClassReference | ReferenceKind::Variable if is_unknown => {}
+        ReferenceKind::ClassReference | ReferenceKind::Variable => {
+            found((NameKind::Observed, name))
+        }
+        ReferenceKind::Template | ReferenceKind::Epp => of_path(NameKind::Template, name, found),
         // A string that is not itself a `source` may be the start of one.
-        MentionKind::Source if need == Need::Optional && !name.ends_with(HOLE) => {
+        ReferenceKind::Source if need == Need::Optional && !name.ends_with(HOLE) => {
             of_path(NameKind::File, name.clone(), &mut found);
             of_path(NameKind::File, format!("{name}{HOLE}").into(), found);
         }
-        MentionKind::File | MentionKind::Source => of_path(NameKind::File, name, found),
-        MentionKind::Key | MentionKind::ClassListKey => {
+        ReferenceKind::File | ReferenceKind::Source => of_path(NameKind::File, name, found),
+        ReferenceKind::Key | ReferenceKind::ClassListKey => {
             let root = root_of(&name);
-            if kind == MentionKind::ClassListKey && root != name {
+            if kind == ReferenceKind::ClassListKey && root != name {
                 // Data is not followed into the parts of a value.
                 found((NameKind::Class, ANY.into()));
-            } else if kind == MentionKind::ClassListKey {
+            } else if kind == ReferenceKind::ClassListKey {
                 found((NameKind::ClassList, name.clone()));
             }
             found((NameKind::Key, if root == name { name } else { root.to_owned().into() }));
         }
-        MentionKind::Type => found((NameKind::Type, name)),
-        MentionKind::Ruby => found((NameKind::Ruby, name)),
-        _ => mentions::kind_of(kind)
+        ReferenceKind::Ruby => found((NameKind::Ruby, name)),
+        _ => kind
+            .loaded_as()
             .and_then(NameKind::of)
             .into_iter()
             .for_each(|it| found((it, name.clone()))),

@@ -8,7 +8,8 @@ use super::{LOOKUP_OPTIONS, lookup_options};
 use crate::puppet::formats::document::{Node, Value};
 use crate::puppet::formats::{json, yaml};
 use crate::puppet::layout::PuppetVersion;
-use crate::puppet::syntax::{HOLE, MAX_NAME_BYTES, Position};
+use crate::puppet::outline::HOLE;
+use crate::puppet::syntax::{MAX_NAME_BYTES, Position};
 
 /// The largest [size](Node::size) of a value that an outline keeps.
 const MAX_KEPT_SIZE: u32 = 256;

@@ -1,6 +1,6 @@
 //! The `%{..}` in Hiera's strings.
 
-use crate::puppet::syntax::HOLE;
+use crate::puppet::outline::HOLE;
 
 /// A stretch of a string.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::interpolation::{pieces, variable_of, with_holes};
 use crate::puppet::formats::glob::Glob;
 use crate::puppet::fs::path;
-use crate::puppet::syntax::HOLE;
+use crate::puppet::outline::HOLE;
 
 /// The variables that hold the name by which a node's definition is chosen.
 const NODE_NAMES: [&str; 2] = ["trusted.certname", "clientcert"];

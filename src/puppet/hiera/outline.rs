@@ -62,7 +62,7 @@ pub(crate) enum Role {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Item<'a> {
     pub role: Role,
-    /// A name or a message. A name or a source has [`HOLE`](crate::puppet::syntax::HOLE) for what is
+    /// A name or a message. A name or a source has [`HOLE`](crate::puppet::outline::HOLE) for what is
     /// interpolated.
     pub text: &'a str,
     pub position: Position,

@@ -14,8 +14,8 @@ use super::wildcards::{self, Wildcard};
 use super::{Category, Change, Part, Questions, causes};
 use crate::puppet::error::Result;
 use crate::puppet::graph::usage::{NameKind, RubyFiles};
+use crate::puppet::outline::Pattern;
 use crate::puppet::resolve::Resolver;
-use crate::puppet::syntax::Pattern;
 
 /// How many steps of a chain are followed.
 const LONGEST_CHAIN: usize = 30;

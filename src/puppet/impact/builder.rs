@@ -11,7 +11,7 @@ use crate::puppet::graph::usage::{ANY, NameKind};
 use crate::puppet::hiera::{Hiera, Role};
 use crate::puppet::layout::{ENVIRONMENT, Uninstalled};
 use crate::puppet::name::{Name, normalize};
-use crate::puppet::syntax::{HOLE, Pattern};
+use crate::puppet::outline::{HOLE, Pattern};
 
 pub(super) struct Builder<'a> {
     ids: HashMap<(NameKind, Cow<'a, str>), Id>,

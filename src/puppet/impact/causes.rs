@@ -8,7 +8,7 @@ use super::name_graph::{NameGraph, Vertex};
 use super::regex::Regex;
 use crate::puppet::graph::matcher::Matcher;
 use crate::puppet::graph::usage::{ANY, NameKind};
-use crate::puppet::syntax::Pattern;
+use crate::puppet::outline::Pattern;
 
 /// For each vertex, a change that alters it directly.
 pub(super) fn of_vertices(graph: &NameGraph, changes: &Changes) -> Vec<Option<Cause>> {

@@ -20,7 +20,7 @@ use crate::puppet::layout::area::Area;
 use crate::puppet::layout::{Layout, Metadata};
 use crate::puppet::load::Code;
 use crate::puppet::name::{Name, is_module_name};
-use crate::puppet::syntax::Pattern;
+use crate::puppet::outline::Pattern;
 
 /// The changed path that is to blame for something, by its index among those that were given.
 pub(super) type Cause = usize;

@@ -10,8 +10,10 @@ use crate::puppet::graph::class_lists::ClassLists;
 use crate::puppet::graph::usage::{NameKind, ParsedFile, UsedName};
 use crate::puppet::hiera::{DataFile, Layer, Role};
 use crate::puppet::layout::area::Area;
+use crate::puppet::outline::Holders;
+use crate::puppet::outline::{DefinitionKind, HOLE, Outline};
 use crate::puppet::resolve::Resolver;
-use crate::puppet::syntax::{DefinitionKind, HOLE, Outline, Position};
+use crate::puppet::syntax::Position;
 
 /// How a file comes to have a name, from the weakest way to the strongest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -59,7 +61,7 @@ impl<'e> FileEdges<'e> {
             out.hold(NameKind::Main, "", Ownership::Contributes);
         }
         let count = out.holders.len();
-        let spans = code.filter(|_| count > 1).map(Outline::holders);
+        let spans = code.filter(|_| count > 1).map(Holders::new);
         // What several host names share is held once, or their edges would multiply.
         let mut bodies = HashMap::default();
         let mut seen = HashSet::default();
@@ -176,14 +178,8 @@ pub(super) fn names_used<'e>(
     parsed: ParsedFile<'e>,
     mut found: impl FnMut(UsedName<'e>, Position),
 ) {
-    parsed.mentions(resolver, &mut found);
+    parsed.names_used(resolver, &mut found);
     let Some(outline) = parsed.outline else { return };
-    for used in outline.occurrences() {
-        let reference = outline.reference(used.reference);
-        if let Some(kind) = NameKind::of(reference.kind) {
-            found((kind, reference.name.into()), used.position);
-        }
-    }
     // A class looks up its own parameters. A huge file may not list every signature.
     let signatures: HashMap<_, _> = outline.signatures().map(|it| (it.definition, it)).collect();
     for (index, class) in outline.definitions().enumerate() {

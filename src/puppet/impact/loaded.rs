@@ -12,9 +12,9 @@ use crate::puppet::graph::inventory;
 use crate::puppet::graph::matcher::Matcher;
 use crate::puppet::graph::usage::{self, ANY, NameKind};
 use crate::puppet::layout::area::Area;
+use crate::puppet::outline::{HOLE, Pattern};
 use crate::puppet::resolve::Resolver;
 use crate::puppet::scan;
-use crate::puppet::syntax::{HOLE, Pattern};
 
 const SOURCE: &str = "puppet:///modules/";
 

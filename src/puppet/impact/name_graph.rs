@@ -15,8 +15,8 @@ use crate::puppet::graph::class_lists::ClassLists;
 use crate::puppet::graph::usage::{self, ANY, NameKind, RubyFiles};
 use crate::puppet::hiera::Hiera;
 use crate::puppet::name::{Kind, Name};
+use crate::puppet::outline::Pattern;
 use crate::puppet::resolve::Resolver;
-use crate::puppet::syntax::Pattern;
 
 /// The index of a vertex.
 pub(super) type Id = usize;

@@ -3,7 +3,8 @@
 use foldhash::{HashMap, HashSet};
 
 use super::regex::Regex;
-use crate::puppet::syntax::{self, DefinitionKind, Dialect, Position};
+use crate::puppet::outline::{DefinitionKind, Detail, Language, Outline};
+use crate::puppet::syntax::{Dialect, Position};
 
 /// If more regular expressions than this have moved, they are not compared in pairs.
 const MAX_MOVED: usize = 1000;
@@ -75,8 +76,9 @@ struct Parts<'a> {
 
 impl<'a> Parts<'a> {
     fn of(bytes: &'a [u8]) -> Option<Self> {
-        let outline = syntax::outline(bytes, Dialect::Manifest).ok()?;
-        let text = str::from_utf8(bytes).ok().filter(|_| outline.invalid().is_none())?;
+        let outline =
+            Outline::read(bytes, Language::Puppet(Dialect::Manifest), Detail::Names).ok()?;
+        let text = str::from_utf8(bytes).ok().filter(|_| outline.invalid.is_none())?;
         let mut cursor = Cursor { rest: text, at: Position::START };
         let (mut parts, mut keys) = (Self::default(), HashSet::default());
         for node in outline.definitions().filter(|it| it.kind == DefinitionKind::Node) {

@@ -13,8 +13,8 @@ use crate::puppet::graph::usage::{self, ANY, NameKind, ParsedFile, RubyFiles, Us
 use crate::puppet::hiera::{CONFIG, Role};
 use crate::puppet::layout::area::Area;
 use crate::puppet::name::normalize;
+use crate::puppet::outline::Pattern;
 use crate::puppet::resolve::Resolver;
-use crate::puppet::syntax::Pattern;
 
 /// A line that uses a name or sets a key, from [`Environment::uses`](crate::puppet::Environment::uses).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -5,7 +5,7 @@ use std::path::Path;
 use super::name_graph::{Id, NameGraph};
 use super::routes::Routes;
 use crate::puppet::graph::usage::{ANY, NameKind};
-use crate::puppet::syntax::Pattern;
+use crate::puppet::outline::Pattern;
 
 /// A line whose name is partly or wholly known only at run time, as in `include $name`, and without
 /// which an [`Impact`](super::Impact) might be smaller.

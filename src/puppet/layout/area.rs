@@ -4,7 +4,8 @@ use std::path::Path;
 
 use crate::puppet::fs::{Format, path};
 use crate::puppet::name::Kind;
-use crate::puppet::syntax::{Dialect, Template};
+use crate::puppet::outline::Language;
+use crate::puppet::syntax::Dialect;
 
 /// A folder of a module or of the environment that holds one sort of code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -134,15 +135,15 @@ impl Area {
     pub(crate) fn format(self, file: &Path) -> Format {
         match self {
             Self::Templates if path::bytes(file).ends_with(b".epp") => {
-                Format::Template(Template::Epp)
+                Format::Code(Language::Puppet(Dialect::Template))
             }
-            Self::Templates => Format::Template(Template::Erb),
+            Self::Templates => Format::Code(Language::Erb),
             Self::Files => Format::Asset,
-            Self::Library | Self::Providers => Format::Ruby,
-            Self::Plans => Format::Puppet(Dialect::Plan),
+            Self::Library | Self::Providers => Format::Code(Language::Ruby),
+            Self::Plans => Format::Code(Language::Puppet(Dialect::Plan)),
             Self::Tasks if path::bytes(file).ends_with(b".json") => Format::Bytes,
             _ if self == Self::Tasks || self.is_ruby() => Format::Opaque,
-            _ => Format::Puppet(Dialect::Manifest),
+            _ => Format::Code(Language::Puppet(Dialect::Manifest)),
         }
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::puppet::error::{Error, Result};
 use crate::puppet::name::normalize;
-use crate::puppet::syntax::Pattern;
+use crate::puppet::outline::Pattern;
 
 /// The text before and after the argument in the name of the class, by the function's name.
 #[derive(Default)]

@@ -104,7 +104,7 @@ impl Layout {
 fn check_parameter((name, spec): (&String, &Value)) -> Result<(), String> {
     let is_type = |text: &str| {
         text.trim_start().starts_with(|c: char| c.is_ascii_uppercase() || "(:".contains(c))
-            && syntax::outline(text.as_bytes(), Dialect::Plan).is_ok()
+            && syntax::parse(text.as_bytes(), Dialect::Plan).is_ok()
     };
     let fault = match (spec, &spec["type"]) {
         _ if !is_module_name(name.as_bytes()) => "needs a name in lower case",

@@ -7,7 +7,7 @@ use hashbrown::HashTable;
 use crate::puppet::builtins;
 use crate::puppet::error::Error;
 use crate::puppet::name::{self, Kind, Name};
-use crate::puppet::syntax::{Definition, DefinitionKind, Outline};
+use crate::puppet::outline::{Definition, DefinitionKind, Outline};
 
 /// Nearly every file has one definition, and so needs no table.
 const FEW: usize = 4;

@@ -12,7 +12,7 @@ use crate::puppet::fs::{FileType, Parsed};
 use crate::puppet::layout::area::Area;
 use crate::puppet::layout::walk::Found;
 use crate::puppet::name::{Kind, Name, Named};
-use crate::puppet::syntax::{Definition, Outline};
+use crate::puppet::outline::{Definition, Outline};
 
 /// Tells the files of one environment apart. They are numbered from 0 as they are found, which
 /// depends on the schedule of threads, so no answer may depend on their order.

@@ -10,7 +10,7 @@ use crate::puppet::error::{Error, Result};
 use crate::puppet::fs::Files;
 use crate::puppet::layout::{Layout, PuppetVersion};
 use crate::puppet::name::{self, Kind, Name};
-use crate::puppet::syntax::{Definition, DefinitionKind};
+use crate::puppet::outline::{Definition, DefinitionKind};
 
 /// A definition, and the file that has it.
 pub(crate) type Placed<'e> = (Definition<'e>, &'e Arc<CodeFile>);

@@ -35,7 +35,7 @@ use super::layout::Layout;
 use super::layout::area::Area;
 use super::layout::walk::{self, Found, Walk};
 use super::name::{Kind, Name};
-use super::syntax::Outline;
+use super::outline::Outline;
 
 /// The files of the main manifest, and what they define once all have been read.
 struct Main {

@@ -6,7 +6,8 @@ use crate::puppet::fs::Parsed;
 use crate::puppet::layout::area::Area;
 use crate::puppet::layout::{Layout, Namespace, PuppetVersion};
 use crate::puppet::name::{Kind, Name};
-use crate::puppet::syntax::{Definition, DefinitionKind, Outline, Position};
+use crate::puppet::outline::{Definition, DefinitionKind, Outline};
+use crate::puppet::syntax::Position;
 
 /// Fails if Puppet would refuse `file`. `main` is given for a module's manifest, which must not
 /// redefine what the main manifest has.
@@ -24,8 +25,8 @@ pub(super) fn validate(
         Parsed::Opaque => return Ok(()),
     };
     let repeated_key =
-        || outline.repeated_keys().next().filter(|_| layout.puppet == PuppetVersion::V8);
-    if let Some(invalid) = outline.invalid().or_else(|| Some(repeated_key()?.error())) {
+        || outline.repeated_keys.first().filter(|_| layout.puppet == PuppetVersion::V8);
+    if let Some(invalid) = outline.invalid.clone().or_else(|| Some(repeated_key()?.error())) {
         return Err(Error::refused(&file.path, invalid.position, invalid.message));
     }
     let only_kind = match file.area {
@@ -92,7 +93,7 @@ fn check_namespace(layout: &Layout, file: &CodeFile, outline: &Outline) -> Resul
             format!("the file defines the {noun} '{name}', but {rule}"),
         );
     }
-    match (outline.first_statement(), namespace) {
+    match (outline.first_statement, namespace) {
         (Some(at), Namespace::Prefix(_) | Namespace::Misplaced) => refuse(
             at,
             "a module's file may hold only definitions; move this into a class".to_owned(),
@@ -115,7 +116,7 @@ fn check_shape(file: &CodeFile, outline: &Outline, kind: Kind) -> Result<()> {
         found.is_entry() || kind == Kind::Plan && found == DefinitionKind::Node
     };
     let mut definitions = outline.definitions().filter(|definition| !ignored(definition.kind));
-    match (definitions.next(), definitions.next(), outline.first_statement()) {
+    match (definitions.next(), definitions.next(), outline.first_statement) {
         (None, ..) => refuse(Position::START, "it defines nothing".to_owned()),
         (_, Some(second), _) => {
             refuse(second.position, format!("it also defines '{}'", second.name))
@@ -132,7 +133,7 @@ fn check_shape(file: &CodeFile, outline: &Outline, kind: Kind) -> Result<()> {
 }
 
 fn check_generated(file: &CodeFile, outline: &Outline) -> Result<()> {
-    if outline.references().any(|reference| reference.name == "puppet::resource::resourcetype3") {
+    if outline.symbols().any(|symbol| symbol.name == "puppet::resource::resourcetype3") {
         return Ok(());
     }
     let message = "the file creates no resource type; run `puppet generate types` again";

@@ -7,7 +7,8 @@ use crate::KeyedRegistry;
 use crate::puppet::error::{Error, Result};
 use crate::puppet::load::{Code, CodeFile, FileId, Loaded, Placed};
 use crate::puppet::name::Name;
-use crate::puppet::syntax::{Definition, DefinitionKind, Position};
+use crate::puppet::outline::{Definition, DefinitionKind};
+use crate::puppet::syntax::Position;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 enum Comparison {

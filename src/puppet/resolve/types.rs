@@ -9,7 +9,8 @@ use crate::puppet::error::{Error, Result};
 use crate::puppet::layout::area::Area;
 use crate::puppet::load::{CodeFile, CodeRoot, Placed};
 use crate::puppet::name::{Kind, Name};
-use crate::puppet::syntax::{Definition, DefinitionKind, Position};
+use crate::puppet::outline::{Definition, DefinitionKind};
+use crate::puppet::syntax::Position;
 
 const TYPE_AREAS: [Area; 2] = [Area::DataTypes, Area::Types];
 

@@ -1,23 +1,32 @@
 //! Bytes to text, and errors that quote it.
 
+use serde::{Deserialize, Serialize};
+
 use super::MAX_SOURCE_BYTES;
-use super::lines::Lines;
-use super::outline::{Position, SyntaxError};
+use super::lines::{Lines, Position};
+
+/// Why Puppet refuses a file.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct SyntaxError {
+    pub position: Position,
+    /// The cause and the fix, on one line. Text quoted from the file is short and escaped.
+    pub message: String,
+}
 
 /// An error whose line and column are not worked out yet.
 #[derive(Debug)]
-pub(super) struct Fault {
+pub(crate) struct Fault {
     pub offset: usize,
     pub message: String,
 }
 
 impl Fault {
     #[cold]
-    pub(super) fn new(offset: usize, message: impl Into<String>) -> Fault {
+    pub(crate) fn new(offset: usize, message: impl Into<String>) -> Fault {
         Fault { offset, message: message.into() }
     }
 
-    pub(super) fn locate(self, source: &[u8]) -> SyntaxError {
+    pub(crate) fn locate(self, source: &[u8]) -> SyntaxError {
         let position = Lines::new(&source[..self.offset]).position(self.offset as u32);
         SyntaxError { position, message: self.message }
     }
@@ -54,7 +63,7 @@ fn not_utf8(bytes: &[u8], offset: usize) -> SyntaxError {
 
 /// A short piece of the source, quoted, that is safe to print.
 #[cold]
-pub(super) fn quote(text: &str) -> String {
+pub(crate) fn quote(text: &str) -> String {
     let mut quoted = String::from("`");
     let mut characters = text.chars();
     for character in characters.by_ref().take(40) {

@@ -1,7 +1,10 @@
 //! A heredoc's opening, `@(TAG:syntax/escapes)`, and the lines that belong to it.
 
+use std::ops::Range;
+
 use super::encoding::{Fault, quote};
-use super::text::{Escapes, unescape};
+use super::lines::Span;
+use super::text::Escapes;
 use super::words::{is_blank, word_end};
 
 const ALL_ESCAPES: &str = "trnsuL$";
@@ -18,14 +21,14 @@ pub(super) struct Opening<'a> {
 }
 
 /// The lines of a heredoc.
-pub(super) struct Body<'a> {
+pub(super) struct Body {
     pub start: usize,
     /// The end of the text, less a line break that `-` removes.
     pub end: usize,
     /// Just past the line with the tag.
     pub resume: usize,
     /// The blanks before the `|`, which each line that starts with them loses.
-    pub margin: &'a str,
+    pub margin: Span,
 }
 
 impl<'a> Opening<'a> {
@@ -61,13 +64,14 @@ impl<'a> Opening<'a> {
     }
 
     /// Finds the text, which follows that of an `earlier` heredoc on this line, or else the line.
-    pub(super) fn body(&self, source: &'a str, earlier: Option<usize>) -> Result<Body<'a>, Fault> {
+    pub(super) fn body(&self, source: &'a str, earlier: Option<usize>) -> Result<Body, Fault> {
         let next_line = || source[self.end..].find('\n').map(|gap| self.end + gap + 1);
         let start = earlier.or_else(next_line).unwrap_or(source.len());
         let mut end = start;
         for line in source[start..].split_inclusive('\n') {
             if let Some((margin, trimmed)) = self.closed_by(line) {
-                let resume = end + line.len();
+                let (resume, margin) =
+                    (end + line.len(), Span::new(end + margin.start, end + margin.end));
                 if trimmed && let Some(text) = source[start..end].strip_suffix('\n') {
                     end = start + text.strip_suffix('\r').unwrap_or(text).len();
                 }
@@ -82,7 +86,7 @@ impl<'a> Opening<'a> {
 
     /// The margin, and whether the last line break goes, if this line closes the heredoc. By an
     /// accident of Puppet's, any line that ends with the tag does.
-    fn closed_by(&self, line: &'a str) -> Option<(&'a str, bool)> {
+    fn closed_by(&self, line: &'a str) -> Option<(Range<usize>, bool)> {
         let line = line.strip_suffix('\n').unwrap_or(line);
         let line = line.strip_suffix('\r').unwrap_or(line);
         // The tag itself may end with a blank from beyond ASCII.
@@ -94,15 +98,7 @@ impl<'a> Opening<'a> {
         let before = before.trim_end_matches(is_blank);
         let dashed = before.strip_suffix('-').map(|rest| rest.trim_end_matches(is_blank));
         let margin = dashed.unwrap_or(before).strip_suffix('|').unwrap_or("");
-        Some((&margin[margin.trim_end_matches(is_blank).len()..], dashed.is_some()))
-    }
-
-    /// The value of a heredoc that has no interpolation.
-    pub(super) fn value(&self, source: &str, body: &Body<'_>) -> String {
-        let lines = source[body.start..body.end].split_inclusive('\n');
-        let text: String =
-            lines.map(|line| line.strip_prefix(body.margin).unwrap_or(line)).collect();
-        unescape(&text, self.escapes).into_owned()
+        Some((margin.trim_end_matches(is_blank).len()..margin.len(), dashed.is_some()))
     }
 }
 

@@ -21,7 +21,7 @@ pub(super) const UNCLOSED_DOUBLE_QUOTE: &str =
 pub(super) struct Lexer<'a> {
     /// The file, cut off at the end of the heredoc that is being read.
     pub source: &'a str,
-    dialect: Dialect,
+    pub dialect: Dialect,
     pub token: Token,
     pub start: usize,
     pub end: usize,
@@ -209,12 +209,12 @@ impl<'a> Lexer<'a> {
             b')' => (Token::CloseParen, 1),
             b'=' => match second() {
                 b'>' => (Token::Arrow, 2),
-                b'=' => (Token::Equality, 2),
+                b'=' => (Token::Equal, 2),
                 b'~' => (Token::Match, 2),
                 _ => (Token::Assign, 1),
             },
             b'!' => match second() {
-                b'=' => (Token::Equality, 2),
+                b'=' => (Token::NotEqual, 2),
                 b'~' => (Token::Match, 2),
                 _ => (Token::Not, 1),
             },

@@ -1,23 +1,51 @@
 //! Offsets to lines and columns.
 
-use super::outline::Position;
+use serde::{Deserialize, Serialize};
+
+/// A line and a column in a file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub(crate) struct Position {
+    /// From 1.
+    pub line: u32,
+    /// From 1, in characters.
+    pub column: u32,
+}
+
+impl Position {
+    /// The first character of a file.
+    pub(crate) const START: Position = Position { line: 1, column: 1 };
+}
+
+/// What a diagnostic underlines.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Location {
+    pub position: Position,
+    /// In characters, up to the end of the line at most. A string's quotes are among them.
+    pub length: u32,
+}
 
 /// Lines and characters are counted ahead of time for blocks of this many bytes.
 const BLOCK: usize = 64;
 
 /// A stretch of the source, whose size limit keeps offsets within 32 bits.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) struct Span {
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Span {
     pub start: u32,
     pub end: u32,
 }
 
 impl Span {
-    pub(super) fn new(start: usize, end: usize) -> Span {
+    pub(crate) fn new(start: usize, end: usize) -> Span {
         Span { start: start as u32, end: end as u32 }
     }
 
-    pub(super) fn of(self, source: &str) -> &str {
+    /// Whether [`of`](Self::of) can take it from `source`.
+    pub(crate) fn is_in(self, source: &str) -> bool {
+        source.get(self.start as usize..self.end as usize).is_some()
+    }
+
+    #[inline]
+    pub(crate) fn of(self, source: &str) -> &str {
         &source[self.start as usize..self.end as usize]
     }
 }
@@ -50,7 +78,7 @@ fn line_feeds(block: &[u8; BLOCK]) -> u64 {
 }
 
 /// Finds positions in any order, at a cost that does not grow with the length of a line.
-pub(super) struct Lines<'a> {
+pub(crate) struct Lines<'a> {
     source: &'a [u8],
     blocks: Vec<Block>,
     /// How many characters lie before each block. It is empty if the source is ASCII.
@@ -58,7 +86,7 @@ pub(super) struct Lines<'a> {
 }
 
 impl<'a> Lines<'a> {
-    pub(super) fn new(source: &'a [u8]) -> Self {
+    pub(crate) fn new(source: &'a [u8]) -> Self {
         let (whole, rest) = source.as_chunks();
         let mut last = [0; BLOCK];
         last[..rest.len()].copy_from_slice(rest);
@@ -81,7 +109,7 @@ impl<'a> Lines<'a> {
     }
 
     #[inline]
-    pub(super) fn position(&self, offset: u32) -> Position {
+    pub(crate) fn position(&self, offset: u32) -> Position {
         let at = offset as usize;
         let (line, start) = self.blocks[at / BLOCK].line_after(!(u64::MAX << (at % BLOCK)), at);
         Position { line, column: self.length(Span { start, end: offset }) + 1 }
@@ -89,20 +117,20 @@ impl<'a> Lines<'a> {
 
     /// How many characters a span holds.
     #[inline]
-    pub(super) fn length(&self, span: Span) -> u32 {
+    fn length(&self, span: Span) -> u32 {
         if self.characters.is_empty() {
             return span.end - span.start;
         }
         self.characters_before(span.end) - self.characters_before(span.start)
     }
 
-    /// The position of a span, and how many of its characters are on its first line.
     #[inline]
-    pub(super) fn place(&self, span: Span) -> (Position, u32) {
-        let position = self.position(span.start);
+    pub(crate) fn location(&self, mut span: Span) -> Location {
+        // Long spans may lie within each other, and searching them all would take quadratic time.
+        span.end = span.end.min(span.start + 4096);
         let text = &self.source[span.start as usize..span.end as usize];
         let end = memchr::memchr(b'\n', text).map_or(span.end, |length| span.start + length as u32);
-        (position, self.length(Span { end, ..span }))
+        Location { position: self.position(span.start), length: self.length(Span { end, ..span }) }
     }
 
     fn characters_before(&self, offset: u32) -> u32 {

@@ -82,8 +82,8 @@ pub(super) enum Token {
     AppendArrow,
     /// `->`, `~>`, `<-` or `<~`
     Edge,
-    /// `==` or `!=`
-    Equality,
+    Equal,
+    NotEqual,
     /// `<`, `<=`, `>` or `>=`
     Order,
     /// `=~` or `!~`
@@ -140,8 +140,9 @@ impl Token {
         (Token::And as u8..=Token::Unless as u8).contains(&(self as u8))
     }
 
-    pub(super) fn names_an_attribute(self) -> bool {
-        self == Token::Name || self.is_keyword() && !matches!(self, Token::True | Token::False)
+    pub(super) fn starts_an_attribute(self) -> bool {
+        matches!(self, Token::Name | Token::Star)
+            || self.is_keyword() && !matches!(self, Token::True | Token::False)
     }
 
     /// Whether a `/` after this token divides. After `}` it does not: a case option may follow.

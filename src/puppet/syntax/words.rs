@@ -32,7 +32,7 @@ fn is_separator(bytes: &[u8], offset: usize) -> bool {
 
 /// The end of a run of letters, digits and underscores.
 #[inline(always)]
-pub(super) fn word_end(bytes: &[u8], mut end: usize) -> usize {
+pub(crate) fn word_end(bytes: &[u8], mut end: usize) -> usize {
     while end < bytes.len() && is_word(bytes[end]) {
         end += 1;
     }
@@ -168,7 +168,7 @@ pub(super) fn magnitude(number: &str) -> Magnitude {
 }
 
 /// The value of a number, unless it is a float.
-pub(super) fn integer(number: &str) -> Option<Result<i64, ParseIntError>> {
+pub(crate) fn integer(number: &str) -> Option<Result<i64, ParseIntError>> {
     match number.as_bytes() {
         [b'0', b'x' | b'X', ..] => Some(i64::from_str_radix(&number[2..], 16)),
         bytes if digits_end(bytes, 0) < bytes.len() => None,

@@ -7,8 +7,9 @@ use super::Source;
 use super::class_data::ClassData;
 use super::scopes::{self, Reach};
 use crate::puppet::load::CodeFile;
+use crate::puppet::outline::{Attribute, Value};
+use crate::puppet::outline::{Declaration, Form, Pattern, Setting};
 use crate::puppet::resolve::Resolver;
-use crate::puppet::syntax::{Declaration, Form, MentionKind, Pattern, Setting};
 
 /// Stands for a type that is known only at run time, or for the attributes of a splat.
 const ANY: &str = "*";
@@ -45,7 +46,7 @@ impl<'e> Titles<'e> {
 type ByAttribute<'e> = HashMap<(&'e str, &'e str), Titles<'e>>;
 
 #[derive(Default)]
-pub(super) struct Amendments<'e> {
+pub(in crate::puppet::check) struct Amendments<'e> {
     /// The attributes that resource defaults, overrides and collectors give.
     given: HashSet<(&'e str, &'e str)>,
     /// The resources that an override or a collector may give an attribute that they lack.
@@ -57,7 +58,7 @@ pub(super) struct Amendments<'e> {
     under_file_defaults: Reach,
     /// The classes that some statement may declare with parameters.
     declared_classes: Titles<'e>,
-    pub data: ClassData<'e>,
+    pub(super) data: ClassData<'e>,
 }
 
 impl<'e> Amendments<'e> {
@@ -78,12 +79,6 @@ impl<'e> Amendments<'e> {
             }
             with_file_defaults.extend(may_remove_files.then_some(source));
         }
-        // `create_resources` and its like declare a class by a mention.
-        let mentioned = |source: &Source<'e>| {
-            source.outline.mentions_of(MentionKind::Class, source.module()).map(|it| it.name)
-        };
-        let mentioned: Vec<_> = site.par_iter().flat_map_iter(mentioned).collect();
-        mentioned.into_iter().for_each(|class| amendments.declared_classes.add(class));
         amendments.under_file_defaults = scopes::reach(resolver, site, with_file_defaults);
         amendments
     }
@@ -99,7 +94,12 @@ impl<'e> Amendments<'e> {
                 self.declared_classes.add(body.title);
                 continue;
             }
-            let names = body.attributes.iter().map(|it| (it.name, it.appends));
+            let keeps_file = |it: &&Attribute<'_>| {
+                let exists = |value| matches!(value, Value::String(it) if matches!(it.clone().pattern(None).exact(), Some("file" | "present" | "directory")));
+                (type_name, it.name) == ("file", "ensure") && it.value().alternatives().all(exists)
+            };
+            let names =
+                body.attributes.iter().filter(|it| !keeps_file(it)).map(|it| (it.name, it.appends));
             for (attribute, appends) in names.chain(body.splat.then_some((ANY, false))) {
                 let key = (type_name, attribute);
                 self.given.insert(key);
@@ -136,8 +136,13 @@ impl<'e> Amendments<'e> {
     }
 
     /// Whether some statement may take away the need for the value of an attribute in `file`.
-    pub(super) fn may_change(&self, file: &CodeFile, setting: &Setting<'_>) -> bool {
-        let Setting { type_name, attribute, has_ensure, .. } = *setting;
+    pub(in crate::puppet::check) fn may_change(
+        &self,
+        file: &CodeFile,
+        setting: &Setting<'_>,
+    ) -> bool {
+        let (type_name, Setting { attribute, has_ensure, .. }) = (&*setting.type_name, setting);
+        let attribute = *attribute;
         // A file whose title is no path can also be referred to by its `path`.
         let has_alias = type_name == "file" && !setting.title.prefix().starts_with('/');
         let is_in = |table: &ByAttribute<'_>, attribute| {

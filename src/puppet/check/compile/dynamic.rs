@@ -6,7 +6,7 @@ use super::FileCheck;
 use crate::puppet::check::Severity;
 use crate::puppet::check::diagnostic::Description;
 use crate::puppet::check::problem::{Identity, Place, Problem};
-use crate::puppet::syntax::{Mention, MentionKind, Pattern};
+use crate::puppet::outline::{Need, Pattern, Reference, ReferenceKind};
 
 #[derive(Clone, Copy, Default)]
 pub(in crate::puppet::check) struct DynamicCounts {
@@ -23,27 +23,28 @@ impl Add for DynamicCounts {
 }
 
 impl<'e> FileCheck<'_, 'e> {
-    /// Counts a mention that cannot be judged, as its name is not known.
-    pub(super) fn note_if_dynamic(&mut self, mention: &Mention<'e>) {
-        let is_dynamic = match mention.kind {
+    /// Counts a reference that cannot be judged, as its name is not known.
+    pub(super) fn note_if_dynamic(&mut self, reference: &Reference<'e>) {
+        let is_dynamic = match reference.kind {
             // The data may be out of sight, or give its names by interpolation.
-            MentionKind::ClassListKey => !mention.fallback,
-            _ => mention.name.exact().is_none(),
+            ReferenceKind::ClassListKey => !reference.fallback,
+            _ => reference.need == Need::Possible || reference.name.exact().is_none(),
         };
         if is_dynamic {
-            self.note_unjudged(mention);
+            self.note_unjudged(reference);
         }
     }
 
-    pub(super) fn note_unjudged(&mut self, mention: &Mention<'e>) {
+    pub(super) fn note_unjudged(&mut self, reference: &Reference<'e>) {
         let counts = &mut self.found.dynamic;
-        *if mention.kind.is_path() { &mut counts.paths } else { &mut counts.names } += 1;
+        *if reference.kind.is_path() { &mut counts.paths } else { &mut counts.names } += 1;
         if self.rules.lists_dynamic {
-            let place = self.source.place(mention.position, mention.length);
+            let place = self.source.place(reference.location);
             self.found.problems.add(Dynamic {
                 place,
-                kind: mention.kind,
-                name: mention.name.clone(),
+                kind: reference.kind,
+                name: reference.name.clone(),
+                is_choice: reference.need == Need::Possible,
             });
         }
     }
@@ -51,8 +52,9 @@ impl<'e> FileCheck<'_, 'e> {
 
 struct Dynamic<'e> {
     place: Place<'e>,
-    kind: MentionKind<'e>,
+    kind: ReferenceKind,
     name: Pattern<'e>,
+    is_choice: bool,
 }
 
 impl Problem for Dynamic<'_> {
@@ -71,9 +73,14 @@ impl Problem for Dynamic<'_> {
     fn describe(&self, _: Option<&str>) -> Description {
         let (noun, name) = (self.kind.noun(), &self.name);
         let message = match self.kind {
-            MentionKind::ClassListKey => format!(
+            ReferenceKind::ClassListKey => format!(
                 "the classes come from the Hiera key '{name}'; only those in the environment's data are judged"
             ),
+            _ if self.is_choice && name.exact().is_some() => {
+                format!(
+                    "the {noun} '{name}' is one of a choice that is made at run time, and is not judged"
+                )
+            }
             _ if name.exact().is_some() => {
                 format!("the {noun} '{name}' may lie outside the modules, and is not judged")
             }

@@ -1,5 +1,4 @@
-//! What a compile needs beyond the references of its manifests: templates and files, parameters,
-//! and the classes and functions that are named in other ways.
+//! What a compile needs beyond the code that its manifests name: templates, files and parameters.
 //!
 //! An error here is certain: the statement fails if it runs. Code anywhere in the site may amend a
 //! statement, with defaults or an override. So each file is first judged as if nothing did, and
@@ -8,18 +7,17 @@
 mod amendments;
 mod class_data;
 mod dynamic;
-mod named;
 mod near_path;
 mod parameters;
 mod paths;
 mod scopes;
 mod templates;
 
-use foldhash::HashSet;
+use once_cell::unsync::OnceCell;
 use rayon::prelude::*;
 
 pub(super) use dynamic::DynamicCounts;
-pub(super) use templates::{Templates, is_epp};
+pub(super) use templates::{MAY_NOT_BE_RENDERED, Templates, is_epp};
 
 use self::amendments::Amendments;
 use self::parameters::Signatures;
@@ -28,14 +26,14 @@ use super::problem::{Place, Problem, Problems};
 use super::{CheckOptions, Severity};
 use crate::puppet::builtins;
 use crate::puppet::error::{Error, Result};
-use crate::puppet::explain::OtherDirectories;
+use crate::puppet::graph::Node;
 use crate::puppet::graph::inventory;
-use crate::puppet::graph::{Node, mentions};
 use crate::puppet::layout::area::Area;
 use crate::puppet::load::CodeFile;
 use crate::puppet::name::{Kind, Name};
+use crate::puppet::outline::{Need, Outline, Reference};
 use crate::puppet::resolve::Resolver;
-use crate::puppet::syntax::{Mention, MentionKind, Need, Outline, Pattern, Position};
+use crate::puppet::syntax::Location;
 
 /// A hint may compare a name with many others. So that a check stays linear, about this many
 /// problems get one, shared among the files that have any.
@@ -73,16 +71,12 @@ impl<'e> Source<'e> {
         Some(Self { file: node.file, outline: node.code()? })
     }
 
-    fn mentions(self, resolver: &'e Resolver) -> impl Iterator<Item = Mention<'e>> {
-        mentions::of(resolver, self.file, self.outline)
-    }
-
     fn module(self) -> Option<&'e str> {
         self.file.module.as_deref()
     }
 
-    fn place(self, position: Position, length: u32) -> Place<'e> {
-        Place { path: &self.file.path, position: Some(position), length }
+    fn place(self, location: Location) -> Place<'e> {
+        Place::at(&self.file.path, location)
     }
 }
 
@@ -103,10 +97,37 @@ fn whole_site(resolver: &Resolver) -> (Vec<Source<'_>>, Vec<Error>) {
     (sources, files.errors)
 }
 
+/// What the rest of the site may do to a statement. It is read when it is first asked for.
+pub(super) struct WholeSite<'e> {
+    pub resolver: &'e Resolver,
+    read: OnceCell<(Amendments<'e>, Vec<Error>)>,
+}
+
+impl<'e> WholeSite<'e> {
+    pub(super) fn new(resolver: &'e Resolver) -> Self {
+        Self { resolver, read: OnceCell::new() }
+    }
+
+    pub(super) fn amendments(&self) -> &Amendments<'e> {
+        let read = || {
+            let (site, failed_reads) = whole_site(self.resolver);
+            let mut amendments = Amendments::new(self.resolver, &site);
+            if !failed_reads.is_empty() {
+                amendments.allow_anything();
+            }
+            (amendments, failed_reads)
+        };
+        &self.read.get_or_init(read).0
+    }
+
+    pub(super) fn failed_reads(&self) -> &[Error] {
+        self.read.get().map_or(&[], |(_, failed_reads)| failed_reads)
+    }
+}
+
 /// What all files are judged by.
 struct Rules<'a, 'e> {
     resolver: &'e Resolver,
-    others: &'e OtherDirectories,
     ignored: &'a NamePatterns,
     /// `None` until the whole site has been read.
     amendments: Option<&'a Amendments<'e>>,
@@ -118,29 +139,24 @@ struct Rules<'a, 'e> {
 struct FileCheck<'a, 'e> {
     rules: &'a Rules<'a, 'e>,
     source: Source<'e>,
-    /// The gravest that its problems can be. In a template that nothing surely renders, it is a
-    /// warning.
-    gravest: Severity,
+    /// The highest severity to report for this file. In a template that nothing surely renders, it
+    /// is a warning.
+    max_severity: Severity,
     hints_left: usize,
     has_problems: bool,
-    /// The names that its mentions have been found to lead to. A class has many variables.
-    resolved: HashSet<(MentionKind<'e>, Pattern<'e>)>,
     found: Found<'e>,
 }
 
-/// Judges `nodes`, which are in the order of their paths, and `templates`.
+/// Judges `files`, each of which comes with the highest severity to report for it.
 pub(super) fn check<'e>(
-    resolver: &'e Resolver,
-    others: &'e OtherDirectories,
-    (nodes, templates): (&[&Node<'e>], &Templates<'e>),
+    site: &WholeSite<'e>,
+    files: &[(&'e Node<'e>, Severity)],
     options: &CheckOptions,
     ignored: &NamePatterns,
 ) -> Found<'e> {
-    let surely_run = nodes.iter().map(|node| (*node, Severity::Error));
-    let files: Vec<_> = surely_run.chain(templates.with_gravest()).collect();
+    let resolver = site.resolver;
     let rules = |amendments, lists_dynamic| Rules {
         resolver,
-        others,
         ignored,
         amendments,
         lists_dynamic,
@@ -148,29 +164,23 @@ pub(super) fn check<'e>(
     };
 
     let first = rules(None, options.dynamic);
-    let judged = files.par_iter().filter_map(|&(node, gravest)| {
-        let mut check = FileCheck::new(&first, Source::of(node)?, gravest, 0);
+    let judged = files.par_iter().filter_map(|&(node, max_severity)| {
+        let mut check = FileCheck::new(&first, Source::of(node)?, max_severity, 0);
         check.run(node);
-        Some((check.has_problems.then_some((node, gravest)), check.found))
+        Some((check.has_problems.then_some((node, max_severity)), check.found))
     });
     let (troubled, found): (Vec<_>, Vec<_>) = judged.unzip();
     let troubled: Vec<_> = troubled.into_iter().flatten().collect();
-    let mut found = found.into_iter().fold(Found::default(), Found::join);
+    let found = found.into_iter().fold(Found::default(), Found::join);
     if troubled.is_empty() {
         return found;
     }
 
-    let (site, failed_reads) = whole_site(resolver);
-    let mut amendments = Amendments::new(resolver, &site);
-    if !failed_reads.is_empty() {
-        amendments.allow_anything();
-    }
-    found.failed_reads.extend(failed_reads);
-    let second = rules(Some(&amendments), false);
+    let second = rules(Some(site.amendments()), false);
     let share = (MOST_HINTS / troubled.len()).max(2);
-    let judged = troubled.par_iter().enumerate().filter_map(|(number, &(node, gravest))| {
+    let judged = troubled.par_iter().enumerate().filter_map(|(number, &(node, max_severity))| {
         let hints = if number < MOST_HINTS { share } else { 0 };
-        let mut check = FileCheck::new(&second, Source::of(node)?, gravest, hints);
+        let mut check = FileCheck::new(&second, Source::of(node)?, max_severity, hints);
         check.run(node);
         Some(Found { dynamic: DynamicCounts::default(), ..check.found })
     });
@@ -178,42 +188,36 @@ pub(super) fn check<'e>(
 }
 
 impl<'a, 'e> FileCheck<'a, 'e> {
-    fn new(rules: &'a Rules<'a, 'e>, source: Source<'e>, gravest: Severity, hints: usize) -> Self {
+    fn new(
+        rules: &'a Rules<'a, 'e>,
+        source: Source<'e>,
+        max_severity: Severity,
+        hints: usize,
+    ) -> Self {
         Self {
             rules,
             source,
-            gravest,
+            max_severity,
             hints_left: hints,
             has_problems: false,
-            resolved: HashSet::default(),
             found: Found::default(),
         }
     }
 
-    fn run(&mut self, node: &Node<'e>) {
-        // The paths of which one is enough, as far as they have been met.
-        let mut choices: [Vec<Mention<'e>>; 2] = Default::default();
-        for mention in self.source.mentions(self.rules.resolver) {
-            if mention.need == Need::Optional {
-                continue;
-            }
-            self.note_if_dynamic(&mention);
-            match paths::chooses(mention.kind) {
-                Some(index) => {
-                    if !mention.fallback {
-                        self.check_paths(std::mem::take(&mut choices[index]));
-                    }
-                    choices[index].push(mention);
-                }
-                None if mention.kind.is_path() => self.check_paths(vec![mention]),
-                None => self.check_name(mention),
+    fn run(&mut self, node: &'e Node<'e>) {
+        let mut needed: Vec<_> =
+            node.indirect.iter().map(|it| &it.0).filter(|it| it.need > Need::Optional).collect();
+        // The names that one expression chooses among are counted once.
+        needed.dedup_by(|next, it| it.need == Need::Possible && it.location == next.location);
+        needed.into_iter().for_each(|reference| self.note_if_dynamic(reference));
+        // A name and its fallbacks, of which one is enough.
+        for choice in node.indirect.chunk_by(|_, (next, _)| next.fallback) {
+            let choice: Vec<_> = choice.iter().map(|(reference, _)| reference).collect();
+            if choice.iter().all(|it| it.kind.is_path() && it.need >= Need::Likely) {
+                self.check_paths(&choice);
             }
         }
-        choices.into_iter().for_each(|choice| self.check_paths(choice));
         self.check_parameters(node);
-        if self.gravest < Severity::Error {
-            self.check_references(node);
-        }
     }
 
     /// The value of `result`. A fault of the code is left for others to report.
@@ -237,13 +241,17 @@ impl<'a, 'e> FileCheck<'a, 'e> {
             || builtins::is_of_enterprise(kind, Name::new(name)) && matches!(module(), Ok(None))
     }
 
-    /// How grave it is that nothing has the name of a mention.
-    fn severity_of(&self, mention: &Mention<'_>) -> Severity {
+    /// How grave it is that nothing has the name of a reference.
+    fn severity_of(&self, reference: &Reference<'_>) -> Severity {
         let is_amended =
-            mention.setting.as_ref().zip(self.rules.amendments).is_some_and(
+            reference.setting.as_ref().zip(self.rules.amendments).is_some_and(
                 |(setting, amendments)| amendments.may_change(self.source.file, setting),
             );
-        if mention.need == Need::Certain && !is_amended { self.gravest } else { Severity::Warning }
+        if reference.need == Need::Certain && !is_amended {
+            self.max_severity
+        } else {
+            Severity::Warning
+        }
     }
 
     /// Whether the next problem may have a hint that is costly to find.

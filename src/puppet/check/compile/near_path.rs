@@ -4,24 +4,24 @@ use std::path::{Path, PathBuf};
 
 use crate::puppet::explain::Spelling;
 use crate::puppet::fs::FileType;
-use crate::puppet::graph::mentions;
+use crate::puppet::graph::references;
 use crate::puppet::layout::area::Area;
+use crate::puppet::outline::ReferenceKind;
 use crate::puppet::resolve::{AssetTarget, Resolver};
-use crate::puppet::syntax::MentionKind;
 
 /// How many directories of a module are searched for a file that lies in the wrong one.
 const MOST_SEARCHED: usize = 200;
 
 /// Where the template or file would be. `None` if there is no such module.
-pub(super) fn expected(resolver: &Resolver, kind: MentionKind<'_>, name: &str) -> Option<PathBuf> {
+pub(super) fn expected(resolver: &Resolver, kind: ReferenceKind, name: &str) -> Option<PathBuf> {
     let (module, rest) = name.split_once('/').unwrap_or((name, ""));
-    let folder = resolver.module(module).ok()??.directory.join(mentions::area_of(kind)?.folder());
+    let folder = resolver.module(module).ok()??.directory.join(references::area_of(kind)?.folder());
     Some(folder.join(rest.trim_start_matches('/')))
 }
 
 /// Where Puppet looked.
-pub(super) fn cause(resolver: &Resolver, kind: MentionKind<'_>, name: &str) -> Option<String> {
-    let area = mentions::area_of(kind)?;
+pub(super) fn cause(resolver: &Resolver, kind: ReferenceKind, name: &str) -> Option<String> {
+    let area = references::area_of(kind)?;
     let (module, rest) = name.split_once('/').unwrap_or((name, ""));
     let Some(path) = expected(resolver, kind, name) else {
         return Some(match rest {
@@ -37,11 +37,11 @@ pub(super) fn cause(resolver: &Resolver, kind: MentionKind<'_>, name: &str) -> O
 }
 
 /// Something to try instead. Whatever it names exists.
-pub(super) fn hint(resolver: &Resolver, kind: MentionKind<'_>, name: &str) -> Option<String> {
-    let area = mentions::area_of(kind)?;
+pub(super) fn hint(resolver: &Resolver, kind: ReferenceKind, name: &str) -> Option<String> {
+    let area = references::area_of(kind)?;
     let file_at = |area, name: &str| match resolver.asset(area, name) {
         Ok(AssetTarget::File(path)) => Some(path),
-        Ok(AssetTarget::Directory(path)) if kind == MentionKind::Source => Some(path),
+        Ok(AssetTarget::Directory(path)) if kind == ReferenceKind::Source => Some(path),
         _ => None,
     };
     let other_area = if area == Area::Files { Area::Templates } else { Area::Files };
@@ -70,8 +70,8 @@ pub(super) fn hint(resolver: &Resolver, kind: MentionKind<'_>, name: &str) -> Op
             }
         })?;
     let needs = match kind {
-        MentionKind::Template if meant.ends_with(".epp") => ", with `epp`",
-        MentionKind::Epp if !meant.ends_with(".epp") => ", with `template`",
+        ReferenceKind::Template if meant.ends_with(".epp") => ", with `epp`",
+        ReferenceKind::Epp if !meant.ends_with(".epp") => ", with `template`",
         _ => "",
     };
     Some(format!("did you mean '{meant}'{needs}?"))

@@ -1,38 +1,32 @@
 //! Templates, files and sources that are not there.
 
-use super::named::MAY_NOT_BE_RENDERED;
-use super::{FileCheck, near_path};
+use super::{FileCheck, MAY_NOT_BE_RENDERED, near_path};
 use crate::puppet::check::Severity;
 use crate::puppet::check::diagnostic::Description;
 use crate::puppet::check::problem::{Identity, Place, Problem, listed};
-use crate::puppet::graph::mentions::{self, MentionTarget};
+use crate::puppet::graph::references::area_of;
 use crate::puppet::layout::Uninstalled;
 use crate::puppet::name::Kind;
+use crate::puppet::outline::Guard;
+use crate::puppet::outline::{Need, Reference, ReferenceKind};
 use crate::puppet::resolve::{AssetTarget, Resolver};
-use crate::puppet::syntax::{Mention, MentionKind, Need};
-
-/// For the kinds of path that may have fallbacks, a number from 0 that tells them apart.
-pub(super) fn chooses(kind: MentionKind<'_>) -> Option<usize> {
-    [MentionKind::File, MentionKind::Source].iter().position(|it| *it == kind)
-}
 
 impl<'e> FileCheck<'_, 'e> {
     /// Checks paths of which Puppet takes the first that exists.
-    pub(super) fn check_paths(&mut self, paths: Vec<Mention<'e>>) {
-        // An earlier path, which has been left out, was optional.
-        let Some(first) = paths.first().filter(|first| !first.fallback) else { return };
+    pub(super) fn check_paths(&mut self, paths: &[&Reference<'e>]) {
+        let Some(first) = paths.first() else { return };
         if !paths.iter().all(|path| self.is_absent(path)) {
             return;
         }
         let severity =
-            paths.iter().map(|path| self.severity_of(path)).min().unwrap_or(self.gravest);
+            paths.iter().map(|path| self.severity_of(path)).min().unwrap_or(self.max_severity);
         let note = match paths.iter().all(|path| path.need == Need::Certain) {
             _ if severity == Severity::Error => None,
-            _ if self.gravest < Severity::Error => Some(MAY_NOT_BE_RENDERED),
+            _ if self.max_severity < Severity::Error => Some(MAY_NOT_BE_RENDERED),
             true => Some(
                 "the agent fails unless defaults, an override or a collector change this resource",
             ),
-            false if first.kind == MentionKind::Source => {
+            false if first.kind == ReferenceKind::Source => {
                 Some("the agent fails if it comes to fetch this")
             }
             false => None,
@@ -41,7 +35,7 @@ impl<'e> FileCheck<'_, 'e> {
             resolver: self.rules.resolver,
             kind: first.kind,
             names: paths.iter().map(|path| path.name.to_string()).collect(),
-            place: self.source.place(first.position, first.length),
+            place: self.source.place(first.location),
             severity,
             note,
             has_hint: self.take_hint(),
@@ -50,23 +44,22 @@ impl<'e> FileCheck<'_, 'e> {
     }
 
     /// Whether nothing is at a path, and the code does not allow for that.
-    fn is_absent(&mut self, path: &Mention<'e>) -> bool {
-        let target = mentions::target(self.rules.resolver, self.source.file, path);
-        let is_absent = match self.unless_failed(target) {
-            Some(MentionTarget::Asset(AssetTarget::Missing)) => true,
-            Some(MentionTarget::Asset(AssetTarget::NoModule)) => {
-                !path.module_guarded && !self.is_bundled(Kind::Class, module_of(path.name.prefix()))
+    fn is_absent(&mut self, path: &Reference<'e>) -> bool {
+        let Some((area, name)) = area_of(path.kind).zip(path.name.exact()) else { return false };
+        let is_absent = match self.unless_failed(self.rules.resolver.asset(area, name)) {
+            Some(AssetTarget::Missing) => true,
+            Some(AssetTarget::NoModule) => {
+                path.guard == Guard::None
+                    && !self.is_bundled(Kind::Class, module_of(path.name.prefix()))
             }
-            Some(MentionTarget::Asset(AssetTarget::Elsewhere)) => {
+            Some(AssetTarget::Elsewhere) => {
                 self.note_unjudged(path);
                 false
             }
-            Some(MentionTarget::Asset(AssetTarget::Directory(_))) => {
-                path.kind != MentionKind::Source
-            }
+            Some(AssetTarget::Directory(_)) => path.kind != ReferenceKind::Source,
             _ => false,
         };
-        is_absent && !path.guarded && !self.is_ignored(path.name.prefix())
+        is_absent && path.guard != Guard::Name && !self.is_ignored(path.name.prefix())
     }
 }
 
@@ -76,7 +69,7 @@ pub(super) fn module_of(path: &str) -> &str {
 
 struct MissingPath<'e> {
     resolver: &'e Resolver,
-    kind: MentionKind<'e>,
+    kind: ReferenceKind,
     /// The path, and then its fallbacks.
     names: Vec<String>,
     place: Place<'e>,
@@ -88,13 +81,13 @@ struct MissingPath<'e> {
 impl MissingPath<'_> {
     fn code(&self) -> &'static str {
         match self.kind {
-            MentionKind::Template | MentionKind::Epp => "missing-template",
+            ReferenceKind::Template | ReferenceKind::Epp => "missing-template",
             _ => "missing-file",
         }
     }
 
     fn spelt(&self, name: &str) -> String {
-        let scheme = if self.kind == MentionKind::Source { "puppet:///modules/" } else { "" };
+        let scheme = if self.kind == ReferenceKind::Source { "puppet:///modules/" } else { "" };
         format!("'{scheme}{name}'")
     }
 }

@@ -4,11 +4,12 @@
 use foldhash::{HashMap, HashSet};
 
 use super::Source;
+use crate::puppet::graph::references::with_includers;
 use crate::puppet::layout::area::Area;
 use crate::puppet::load::{CodeFile, FileId};
 use crate::puppet::name::Kind;
+use crate::puppet::outline::ReferenceKind;
 use crate::puppet::resolve::Resolver;
-use crate::puppet::syntax::MentionKind;
 
 /// Some of a site's files.
 #[derive(Default)]
@@ -79,25 +80,19 @@ impl<'e> Neighbours<'e> {
             let file = &**resolver.resolve(loader, kind, name).ok()??.file()?;
             Some(Source { file, outline: resolver.code.outline(file).ok()?? })
         };
-        let references = source
-            .outline
-            .references()
-            .filter(|it| matches!(it.kind, Kind::Class | Kind::Resource));
-        found.extend(references.filter_map(|it| defining(it.kind, it.name)));
         for definition in source.outline.definitions() {
             found.extend(self.by_parent.remove(definition.name).into_iter().flatten());
         }
-        for mention in source.mentions(resolver) {
-            let kind = match mention.kind {
-                MentionKind::Class => Kind::Class,
-                MentionKind::ResourceType => Kind::Resource,
-                MentionKind::ClassListKey => return None,
+        for reference in with_includers(resolver, source.outline.references(source.module())) {
+            let kind = match reference.kind {
+                ReferenceKind::Code(kind @ (Kind::Class | Kind::Resource)) => kind,
+                ReferenceKind::ClassListKey => return None,
                 _ => continue,
             };
-            match mention.name.exact() {
+            match reference.name.exact() {
                 Some(name) => found.extend(defining(kind, name)),
                 None => {
-                    let (module, _) = mention.name.prefix().split_once("::")?;
+                    let (module, _) = reference.name.prefix().split_once("::")?;
                     found.extend(
                         [module, ""].iter().filter_map(|it| self.by_module.remove(*it)).flatten(),
                     );

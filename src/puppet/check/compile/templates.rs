@@ -3,7 +3,6 @@
 use foldhash::HashSet;
 use rayon::prelude::*;
 
-use super::named::MAY_NOT_BE_RENDERED;
 use super::{Source, whole_site};
 use crate::puppet::check::Severity;
 use crate::puppet::check::diagnostic::Description;
@@ -13,8 +12,12 @@ use crate::puppet::error::Error;
 use crate::puppet::fs::path;
 use crate::puppet::graph::{Graph, Node, Target};
 use crate::puppet::load::{CodeFile, FileId};
+use crate::puppet::outline::{Need, ReferenceKind};
 use crate::puppet::resolve::Resolver;
-use crate::puppet::syntax::{MentionKind, Need};
+
+/// What is said of a problem in a template that no `epp` call names literally.
+pub(in crate::puppet::check) const MAY_NOT_BE_RENDERED: &str =
+    "no call of `epp` names this template literally, so it may never be rendered";
 
 pub(in crate::puppet::check) fn is_epp(file: &CodeFile) -> bool {
     path::bytes(&file.path).ends_with(b".epp")
@@ -34,7 +37,7 @@ impl<'e> Templates<'e> {
         selection: &Selection<'e>,
         nodes: &[&Node<'e>],
     ) -> Self {
-        let (mut graph, mut rendered) = (Graph::new(resolver), HashSet::default());
+        let (mut graph, mut rendered) = (Graph::with_indirect(resolver), HashSet::default());
         let covered: HashSet<_> = selection.templates.iter().map(|file| file.id).collect();
         let mut sources: Vec<_> = nodes.iter().filter_map(|node| Source::of(node)).collect();
         while !sources.is_empty() && !covered.is_empty() {
@@ -43,9 +46,7 @@ impl<'e> Templates<'e> {
             graph.add(named.into_iter().filter(|file| covered.contains(&file.id)));
             sources = graph.nodes()[first..].iter().filter_map(Source::of).collect();
         }
-        if !selection.is_by_reach {
-            graph.add(selection.templates.iter().copied());
-        }
+        graph.add(selection.templates.iter().copied().filter(|file| selection.reaches(file)));
         let mut nodes = graph.into_nodes();
         nodes.sort_by_key(|node| path::bytes(resolver.code.relative(&node.file.path)));
 
@@ -60,13 +61,10 @@ impl<'e> Templates<'e> {
         Self { nodes, rendered }
     }
 
-    /// Those whose references are judged as a manifest's are.
-    pub(in crate::puppet::check) fn rendered(&self) -> impl Iterator<Item = &Node<'e>> {
-        self.nodes.iter().filter(|node| self.rendered.contains(&node.file.id))
-    }
-
-    /// Each template, and the gravest that its problems can be.
-    pub(super) fn with_gravest(&self) -> impl Iterator<Item = (&Node<'e>, Severity)> {
+    /// Each template, and the highest severity to report for it.
+    pub(in crate::puppet::check) fn with_max_severity(
+        &self,
+    ) -> impl Iterator<Item = (&Node<'e>, Severity)> {
         self.nodes.iter().map(|node| match self.rendered.contains(&node.file.id) {
             true => (node, Severity::Error),
             false => (node, Severity::Warning),
@@ -81,10 +79,10 @@ impl<'e> Templates<'e> {
         errors: &mut Vec<(Severity, Error)>,
     ) -> Problems<'e> {
         let mut problems = Problems::default();
-        for (node, gravest) in self.with_gravest() {
+        for (node, max_severity) in self.with_max_severity() {
             match resolver.code.load(node.file) {
                 Ok(_) => {}
-                Err(error) if gravest == Severity::Error || error.is_failed_read() => {
+                Err(error) if max_severity == Severity::Error || error.is_failed_read() => {
                     errors.push((Severity::Error, error));
                 }
                 Err(error) => problems.add(BrokenTemplate { file: node.file, error }),
@@ -96,8 +94,9 @@ impl<'e> Templates<'e> {
 
 fn named_by<'e>(resolver: &'e Resolver, sources: &[Source<'e>]) -> Vec<&'e CodeFile> {
     let of_source = |source: &Source<'e>| {
-        let calls = source.outline.mentions_of(MentionKind::Epp, source.module());
-        let calls = calls.filter(|call| call.need == Need::Certain);
+        let calls = source.outline.indirect_references(source.module());
+        let calls =
+            calls.filter(|call| (call.kind, call.need) == (ReferenceKind::Epp, Need::Certain));
         calls.filter_map(|call| resolver.template_file(call.name.exact()?).ok()?)
     };
     sources.par_iter().flat_map_iter(of_source).collect()

@@ -19,8 +19,9 @@ use crate::puppet::hiera::{Fit, Hiera, Role, root_of};
 use crate::puppet::layout::Uninstalled;
 use crate::puppet::layout::area::Area;
 use crate::puppet::name::{Kind, Name, normalize};
+use crate::puppet::outline::Guard;
+use crate::puppet::outline::{HOLE, Need, ReferenceKind, Symbol};
 use crate::puppet::resolve::Resolver;
-use crate::puppet::syntax::{HOLE, MentionKind, Need, Reference};
 
 /// What the usual `knockout_prefix` is made of.
 const KNOCKOUT: [char; 2] = ['-', '!'];
@@ -83,7 +84,7 @@ impl<'e> DataCheck<'_, 'e> {
                 found => matches!(found, Ok(None)),
             };
             if is_missing
-                && extra_definitions::manifest_defining(resolver, Reference { kind, name: &name })
+                && extra_definitions::manifest_defining(resolver, Symbol { kind, name: &name })
                     .is_none()
             {
                 let effort = if hints.next().is_some() { Effort::Thorough } else { Effort::Quick };
@@ -118,16 +119,20 @@ impl<'e> DataCheck<'_, 'e> {
 
 /// The literal keys whose values a file includes, each with whether it surely includes them all.
 fn included_keys(parsed: ParsedFile<'_>) -> impl Iterator<Item = (String, bool)> {
-    let (kind, module) = (MentionKind::ClassListKey, parsed.file.module.as_deref());
-    parsed.outline.into_iter().flat_map(move |it| it.mentions_of(kind, module)).filter_map(
-        |mention| {
-            let key = mention.name.exact().filter(|key| root_of(key) == *key)?;
+    let (kind, module) = (ReferenceKind::ClassListKey, parsed.file.module.as_deref());
+    parsed
+        .outline
+        .into_iter()
+        .flat_map(move |it| it.indirect_references(module).filter(move |it| it.kind == kind))
+        .filter_map(|reference| {
+            let key = reference.name.exact().filter(|key| root_of(key) == *key)?;
             Some((
                 key.to_owned(),
-                mention.need == Need::Certain && !mention.fallback && !mention.guarded,
+                reference.need == Need::Certain
+                    && !reference.fallback
+                    && reference.guard != Guard::Name,
             ))
-        },
-    )
+        })
 }
 
 /// What may keep a member of a class list from being included.
@@ -186,7 +191,7 @@ impl Problem for UnknownClass<'_> {
     }
 
     fn identity(&self) -> Option<Identity> {
-        Some(Identity::of_name("unresolved", Reference { kind: Kind::Class, name: &self.name }))
+        Some(Identity::of_name("unresolved", Symbol { kind: Kind::Class, name: &self.name }))
     }
 
     fn may_be_mended_by(&self, uninstalled: &Uninstalled) -> bool {

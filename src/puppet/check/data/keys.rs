@@ -18,8 +18,8 @@ use crate::puppet::hiera::{LOOKUP_OPTIONS, Role};
 use crate::puppet::layout::area::Area;
 use crate::puppet::load::FileId;
 use crate::puppet::name::{Kind, Name, normalize};
+use crate::puppet::outline::Pattern;
 use crate::puppet::resolve::Resolver;
-use crate::puppet::syntax::Pattern;
 
 /// The parameters of classes, read once for each file.
 #[derive(Default)]
@@ -172,7 +172,7 @@ impl<'e> DataCheck<'_, 'e> {
         let resolver = self.resolver;
         let of_file = |parsed: ParsedFile<'e>| {
             let mut looked_up = Vec::new();
-            parsed.mentions(resolver, |(kind, key), _| {
+            parsed.names_used(resolver, |(kind, key), _| {
                 if kind == NameKind::Key && key != ANY {
                     looked_up.push(key);
                 } else if kind == NameKind::Key && parsed.file.area == Area::Manifests {

@@ -24,8 +24,8 @@ use crate::puppet::hiera::{DataFile, Fit, Hiera, Item, Layer, Role};
 use crate::puppet::layout::Uninstalled;
 use crate::puppet::layout::area::Area;
 use crate::puppet::name::{Kind, Name};
+use crate::puppet::outline::HOLE;
 use crate::puppet::resolve::{AssetTarget, Resolver};
-use crate::puppet::syntax::HOLE;
 
 /// How many problems of one kind get a hint that is costly to find.
 const MOST_HINTS: usize = 200;

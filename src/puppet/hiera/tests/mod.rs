@@ -5,7 +5,7 @@ mod data_files;
 mod locations;
 
 use super::{Outline, Role};
-use crate::puppet::syntax::HOLE;
+use crate::puppet::outline::HOLE;
 
 /// The items that name something, as `Role text`, with `*` for an interpolation.
 fn items(outline: &Outline) -> Vec<String> {

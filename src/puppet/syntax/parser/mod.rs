@@ -1,196 +1,189 @@
-//! A recursive-descent recogniser for Puppet's grammar.
+//! A recursive-descent parser, which knows Puppet's grammar and nothing else.
 //!
-//! 1. Each method starts at its construct's first token, and leaves the lexer on the token after
-//!    it.
+//! 1. Each method starts at its construct's first token, leaves the lexer on the token after it,
+//!    and leaves one more expression in [`Parser::pending`].
 //! 2. Where the next token could either continue a construct or start another, it continues the
 //!    construct, as it does in Puppet.
-//! 3. In place of a tree, a method returns an [`Expr`]: the few facts that its callers need.
-//! 4. What the parser refuses stops everything. What the validator refuses is only noted, because
-//!    such a file still has references.
-//! 5. Every cycle of calls passes through [`Parser::descend`], which bounds the stack. Chains that
+//! 3. Every cycle of calls passes through [`Parser::descend`], which bounds the stack. Chains that
 //!    Puppet nests, such as `elsif` and `$a = $b = ..`, are loops.
 
-mod attributes;
-mod callees;
-mod calls;
-mod collections;
-mod conditionals;
-mod declarations;
 mod definitions;
-mod expr;
-mod guards;
-mod keys;
-mod lookups;
-mod mentions;
-mod operators;
+mod expressions;
 mod resources;
 mod statements;
 mod strings;
-mod templates;
-mod types;
-mod values;
 
-use self::collections::Index;
-use self::expr::{Expr, Shape};
-use self::guards::Guards;
-use self::keys::Key;
-use self::lookups::Lookups;
-use self::statements::Scope;
-use self::types::TypeSetPart;
-use self::values::{Known, Value};
-use super::declaration::Form;
 use super::encoding::{Fault, quote};
-use super::findings::{Findings, Use};
+use super::epp::{Tag, UNCLOSED_TAG};
 use super::lexer::Lexer;
 use super::lines::Span;
-use super::notes::{DraftBody, Label};
 use super::token::Token;
-use super::{Detail, Dialect, MAX_NESTING};
-use crate::puppet::name::Kind;
+use super::tree::{Entry, ExprKind, Tree};
+use super::{Dialect, MAX_EXPRESSIONS, MAX_NESTING};
 
-/// The parse has failed, and [`Parser::fault`] says why. Having no size keeps results in registers.
-struct Stop;
+pub(crate) use statements::is_statement_function;
 
-type Parsed<T = Expr> = Result<T, Stop>;
+/// The fault is boxed to keep results in registers.
+type Parsed<T = ()> = Result<T, Box<Fault>>;
 
-pub(super) fn parse(source: &str, dialect: Dialect, detail: Detail) -> Result<Findings<'_>, Fault> {
-    Parser::new(source, dialect, detail).file()
-}
-
-pub(super) fn parse_epp(source: &str) -> Result<Findings<'_>, Fault> {
-    Parser::new(source, Dialect::Manifest, Detail::Whole).template()
+pub(super) fn parse(source: &str, dialect: Dialect) -> Result<Tree<'_>, Fault> {
+    let mut parser = Parser {
+        lexer: Lexer::new(source, dialect),
+        // Real code has an expression in about every 16 bytes.
+        done: Vec::with_capacity((source.len() / 16).clamp(16, 4096).next_power_of_two()),
+        pending: Vec::with_capacity(64),
+        depth: 0,
+        in_interpolation: false,
+        render_start: None,
+    };
+    let Err(mut fault) = parser.file() else {
+        parser.done.append(&mut parser.pending);
+        drop(parser.pending);
+        return Ok(Tree::new(source, parser.done));
+    };
+    if let Some(start) = parser.lexer.runaway_string.filter(|&start| start < fault.offset) {
+        let line = source[..start].split('\n').count();
+        fault.message +=
+            &format!(" (the string that opens on line {line} may lack its closing quote)");
+    }
+    Err(*fault)
 }
 
 struct Parser<'a> {
     lexer: Lexer<'a>,
-    dialect: Dialect,
-    detail: Detail,
-    findings: Findings<'a>,
-    fault: Option<Fault>,
+    /// The expressions that have a parent.
+    done: Vec<Entry>,
+    /// The expressions whose parent is still being read.
+    pending: Vec<Entry>,
     depth: usize,
-    guards: Guards<'a>,
-    lookups: Lookups<'a>,
-
-    // Stacks. Each construct notes the length of one, adds to it, and cuts it back when it ends.
-    /// The items of arrays and the arguments of calls.
-    values: Vec<Value>,
-    /// The keys of hashes.
-    keys: Vec<Key>,
-    /// The names of attributes and parameters.
-    labels: Vec<Label>,
-    bodies: Vec<DraftBody>,
-
-    // What an `Expr` has no room for, about the latest construct of each kind.
-    /// Where the values of an array, or of parentheses, start.
-    last_list: usize,
-    last_index: Index,
-    /// The start of a resource, if it surely put something in the catalog.
-    last_declared: Option<u32>,
-    /// The start of a heredoc with no interpolation, and its text.
-    last_heredoc: Option<(u32, Span)>,
-    /// The start of a definition, until it is known to be a statement where definitions may stand.
-    unplaced_definition: Option<usize>,
-
-    // What lies round the code that is being read.
-    /// The full name of the class or plan, in the names of the definitions.
-    prefix: Option<Span>,
-    known: Known,
-    /// How many conditions and lambdas decide whether it runs.
-    branches: u32,
-    /// An earlier `return`, `next` or `break` may keep it from running.
-    may_have_returned: bool,
-    /// How many assignments have been read, leaving out those in lambdas that have ended.
-    assignments: u32,
-    /// The variables that have been set to `[]` or `default`.
-    doubtful_titles: foldhash::HashSet<&'a str>,
-    /// Among a type's parameters, or in an alias, a capitalised word is surely a type.
-    in_type: bool,
-    /// The full name of the type set.
-    type_set: Option<Span>,
-    in_apply: bool,
     in_interpolation: bool,
-    /// The source is a string in another file: a `@(END:pp)` heredoc, or an inline template.
-    is_embedded: bool,
-
-    // What a construct is if it starts at a certain offset.
-    /// A hash there is a part of the type set.
-    type_set_part: Option<(usize, TypeSetPart)>,
-    /// A resource there is virtual or exported.
-    virtual_start: Option<(usize, Form)>,
-    /// Braces there follow `<%=`, and may hold statements.
+    /// Braces that start at this offset follow `<%=`, and may hold statements.
     render_start: Option<usize>,
 }
 
+/// Where an expression starts: in the source, and among the pending expressions.
+#[derive(Clone, Copy)]
+struct Start {
+    offset: u32,
+    first_child: usize,
+}
+
 impl<'a> Parser<'a> {
-    fn new(source: &'a str, dialect: Dialect, detail: Detail) -> Self {
-        Parser {
-            lexer: Lexer::new(source, dialect),
-            dialect,
-            detail,
-            findings: Findings::new(source),
-            fault: None,
-            depth: 0,
-            guards: Guards::default(),
-            lookups: Lookups::default(),
-            values: Vec::with_capacity(32),
-            keys: Vec::with_capacity(32),
-            labels: Vec::with_capacity(64),
-            bodies: Vec::new(),
-            last_list: 0,
-            last_index: Index::default(),
-            last_declared: None,
-            last_heredoc: None,
-            unplaced_definition: None,
-            prefix: None,
-            known: Known::default(),
-            branches: 0,
-            may_have_returned: false,
-            assignments: 0,
-            doubtful_titles: Default::default(),
-            in_type: false,
-            type_set: None,
-            in_apply: false,
-            in_interpolation: false,
-            is_embedded: false,
-            type_set_part: None,
-            virtual_start: None,
-            render_start: None,
+    fn file(&mut self) -> Parsed {
+        let (start, is_template) = (self.start(), self.lexer.dialect == Dialect::Template);
+        let read = if is_template {
+            self.template()
+        } else {
+            self.advance();
+            self.statements(self.start())
+        };
+        if let (Token::End, Some(Tag::Code(open) | Tag::Render(open))) =
+            (self.token(), self.lexer.tag)
+        {
+            return fail(open, UNCLOSED_TAG);
+        }
+        read?;
+        if !self.at(Token::End) {
+            return fail(self.lexer.start, "this `}` closes nothing; delete it, or add its `{`");
+        }
+        self.finish(if is_template { ExprKind::Template } else { ExprKind::Manifest }, start)
+    }
+
+    fn template(&mut self) -> Parsed {
+        self.lexer.tag = Some(Tag::Closed);
+        self.lexer.enter_text(0, false);
+        if self.at(Token::TemplateText) && self.lexer.peek().0.starts_with(b"|") {
+            self.advance();
+            return fail(
+                self.lexer.start,
+                "a template's parameters must come before any text, even a blank or a line break; \
+                 close earlier comments with `-%>`, and open this tag with `<%-`",
+            );
+        }
+        if self.at(Token::Pipe) {
+            self.parameters()?;
+        }
+        self.statements(self.start())
+    }
+
+    /// The start of an expression that begins with the current token.
+    #[inline(always)]
+    fn start(&self) -> Start {
+        Start { offset: self.lexer.start as u32, first_child: self.pending.len() }
+    }
+
+    /// The start of an expression that begins with the one that has just been read.
+    #[inline(always)]
+    fn start_at_last(&self) -> Start {
+        Start { offset: self.last().span.start, first_child: self.pending.len() - 1 }
+    }
+
+    /// The expression that has just been read.
+    #[inline(always)]
+    fn last(&self) -> Entry {
+        self.pending[self.pending.len() - 1]
+    }
+
+    /// Makes an expression of all that has been read since `start`.
+    fn finish(&mut self, kind: ExprKind, start: Start) -> Parsed {
+        self.check_size()?;
+        let children = &self.pending[start.first_child..];
+        // After a heredoc the lexer may go back, and so end an expression before its start.
+        let span =
+            Span { start: start.offset, end: (self.lexer.last_end as u32).max(start.offset) };
+        let entry = Entry::new(kind, span, self.done.len(), children.len());
+        // Left to itself, the vector could grow to nearly twice the limit.
+        self.done.reserve_exact(
+            (self.done.len() + children.len()).next_power_of_two() - self.done.len(),
+        );
+        self.done.extend_from_slice(children);
+        self.pending.truncate(start.first_child);
+        self.pending.push(entry);
+        Ok(())
+    }
+
+    /// Makes an expression with no children.
+    #[inline(always)]
+    fn push(&mut self, kind: ExprKind, span: Span) -> Parsed {
+        self.check_size()?;
+        self.pending.push(Entry::new(kind, span, 0, 0));
+        Ok(())
+    }
+
+    /// Makes an expression of the current token.
+    #[inline(always)]
+    fn leaf(&mut self, kind: ExprKind) -> Parsed {
+        let span = self.take();
+        self.push(kind, span)
+    }
+
+    #[inline(always)]
+    fn check_size(&self) -> Parsed {
+        match self.done.len() + self.pending.len() < MAX_EXPRESSIONS {
+            true => Ok(()),
+            false => {
+                self.past_limit("the file has more expressions than", MAX_EXPRESSIONS, "split it")
+            }
         }
     }
 
-    /// A parser for the code in one of this file's strings.
-    fn embedded<'t>(&self, text: &'t str) -> Box<Parser<'t>> {
-        Box::new(Parser {
-            depth: self.depth,
-            is_embedded: true,
-            ..Parser::new(text, self.dialect, self.detail)
-        })
-    }
-
-    fn file(mut self) -> Result<Findings<'a>, Fault> {
-        self.advance();
-        let read = self.statements(Scope::File).map(drop);
-        self.finish(read)
-    }
-
-    fn finish(mut self, read: Parsed<()>) -> Result<Findings<'a>, Fault> {
-        if read.is_ok() && !self.at(Token::End) {
-            self.fail(self.lexer.start, "this `}` closes nothing; delete it, or add its `{`");
+    /// Goes one level deeper. The caller comes back with `self.depth -= 1`, unless it fails.
+    #[inline(always)]
+    fn descend(&mut self) -> Parsed {
+        self.depth += 1;
+        match self.depth <= MAX_NESTING {
+            true => Ok(()),
+            false => self.past_limit(
+                "the code is nested more levels deep than",
+                MAX_NESTING,
+                "move a part into a variable or a function",
+            ),
         }
-        self.refuse_unplaced();
-        let Some(mut fault) = self.fault else { return Ok(self.findings) };
-        if let Some(start) = self.lexer.runaway_string.filter(|&start| start < fault.offset) {
-            let line = self.findings.lines.position(start as u32).line;
-            fault.message +=
-                &format!(" (the string that opens on line {line} may lack its closing quote)");
-        }
-        Err(fault)
     }
 
-    /// Whether mentions, signatures and declarations are wanted. They never decide anything else.
-    #[inline]
-    fn takes_notes(&self) -> bool {
-        self.detail == Detail::Whole
+    #[cold]
+    fn past_limit(&self, what: &str, limit: usize, remedy: &str) -> Parsed {
+        fail(self.lexer.start, &format!("{what} the limit of {limit}; {remedy}"))
     }
 
     #[inline(always)]
@@ -203,12 +196,18 @@ impl<'a> Parser<'a> {
         self.lexer.token == token
     }
 
+    /// Whether the current token is `close`, or the end of the text.
+    #[inline(always)]
+    fn ends_at(&self, close: Token) -> bool {
+        self.at(close) || self.at(Token::End)
+    }
+
     #[inline(always)]
     fn advance(&mut self) {
         self.lexer.advance();
     }
 
-    /// Passes the token, and returns its place.
+    /// Passes the token, and returns its span.
     #[inline(always)]
     fn take(&mut self) -> Span {
         let span = Span::new(self.lexer.start, self.lexer.end);
@@ -227,126 +226,53 @@ impl<'a> Parser<'a> {
 
     #[inline(always)]
     fn expect(&mut self, token: Token, expected: &str) -> Parsed<Span> {
-        if self.at(token) { Ok(self.take()) } else { Err(self.unexpected(expected)) }
+        if self.at(token) { Ok(self.take()) } else { self.unexpected(expected) }
     }
 
     /// Passes the token that closes `open`.
     #[inline(always)]
-    fn close(&mut self, open: Span, token: Token, expected: &str) -> Parsed<()> {
-        if self.eat(token) { Ok(()) } else { Err(self.unclosed(open, expected)) }
+    fn close(&mut self, open: Span, token: Token, expected: &str) -> Parsed {
+        if self.eat(token) { Ok(()) } else { self.unclosed(open, expected) }
     }
 
-    fn text(&self, span: Span) -> &'a str {
-        span.of(self.findings.source)
-    }
-
-    /// The place of an expression that has just been read.
-    #[inline]
-    fn span_of(&self, last: Expr) -> Span {
-        // After a heredoc the lexer may go back, and so end an expression before its start.
-        Span::new(last.start(), self.lexer.last_end.max(last.start()))
-    }
-
-    /// Goes one level deeper. The caller comes back with `self.depth -= 1`, unless it fails.
+    /// Reads items with commas between them, up to `close`. The last may have a comma too.
     #[inline(always)]
-    fn descend(&mut self) -> Parsed<()> {
-        self.depth += 1;
-        if self.depth > MAX_NESTING { Err(self.too_deep()) } else { Ok(()) }
+    fn separated(&mut self, close: Token, mut item: impl FnMut(&mut Self) -> Parsed) -> Parsed {
+        while !self.ends_at(close) {
+            item(self)?;
+            if !self.eat(Token::Comma) {
+                break;
+            }
+        }
+        Ok(())
     }
 
     #[cold]
-    fn too_deep(&mut self) -> Stop {
-        let message = format!(
-            "the code is nested deeper than the limit of {MAX_NESTING} levels; move a \
-             part into a variable or a function"
-        );
-        self.fail(self.lexer.start, &message)
-    }
-
-    /// Notes a use of a reference, with some of [`Use`]'s flags.
-    #[inline]
-    fn refer(&mut self, kind: Kind, span: Span, mut flags: u8) {
-        if self.guards.cover(kind, span, self.lexer.source) {
-            flags |= Use::GUARDED;
-        }
-        if self.type_set.is_some() {
-            flags |= Use::IN_TYPE_SET;
-        }
-        self.findings.uses.push(Use::new(kind, span, flags));
-    }
-
-    /// Marks an expression that has just been read as standing where a string could.
-    #[inline(always)]
-    fn may_be_string(&mut self, last: Expr) {
-        if last.shape == Shape::TypeName
-            && !self.in_type
-            && let Some(used) = self.findings.uses.last_mut()
-        {
-            used.flags |= Use::BARE_WORD;
-        }
-    }
-
-    /// Checks an expression whose value is used. Definitions have none either, but
-    /// [`Self::unplaced_definition`] catches those.
-    #[inline(always)]
-    fn needs_value(&mut self, expr: Expr) {
-        if expr.shape == Shape::Collector {
-            self.object(expr.start(), "a collector has no value; make it a statement of its own");
-        }
-    }
-
-    /// Notes something that the validator refuses.
-    #[cold]
-    fn object(&mut self, offset: usize, message: &str) {
-        if self.findings.invalid.as_ref().is_none_or(|known| offset < known.offset) {
-            self.findings.invalid = Some(Fault::new(offset, message));
-        }
-    }
-
-    /// Notes that the validator refuses a token. The reason follows its text.
-    #[cold]
-    fn object_to(&mut self, span: Span, reason: &str) {
-        self.object(span.start as usize, &format!("{} {reason}", quote(self.text(span))));
-    }
-
-    /// Checks something that a plan may do only inside `apply`.
-    #[inline]
-    fn needs_catalog(&mut self, offset: usize) {
-        if self.dialect == Dialect::Plan && !self.in_apply {
-            self.object(offset, "a plan has no catalog; move this into an `apply` block");
-        }
-    }
-
-    #[cold]
-    fn stop(&mut self, fault: Fault) -> Stop {
-        self.fault = Some(fault);
-        Stop
-    }
-
-    #[cold]
-    fn fail(&mut self, offset: usize, message: &str) -> Stop {
-        self.stop(Fault::new(offset, message))
-    }
-
-    #[cold]
-    fn unexpected(&mut self, expected: &str) -> Stop {
+    fn unexpected<T>(&mut self, expected: &str) -> Parsed<T> {
         let found = match (self.token(), self.lexer.fault.take()) {
-            (_, Some(fault)) => return self.stop(fault),
+            (_, Some(fault)) => return Err(fault.into()),
             (Token::End, _) => "the end of the text".to_owned(),
             (Token::Text | Token::TextStart, _) => "a string".to_owned(),
             (Token::TemplateText, _) => "the template's text".to_owned(),
             _ => quote(self.lexer.text()),
         };
-        self.fail(self.lexer.start, &format!("expected {expected}, but found {found}"))
+        fail(self.lexer.start, &format!("expected {expected}, but found {found}"))
     }
 
     #[cold]
-    fn unclosed(&mut self, open: Span, expected: &str) -> Stop {
+    fn unclosed<T>(&mut self, open: Span, expected: &str) -> Parsed<T> {
         if !self.at(Token::End) {
             return self.unexpected(expected);
         }
-        let message =
-            format!("the {} here is never closed; expected {expected}", quote(self.text(open)));
-        self.fail(open.start as usize, &message)
+        let bracket = quote(open.of(self.lexer.source));
+        fail(
+            open.start as usize,
+            &format!("the {bracket} here is never closed; expected {expected}"),
+        )
     }
+}
+
+#[cold]
+fn fail<T>(offset: usize, message: &str) -> Parsed<T> {
+    Err(Fault::new(offset, message).into())
 }

@@ -3,8 +3,6 @@
 mod problems;
 mod signatures;
 
-use std::cell::OnceCell;
-
 use foldhash::HashSet;
 
 pub(super) use signatures::Signatures;
@@ -14,13 +12,14 @@ use self::signatures::{Parameters, Subject};
 use super::FileCheck;
 use crate::puppet::check::Severity;
 use crate::puppet::check::problem::Place;
-use crate::puppet::graph::mentions::{self, MentionTarget};
 use crate::puppet::graph::{Node, Target};
 use crate::puppet::layout::area::Area;
 use crate::puppet::name::{Kind, Name};
-use crate::puppet::syntax::{
-    Body, Declaration, DefinitionKind, Form, MentionKind, Need, Reference, Titled,
+use crate::puppet::outline::{
+    Body, Declaration, DefinitionKind, Form, Need, ReferenceKind, Symbol, Titles,
 };
+use crate::puppet::outline::{Holders, Reference};
+use crate::puppet::syntax::Location;
 
 /// What every class and defined type takes: its name, and Puppet's metaparameters.
 const ALWAYS_TAKEN: [&str; 12] = [
@@ -50,8 +49,8 @@ struct Shared<'e> {
 }
 
 impl<'a, 'e> FileCheck<'a, 'e> {
-    pub(super) fn check_parameters(&mut self, node: &Node<'e>) {
-        let tested = OnceCell::new();
+    pub(super) fn check_parameters(&mut self, node: &'e Node<'e>) {
+        let tested = modules_tested(node);
         // Statements of one type often follow each other.
         let mut last = None;
         for declaration in self.source.outline.declarations(self.source.module()) {
@@ -85,30 +84,31 @@ impl<'a, 'e> FileCheck<'a, 'e> {
         &mut self,
         declaration: &Declaration<'e>,
         of_type: Option<&'a Parameters<'e>>,
-        tested: &OnceCell<HashSet<String>>,
+        tested: &HashSet<&str>,
     ) {
         let form = declaration.form;
         let bodies: Vec<_> = declaration.bodies().collect();
         let mut shared = Shared::default();
-        for body in bodies.iter().filter(|body| body.titled != Titled::Something) {
+        for body in bodies.iter().filter(|body| body.titles != Titles::AtLeastOne) {
             shared.names.extend(body.attributes.iter().map(|attribute| attribute.name));
             shared.any |= body.splat;
         }
-        let default = bodies.iter().find(|body| body.titled == Titled::Default);
+        let default = bodies.iter().find(|body| body.titles == Titles::Default);
         let mut default_checks = if form == Form::Class { MOST_CLASSES } else { 1 };
         let mut lacking = None;
-        for body in bodies.iter().filter(|body| body.titled != Titled::Default) {
+        for body in bodies.iter().filter(|body| body.titles != Titles::Default) {
             let of_class = || self.parameters_of(Kind::Class, body.title.exact()?);
             let Some(parameters) = of_type.or_else(of_class) else { continue };
             let is_certain = match form {
                 Form::Override => body.title.exact().is_some(),
-                _ => form.declares() && body.titled == Titled::Something,
+                _ => form.declares() && body.titles == Titles::AtLeastOne,
             };
-            let severity =
-                |check: &Self| match is_certain && !check.is_guarded(parameters.subject, tested) {
-                    true => check.gravest,
-                    false => Severity::Warning,
-                };
+            let severity = |check: &Self| match is_certain
+                && !tested.contains(Name::new(parameters.subject.name).head())
+            {
+                true => check.max_severity,
+                false => Severity::Warning,
+            };
             self.check_attributes(parameters, body, &severity);
             if let Some(default) = default.filter(|_| default_checks > 0) {
                 default_checks -= 1;
@@ -134,7 +134,7 @@ impl<'a, 'e> FileCheck<'a, 'e> {
             };
             let missing = not_given(lacking, body);
             if !missing.is_empty() {
-                let place = self.source.place(body.position, body.length);
+                let place = self.source.place(body.location);
                 self.report_missing(parameters.subject, missing, (severity(self), place), false);
             }
         }
@@ -151,7 +151,9 @@ impl<'a, 'e> FileCheck<'a, 'e> {
             if !parameters.takes(name) && !ALWAYS_TAKEN.contains(&name) {
                 let near_miss =
                     self.take_hint().then(|| parameters.near_miss(name, &ALWAYS_TAKEN)).flatten();
-                let place = self.source.place(attribute.position, name.len() as u32);
+                let place = self
+                    .source
+                    .place(Location { position: attribute.position, length: name.len() as u32 });
                 let (resolver, subject) = (self.rules.resolver, parameters.subject);
                 self.report(UnknownParameter {
                     resolver,
@@ -166,9 +168,9 @@ impl<'a, 'e> FileCheck<'a, 'e> {
     }
 
     /// Checks the classes that are included, and so get their parameters only from Hiera.
-    fn check_includes(&mut self, node: &Node<'e>) {
+    fn check_includes(&mut self, node: &'e Node<'e>) {
         let (rules, outline) = (self.rules, self.source.outline);
-        let in_need = |(Reference { kind, name }, target): (Reference<'_>, &Target<'e>)| {
+        let in_need = |(Symbol { kind, name }, target): (Symbol<'_>, &Target<'e>)| {
             let (Kind::Class, Target::Resolved(file)) = (kind, target) else { return None };
             let parameters = rules.signatures.get(rules, file, kind, name)?;
             let may_be_declared = || rules.amendments.is_some_and(|it| it.may_declare(name));
@@ -176,12 +178,23 @@ impl<'a, 'e> FileCheck<'a, 'e> {
                 .then_some(parameters)
         };
         let classes: Vec<_> = node.edges().map(in_need).collect();
-        if classes.iter().all(Option::is_none) {
-            return;
-        }
-        let holders = outline.holders();
-        for used in outline.occurrences() {
-            let Some(Some(parameters)) = classes.get(used.reference) else { continue };
+        let has_any = classes.iter().any(Option::is_some);
+        let direct = outline.direct_references().take_while(|_| has_any);
+        let direct = direct.filter_map(|it| Some((it.location, (*classes.get(it.symbol?)?)?)));
+        let indirect = node.indirect.iter().filter_map(
+            |(Reference { kind, name, need, location, .. }, target)| {
+                let (ReferenceKind::Code(kind), Need::Certain) = (*kind, need) else { return None };
+                Some((
+                    *location,
+                    in_need((Symbol { kind, name: name.exact()? }, target.as_ref()?))?,
+                ))
+            },
+        );
+        let (uses, holders): (Vec<_>, _) = (
+            direct.chain(indirect).collect(),
+            once_cell::unsync::Lazy::new(|| Holders::new(outline)),
+        );
+        for (used, parameters) in uses {
             // A node classifier may declare the class with its parameters, but only after the top
             // level of the main manifest and the node's definition have run.
             let is_node = |index| outline.definition(index).kind == DefinitionKind::Node;
@@ -191,7 +204,7 @@ impl<'a, 'e> FileCheck<'a, 'e> {
             let is_whole = rules.resolver.code.layout.uninstalled().is_ok_and(|it| !it.any());
             let severity = if runs_first && is_whole { Severity::Error } else { Severity::Warning };
             let missing = parameters.needed.iter().take(MOST_NAMED + 1).copied().collect();
-            let place = self.source.place(used.position, used.length);
+            let place = self.source.place(used);
             self.report_missing(parameters.subject, missing, (severity, place), true);
         }
     }
@@ -206,23 +219,18 @@ impl<'a, 'e> FileCheck<'a, 'e> {
         let resolver = self.rules.resolver;
         self.report(MissingParameters { resolver, subject, names, is_included, severity, place });
     }
+}
 
-    /// Whether the file tests for a class that the subject's module lacks. That is how code tells
-    /// one version of a module from another, whose parameters may differ.
-    fn is_guarded(&self, subject: Subject<'_>, tested: &OnceCell<HashSet<String>>) -> bool {
-        let resolver = self.rules.resolver;
-        let modules = tested.get_or_init(|| {
-            let tests = self.source.mentions(resolver);
-            let tests = tests
-                .filter(|it| it.kind == MentionKind::ClassReference && it.need == Need::Optional);
-            let failing = tests.filter(|test| {
-                let target = mentions::target(resolver, self.source.file, test);
-                matches!(target, Ok(MentionTarget::Code(Target::Missing)))
-            });
-            failing.map(|test| Name::new(test.name.prefix()).head().to_owned()).collect()
-        });
-        modules.contains(Name::new(subject.name).head())
-    }
+/// The modules in which a file tests for a class that they lack. That is how code tells one version
+/// of a module from another, whose parameters may differ.
+fn modules_tested<'e>(node: &'e Node<'e>) -> HashSet<&'e str> {
+    let failing = node.indirect.iter().filter(|(test, target)| {
+        matches!(
+            (test.kind, test.need, target),
+            (ReferenceKind::ClassReference, Need::Optional, Some(Target::Missing))
+        )
+    });
+    failing.map(|(test, _)| Name::new(test.name.prefix()).head()).collect()
 }
 
 /// The first few of `needed` that a body does not give.

@@ -8,7 +8,7 @@ use crate::puppet::check::compile::Rules;
 use crate::puppet::explain::Spelling;
 use crate::puppet::load::{CodeFile, FileId};
 use crate::puppet::name::Kind;
-use crate::puppet::syntax::Signature;
+use crate::puppet::outline::Signature;
 
 /// A class or a defined type.
 #[derive(Clone, Copy)]
@@ -35,7 +35,11 @@ impl<'e> Parameters<'e> {
             (Some(amendments), Kind::Class) => amendments.data.may_give(subject.name, name),
             (Some(amendments), _) => amendments.may_give(subject.name, name),
         };
-        let needed = signature.required().filter(|name| !may_be_supplied(name)).collect();
+        let needed = signature
+            .parameters()
+            .filter(|it| it.required && !may_be_supplied(it.name))
+            .map(|it| it.name)
+            .collect();
         Self { subject, signature, names: OnceBox::new(), needed }
     }
 
@@ -73,7 +77,8 @@ impl<'e> Signatures<'e> {
         let outline = file.loaded()?.outline()?;
         let of_signature = |signature: Signature<'e>| {
             let definition = outline.definition(signature.definition);
-            let (kind, name) = (definition.kind.supplies()?, definition.name);
+            let (kind, name) =
+                (definition.kind.supplies().filter(|it| *it != Kind::Function)?, definition.name);
             let subject = Subject { kind, name, file, line: definition.position.line };
             Some((name, Parameters::new(rules, subject, signature)))
         };

@@ -1,0 +1,221 @@
+//! Tree to outline: what a file defines and refers to. It does no I/O, and sees one file at a time.
+//!
+//! Each pass is a function of a [`File`], which is the tree and what can be known of its scopes,
+//! literals and guards. A pass fills one [`Section`] with items of its own type. To add one, give it
+//! a section, a line in [`read_tree`], and a method of [`Outline`] that reads the items back.
+
+mod declarations;
+mod definitions;
+mod functions;
+mod guards;
+mod holders;
+mod literals;
+mod node_key;
+mod packed;
+mod pattern;
+mod reference;
+mod references;
+mod ruby;
+mod scopes;
+mod signatures;
+mod symbols;
+#[cfg(test)]
+mod tests;
+
+use serde::{Deserialize, Serialize};
+
+pub(crate) use declarations::{Attribute, Body, Declaration, Form, Titles};
+pub(crate) use definitions::{Definition, DefinitionKind};
+pub(crate) use guards::Guard;
+pub(crate) use holders::Holders;
+pub(crate) use literals::Value;
+pub(crate) use pattern::{HOLE, Pattern, Text};
+pub(crate) use reference::{Need, Reference, ReferenceKind, Setting};
+pub(crate) use signatures::Signature;
+pub(crate) use symbols::Symbol;
+
+use self::definitions::Definitions;
+use self::guards::Guards;
+use self::literals::Literals;
+use self::packed::{Packed, Packer};
+use self::scopes::Scopes;
+use self::symbols::Symbols;
+use super::syntax::{self, Dialect, Expr, Fault, Lines, Location, Position, SyntaxError, Tree};
+
+const MAX_REPEATED_KEYS: usize = 1000;
+
+/// How much an outline holds. Each has all that those before it have.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Detail {
+    /// Definitions, symbols and the validator's verdict: all that a lookup needs in Puppet 7.
+    Names,
+    /// The repeated keys too, for which Puppet 8 refuses a file.
+    RepeatedKeys,
+    /// What every pass finds.
+    Whole,
+}
+
+/// The languages that a file may be in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Language {
+    Puppet(Dialect),
+    /// Ruby in tags. It is searched for what it asks of Puppet, and never has an error.
+    Erb,
+    /// The same for a module's Ruby.
+    Ruby,
+}
+
+/// The lists of an outline that stay encoded until they are read, as most commands read few.
+#[derive(Clone, Copy)]
+enum Section {
+    /// Where each symbol is used.
+    Occurrences,
+    /// The references that are no uses of a symbol.
+    References,
+    Signatures,
+    Declarations,
+}
+
+const SECTIONS: usize = Section::Declarations as usize + 1;
+
+/// What a file defines and refers to. It is the same for Puppet 7 and 8.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Outline {
+    definitions: Definitions,
+    symbols: Symbols,
+    /// The first top-level statement that is not a definition, or that defines a node.
+    pub first_statement: Option<Position>,
+    /// The first thing for which Puppet's validator refuses the file, wherever the file lies.
+    pub invalid: Option<SyntaxError>,
+    /// In source order.
+    pub repeated_keys: Vec<RepeatedKey>,
+    /// Where each section ends in `sections`.
+    section_ends: [u32; SECTIONS],
+    #[serde(with = "serde_bytes")]
+    sections: Vec<u8>,
+}
+
+/// A key that a hash has already. Puppet 8 refuses the file, and Puppet 7 only warns.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct RepeatedKey {
+    /// As it is written, but short, escaped and in backticks.
+    pub key: String,
+    pub location: Location,
+}
+
+impl RepeatedKey {
+    /// Why Puppet 8 refuses the file.
+    pub(crate) fn error(&self) -> SyntaxError {
+        let advice = match self.key.contains('[') {
+            true => "Puppet compares only what is in the last brackets, so use a variable for one",
+            false => "remove one",
+        };
+        let message = format!("the key {} is declared more than once; {advice}", self.key);
+        SyntaxError { position: self.location.position, message }
+    }
+}
+
+impl Outline {
+    /// Reads one file. An error means that Puppet's parser refuses it, or that it is past a limit.
+    pub(crate) fn read(
+        bytes: &[u8],
+        language: Language,
+        detail: Detail,
+    ) -> Result<Self, SyntaxError> {
+        let Language::Puppet(dialect) = language else {
+            let source =
+                String::from_utf8_lossy(&bytes[..bytes.len().min(syntax::MAX_SOURCE_BYTES)]);
+            return Ok(ruby::read(&source, language));
+        };
+        read_tree(&syntax::parse(bytes, dialect)?, dialect, detail, false)
+            .map_err(|fault| fault.locate(bytes))
+    }
+
+    /// Reads what [`Serialize`] wrote. Damage gives `None` or another outline, and never a panic.
+    pub(crate) fn decode(bytes: &[u8]) -> Option<Result<Self, SyntaxError>> {
+        let is_sound = |it: &Self| it.definitions.is_sound() && it.symbols.is_sound();
+        postcard::from_bytes(bytes)
+            .ok()
+            .filter(|it: &Result<_, _>| it.as_ref().map_or(true, is_sound))
+    }
+
+    /// Runs a pass. The sections are filled in their order.
+    fn fill<T>(&mut self, section: Section, pass: impl FnOnce(&mut Packer<'_>) -> T) -> T {
+        let result = pass(&mut Packer::new(&mut self.sections));
+        self.section_ends[section as usize..].fill(self.sections.len() as u32);
+        result
+    }
+
+    fn section(&self, section: Section) -> Packed<'_> {
+        let start = self.section_ends[..section as usize].last().map_or(0, |end| *end as usize);
+        Packed(
+            self.sections
+                .get(start..self.section_ends[section as usize] as usize)
+                .unwrap_or_default(),
+        )
+    }
+}
+
+/// What a pass is given.
+struct File<'t> {
+    tree: &'t Tree<'t>,
+    lines: &'t Lines<'t>,
+    scopes: &'t Scopes<'t>,
+    literals: &'t Literals<'t>,
+    guards: Guards<'t>,
+    /// It is an inline template of another file.
+    is_inline: bool,
+}
+
+impl File<'_> {
+    fn location(&self, expr: Expr<'_>) -> Location {
+        self.lines.location(expr.span())
+    }
+}
+
+fn read_tree(
+    tree: &Tree<'_>,
+    dialect: Dialect,
+    detail: Detail,
+    is_inline: bool,
+) -> Result<Outline, Fault> {
+    let lines = &Lines::new(tree.source.as_bytes());
+    let mut outline = Outline {
+        definitions: Definitions::of(tree, lines)?,
+        first_statement: definitions::first_statement(tree).map(|it| lines.position(it.start())),
+        invalid: syntax::validate(tree, dialect).map(|fault| fault.locate(tree.source.as_bytes())),
+        ..Outline::default()
+    };
+    if detail >= Detail::RepeatedKeys {
+        let key = |key: Expr<'_>| RepeatedKey {
+            key: syntax::quote(key.text()),
+            location: lines.location(key.span()),
+        };
+        outline.repeated_keys.extend(syntax::repeated_keys(tree).take(MAX_REPEATED_KEYS).map(key));
+        outline.repeated_keys.sort_by_key(|key| key.location.position);
+    }
+    if detail < Detail::Whole {
+        outline.symbols =
+            outline.fill(Section::Occurrences, |out| symbols::find(tree, lines, None, out))?;
+        return Ok(outline);
+    }
+    let scopes = &Scopes::new(tree);
+    let literals = &Literals::new(tree, scopes);
+    let file = &File {
+        tree,
+        lines,
+        scopes,
+        literals,
+        guards: Guards::new(tree, scopes, literals),
+        is_inline,
+    };
+    outline.sections.reserve((tree.source.len() / 2).min(1 << 16));
+    outline.symbols = outline
+        .fill(Section::Occurrences, |out| symbols::find(tree, lines, Some(&file.guards), out))?;
+    let is_all_seen = outline.fill(Section::References, |out| references::find(file, out));
+    let is_all_seen =
+        outline.fill(Section::Signatures, |out| signatures::find(file, out)) && is_all_seen;
+    outline.fill(Section::Declarations, |out| declarations::find(file, is_all_seen, out));
+    outline.sections.shrink_to_fit();
+    Ok(outline)
+}

@@ -1,0 +1,59 @@
+//! Lists that stay encoded until they are read.
+
+use serde::{Deserialize, Serialize};
+
+/// How many items a pass may list, and how many bytes they may take. Past either, a pass lists
+/// wildcards in place of the rest, so that memory is bounded.
+pub(super) const MAX_ITEMS: usize = 1 << 20;
+const MAX_BYTES: usize = 32 << 20;
+
+/// Items of one type, end to end.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct Packed<'a>(#[serde(borrow, with = "serde_bytes")] pub &'a [u8]);
+
+impl<'a> Packed<'a> {
+    /// It ends at the first item that is damaged.
+    pub(super) fn items<T: Deserialize<'a>>(mut self) -> impl Iterator<Item = T> + use<'a, T> {
+        std::iter::from_fn(move || {
+            let (item, rest) =
+                (!self.0.is_empty()).then(|| postcard::take_from_bytes(self.0).ok())??;
+            self.0 = rest;
+            Some(item)
+        })
+    }
+
+    /// A list of `items`, which is kept in `buffer`.
+    pub(super) fn of<T: Serialize>(
+        buffer: &'a mut Vec<u8>,
+        items: impl IntoIterator<Item = T>,
+    ) -> Self {
+        buffer.clear();
+        let mut packer = Packer::new(buffer);
+        items.into_iter().for_each(|item| packer.push(&item));
+        Self(buffer)
+    }
+}
+
+/// Appends a list to some bytes.
+pub(super) struct Packer<'a> {
+    bytes: &'a mut Vec<u8>,
+    start: usize,
+    count: usize,
+}
+
+impl<'a> Packer<'a> {
+    pub(super) fn new(bytes: &'a mut Vec<u8>) -> Self {
+        Self { start: bytes.len(), bytes, count: 0 }
+    }
+
+    pub(super) fn push(&mut self, item: &impl Serialize) {
+        self.count += 1;
+        // Writing to a vector cannot fail.
+        let _ = postcard::to_io(item, &mut *self.bytes);
+    }
+
+    /// Whether the list is within its limits.
+    pub(super) fn has_room(&self) -> bool {
+        self.count < MAX_ITEMS && self.bytes.len() - self.start < MAX_BYTES
+    }
+}

@@ -1,0 +1,186 @@
+//! What the arguments of a call name.
+
+use super::{Expr, ExprKind, Finder, HOLE, Kind, Need, Reference, ReferenceKind, Text};
+use crate::puppet::outline::functions::{Arguments, names_nothing, names_of, not_virtual};
+use crate::puppet::outline::guards::for_each_tested;
+use crate::puppet::outline::{Detail, Form, Language, Outline, Value, read_tree, ruby, symbols};
+use crate::puppet::syntax::{self, Dialect};
+
+/// In the text of an inline template, a word that stands for what is known only at run time.
+const UNKNOWN_WORD: &str = "unknown_until_run_time";
+
+impl<'t> Finder<'_, 't> {
+    pub(super) fn call(&mut self, call: Expr<'t>) {
+        let is_deferred = |it: Expr<'_>| it.kind == ExprKind::TypeName && it.text() == "Deferred";
+        let mut arguments = call.arguments();
+        let Some(mut function) = call.function_name() else {
+            let name = arguments.next().filter(|_| is_deferred(call.first()));
+            return name
+                .into_iter()
+                .for_each(|name| self.names(ReferenceKind::Deferred, name, Need::Likely));
+        };
+        match (function, call.child(1)) {
+            ("new", Some(first)) if is_deferred(first) => {
+                return arguments
+                    .skip(1)
+                    .take(1)
+                    .for_each(|name| self.names(ReferenceKind::Deferred, name, Need::Likely));
+            }
+            // `call('f', a)` names what `f(a)` does.
+            ("call", Some(first)) if first.is_literal() => {
+                self.names(ReferenceKind::Code(Kind::Function), first, Need::Certain);
+                function = first.text().trim_matches(['\'', '"']);
+                arguments.next();
+            }
+            _ => {}
+        }
+        match function {
+            "defined" | "getvar" | "is_function_available" | "stdlib::has_function" => {
+                self.test(call)
+            }
+            "inline_template" => arguments.for_each(|text| self.inline(call, text, Language::Erb)),
+            "inline_epp" => arguments
+                .take(1)
+                .for_each(|text| self.inline(call, text, Language::Puppet(Dialect::Template))),
+            "generate" | "loadyaml" | "loadjson" | "stdlib::loadyaml" | "stdlib::loadjson" => {
+                arguments.flat_map(Expr::flatten).for_each(|path| self.server_path(path));
+            }
+            "sprintf" | "join" if !self.claimed[call.id as usize] => self.path_in_string(call),
+            _ if names_nothing(function) => {}
+            _ => match names_of(function) {
+                Some((ReferenceKind::Key, ..)) => self.lookup(function, call, arguments),
+                Some((ReferenceKind::ClassListKey, ..)) => {
+                    self.lookup(function, call, arguments.clone());
+                    self.class_list(function, call, arguments, Need::Certain);
+                }
+                Some((kind, which, need)) => {
+                    let first = self.found.len();
+                    let count = if which == Arguments::First { 1 } else { usize::MAX };
+                    for argument in arguments.take(count).flat_map(Expr::flatten) {
+                        self.argument(call, argument, kind, need);
+                    }
+                    if which == Arguments::FirstFound {
+                        self.make_fallbacks(first);
+                    } else if self.declares_classes(call, kind) {
+                        // The keys of a hash are not followed, and so count as any class.
+                        call.arguments()
+                            .skip(1)
+                            .take(1)
+                            .flat_map(Expr::flatten)
+                            .for_each(|it| self.included(it, need));
+                    }
+                }
+                None => self.parts_of_names(function, arguments),
+            },
+        }
+    }
+
+    fn argument(&mut self, call: Expr<'t>, argument: Expr<'t>, kind: ReferenceKind, need: Need) {
+        match kind {
+            _ if argument.is_literal() && symbols::named_by(call).is_some() => {}
+            ReferenceKind::Code(Kind::Class) => self.included(argument, need),
+            ReferenceKind::Code(Kind::Resource) => {
+                self.file.literals.for_each_name(argument, |name, most| {
+                    let name = not_virtual(&name.0);
+                    if !name.eq_ignore_ascii_case("class") {
+                        self.add(kind, Text(name.to_owned().into()), argument, need.min(most));
+                    }
+                })
+            }
+            _ => self.names(kind, argument, need),
+        }
+    }
+
+    /// Whether a call is one such as `create_resources('class', ..)`.
+    fn declares_classes(&self, call: Expr<'t>, kind: ReferenceKind) -> bool {
+        let mut is_class = false;
+        for name in
+            call.child(1).filter(|_| kind == ReferenceKind::Code(Kind::Resource)).into_iter()
+        {
+            self.file.literals.for_each_name(name, |name, _| {
+                is_class |= not_virtual(&name.0).eq_ignore_ascii_case("class")
+            });
+        }
+        is_class
+    }
+
+    /// Adds the classes that an expression names for `include`.
+    pub(super) fn included(&mut self, expr: Expr<'t>, need: Need) {
+        if expr.indexed_type() == Some("Class") {
+            self.classes(expr, ReferenceKind::Code(Kind::Class), need);
+        } else if !self.included_lookup(expr) {
+            self.names(ReferenceKind::Code(Kind::Class), expr, need);
+        }
+    }
+
+    fn test(&mut self, call: Expr<'t>) {
+        call.arguments().flat_map(Expr::flatten).for_each(|it| self.claim(it));
+        for_each_tested(call, self.file.literals, |kind, name, at| {
+            // A test of just any name would tie this code to everything.
+            if !name.clone().without_variables().is_unknown() {
+                self.add(kind, name, at, Need::Optional);
+            }
+        });
+    }
+
+    /// Adds an argument that is written as a path on the server. A mere variable could be any file.
+    fn server_path(&mut self, argument: Expr<'t>) {
+        self.file.literals.for_each_name(argument, |text, _| {
+            let path = text.clone().without_variables().0;
+            if path.starts_with(['/', HOLE]) && path.contains('/') {
+                self.add(ReferenceKind::File, text, argument, Need::Optional);
+            }
+        });
+    }
+
+    /// Adds the arguments from which a site's own function could make the names of classes.
+    fn parts_of_names(&mut self, function: &'t str, arguments: impl Iterator<Item = Expr<'t>>) {
+        let is_part =
+            |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b':' | 0 | 1);
+        let mut has_unknown = false;
+        for argument in arguments.flat_map(Expr::flatten) {
+            self.file.literals.for_each_name(argument, |text, need| {
+                let name = text.without_variables();
+                let is_repeat = name.is_unknown() && std::mem::replace(&mut has_unknown, true);
+                if !is_repeat
+                    && !name.0.is_empty()
+                    && name.0.bytes().all(is_part)
+                    && let Some(added) =
+                        self.add(ReferenceKind::Argument, Text(name.0), argument, need)
+                {
+                    added.function = function.into();
+                }
+            });
+        }
+    }
+
+    /// Adds what the text of an inline template names, at the place of the call.
+    #[inline(never)]
+    fn inline(&mut self, call: Expr<'t>, text: Expr<'t>, language: Language) {
+        // Code within code within code is not read, since each level would multiply the work.
+        let texts =
+            self.file.literals.long_value(text).alternatives().filter(|_| !self.file.is_inline);
+        for text in texts {
+            let Value::String(text) = text else { continue };
+            let text = text
+                .without_variables()
+                .0
+                .replace(HOLE, UNKNOWN_WORD)
+                .replace('\u{1}', UNKNOWN_WORD);
+            let Some(outline) = read_inline(&text, language) else { continue };
+            self.has_hidden_declarations |=
+                outline.declarations(None).any(|it| !it.form.declares() || it.form == Form::Class);
+            for Reference { kind, name, function, .. } in outline.references(None) {
+                let name = Text(name.0.replace(UNKNOWN_WORD, "\0").into());
+                if let Some(added) = self.add(kind, name, call.first(), Need::Optional) {
+                    added.function = function.into_owned().into();
+                }
+            }
+        }
+    }
+}
+
+fn read_inline(text: &str, language: Language) -> Option<Outline> {
+    let Language::Puppet(dialect) = language else { return Some(ruby::read(text, language)) };
+    read_tree(&syntax::parse(text.as_bytes(), dialect).ok()?, dialect, Detail::Whole, true).ok()
+}

@@ -1,0 +1,187 @@
+//! The pass that finds the references that are no uses of a symbol: paths, keys, and names that are
+//! built or passed at run time.
+//!
+//! It meets each expression before its parts. A call or a resource *claims* the parts whose use it
+//! knows, and what is left unclaimed is taken for what it looks like.
+
+mod calls;
+mod lookups;
+mod resources;
+
+use super::guards::class_of_variable;
+use super::packed::MAX_ITEMS;
+use super::{File, HOLE, Need, Packer, Pattern, Reference, ReferenceKind, Text};
+use crate::puppet::name::Kind;
+use crate::puppet::syntax::{Expr, ExprKind, Location, Position};
+
+struct Finder<'f, 't> {
+    file: &'f File<'t>,
+    /// Each with the offset that it is listed at. A fallback has that of the reference before it.
+    found: Vec<(u32, Reference<'t>)>,
+    /// How many bytes their names take.
+    bytes: usize,
+    claimed: Vec<bool>,
+    /// An inline template declares or changes resources.
+    has_hidden_declarations: bool,
+}
+
+/// Returns whether all of the file's declarations are in sight.
+pub(super) fn find(file: &File<'_>, out: &mut Packer<'_>) -> bool {
+    let claimed = vec![false; file.tree.exprs().len()];
+    let mut finder =
+        Finder { file, found: Vec::new(), bytes: 0, claimed, has_hidden_declarations: false };
+    for expr in file.tree.exprs().rev() {
+        finder.visit(expr);
+    }
+    finder.found.sort_by_key(|(offset, _)| *offset);
+    if finder.is_full() {
+        add_wildcards(out);
+    }
+    finder.found.iter().for_each(|(_, reference)| out.push(reference));
+    !finder.is_full() && !finder.has_hidden_declarations
+}
+
+/// Says that a file may name anything, in place of the references that there is no room to list.
+pub(super) fn add_wildcards(out: &mut Packer<'_>) {
+    use ReferenceKind::{Code, File, Key, Template};
+    let start = Location { position: Position::START, length: 1 };
+    for kind in [Template, File, Key, Code(Kind::Class), Code(Kind::Resource), Code(Kind::Function)]
+    {
+        out.push(&Reference::new(kind, Pattern::UNKNOWN, start, Need::Optional));
+    }
+}
+
+impl<'t> Finder<'_, 't> {
+    #[inline]
+    fn visit(&mut self, expr: Expr<'t>) {
+        use ExprKind::*;
+        match expr.kind {
+            Variable => {
+                if let Some(class) = class_of_variable(expr.variable_name()) {
+                    self.add(
+                        ReferenceKind::Variable,
+                        self::Text(class.into()),
+                        expr,
+                        Need::Certain,
+                    );
+                }
+            }
+            Call | MethodCall => self.call(expr),
+            Resource | ClassDeclaration | Defaults | Override | Collector | ExportedCollector => {
+                self.statement(expr)
+            }
+            Relationship => self.relationship(expr),
+            Index if !self.claimed[expr.id as usize] => {
+                self.classes(expr, ReferenceKind::ClassReference, Need::Optional)
+            }
+            Text | Interpolated if !self.claimed[expr.id as usize] && may_be_path(expr) => {
+                self.path_in_string(expr)
+            }
+            _ => {}
+        }
+    }
+
+    fn is_full(&self) -> bool {
+        self.found.len() >= MAX_ITEMS || self.bytes > 32 << 20
+    }
+
+    fn claim(&mut self, expr: Expr<'t>) {
+        self.claimed[expr.id as usize] = true;
+    }
+
+    fn add(
+        &mut self,
+        kind: ReferenceKind,
+        text: Text<'t>,
+        at: Expr<'t>,
+        need: Need,
+    ) -> Option<&mut Reference<'t>> {
+        if self.is_full() {
+            return None;
+        }
+        self.bytes += text.0.len();
+        let with_variables = text.variables().next().map(|_| text.clone());
+        let name = kind.name(text);
+        let guard = self.file.guards.of(at, kind, &name);
+        let reference = Reference::new(kind, name, self.file.location(at), need);
+        self.found.push((at.start(), Reference { text: with_variables, guard, ..reference }));
+        self.found.last_mut().map(|(_, reference)| reference)
+    }
+
+    /// Adds a reference for each name that an expression may stand for.
+    fn names(&mut self, kind: ReferenceKind, expr: Expr<'t>, need: Need) {
+        self.claim(expr);
+        self.file
+            .literals
+            .for_each_name(expr, |name, most| drop(self.add(kind, name, expr, need.min(most))));
+    }
+
+    /// Makes the references from the one at `first` on a list of which one name is enough.
+    fn make_fallbacks(&mut self, first: usize) {
+        if let [(offset, _), rest @ ..] = &mut self.found[first..] {
+            rest.iter_mut().for_each(|it| (it.0, it.1.fallback) = (*offset, true));
+        }
+    }
+
+    /// Adds the classes that an expression names, if it is `Class[..]`.
+    fn classes(&mut self, index: Expr<'t>, kind: ReferenceKind, need: Need) {
+        if index.indexed_type() == Some("Class") {
+            self.claim(index);
+            index
+                .children()
+                .skip(1)
+                .flat_map(Expr::flatten)
+                .for_each(|key| self.names(kind, key, need));
+        }
+    }
+
+    /// Adds a string that is the path of a source or a template, wherever it stands: it may reach its
+    /// use through a variable or a parameter.
+    fn path_in_string(&mut self, string: Expr<'t>) {
+        self.file.literals.for_each_name(string, |text, _| {
+            let is_relative =
+                text.0.contains('/') && !text.0.starts_with('/') && !text.0.contains(' ');
+            let found = match text.0.rsplit_once('.') {
+                _ if text.0.starts_with("puppet:") => {
+                    source(&text).map(|(name, _)| (ReferenceKind::Source, name))
+                }
+                Some((_, "erb")) if is_relative => Some((ReferenceKind::Template, text)),
+                Some((_, "epp")) if is_relative => Some((ReferenceKind::Epp, text)),
+                _ => None,
+            };
+            found.and_then(|(kind, name)| self.add(kind, name, string, Need::Optional));
+        });
+    }
+}
+
+/// A quick test that spares most strings a closer look.
+#[inline]
+fn may_be_path(string: Expr<'_>) -> bool {
+    matches!(
+        string.text().as_bytes(),
+        [_, b'p', b'u', b'p', b'p', b'e', b't', b':', ..]
+            | [.., b'.', b'e', b'r', b'b', _]
+            | [.., b'.', b'e', b'p', b'p', _]
+    )
+}
+
+/// What follows `puppet:///modules/` in a URL, and the most that it can be needed.
+fn source(url: &Text<'_>) -> Option<(Text<'static>, Need)> {
+    let rest = url.0.strip_prefix("puppet://")?;
+    let pattern = Text(rest.into()).without_variables();
+    let (server, path) = pattern.0.split_once('/').unwrap_or((&pattern.0, "\0"));
+    let name = match path.split_once(HOLE) {
+        _ if path.starts_with("modules/") => rest.split_once("/modules/")?.1,
+        None if path == "modules" => "",
+        Some((known, _)) if "modules/".starts_with(known) && !rest.is_empty() => "\0",
+        _ => return None,
+    };
+    let need = match server {
+        // The agent decodes these as parts of a URL.
+        "" if name.contains(['%', '?', '#']) => Need::Likely,
+        "" => Need::Certain,
+        // Another server may have other files.
+        _ => Need::Optional,
+    };
+    Some((Text(name.to_owned().into()), need))
+}

@@ -1,0 +1,165 @@
+//! What Ruby asks of Puppet and of other Ruby, in a module's `lib` or in an ERB template. It is not
+//! parsed, but searched for the usual forms, so no reference is more than optional.
+
+use super::functions::{Arguments, names_of};
+use super::guards::class_of_variable;
+use super::references::add_wildcards;
+use super::{HOLE, Language, Need, Outline, Reference, ReferenceKind, Section, Text};
+use crate::puppet::name::Kind;
+use crate::puppet::syntax::{Lines, MAX_NAME_BYTES, Span, word_end};
+
+pub(super) fn read(source: &str, language: Language) -> Outline {
+    let (mut outline, lines) =
+        (Outline::default(), once_cell::unsync::Lazy::new(|| Lines::new(source.as_bytes())));
+    outline.fill(Section::References, |out| {
+        let mut add = |kind: ReferenceKind, name: &str, span: Span| {
+            if out.has_room() {
+                let name = kind.name(Text::literal(name.into()));
+                out.push(&Reference::new(kind, name, lines.location(span), Need::Optional));
+            }
+        };
+        if language == Language::Erb {
+            search_erb(source, &mut add)
+        } else {
+            search_ruby(source, &mut add)
+        }
+        if !out.has_room() {
+            add_wildcards(out);
+        }
+    });
+    outline
+}
+
+/// A template reaches Puppet through `scope`.
+fn search_erb(source: &str, add: &mut impl FnMut(ReferenceKind, &str, Span)) {
+    for start in memchr::memmem::find_iter(source.as_bytes(), "scope") {
+        let add = |kind, name: &str| add(kind, name, Span::new(start, start + 5));
+        let rest = &source[start + 5..];
+        if let Some(rest) = rest.strip_prefix('.') {
+            let (word, rest) = rest.split_at(word_end(rest.as_bytes(), 0));
+            after_word(word, rest, rest, add);
+        } else if let Some(rest) = rest.strip_prefix('[') {
+            variable(rest, add);
+        }
+    }
+}
+
+fn search_ruby(source: &str, add: &mut impl FnMut(ReferenceKind, &str, Span)) {
+    let mut end = 0;
+    for whole in source.split_inclusive('\n') {
+        end += whole.len();
+        let line = whole.trim_start();
+        if line.is_empty() || line.starts_with('#') {
+            continue;
+        }
+        let start = end - line.len();
+        let mut add = |kind, name: &str| add(kind, name, Span::new(start, start));
+        if let Some(file) = required(line) {
+            add(ReferenceKind::Ruby, &file);
+        }
+        let mut at = 0;
+        while at < line.len() {
+            let next = word_end(line.as_bytes(), at);
+            if next > at {
+                after_word(&line[at..next], &line[next..], &source[start + next..], &mut add);
+            }
+            at = next + 1;
+        }
+    }
+}
+
+/// `rest` is all that follows the word, and `line` is as much of that as is on its line.
+fn after_word(word: &str, line: &str, rest: &str, mut add: impl FnMut(ReferenceKind, &str)) {
+    use ReferenceKind::Code;
+    let argument = || line.starts_with(['(', ' ']).then(|| string(line)).flatten();
+    match word {
+        "call_function" if line.starts_with('(') || argument().is_some() => {
+            let (function, arguments) = string(rest).unwrap_or((HOLE.into(), ""));
+            call(&function, arguments, add);
+        }
+        "function_" if line.starts_with("#{") => add(Code(Kind::Function), "\0"),
+        "function" => argument().into_iter().for_each(|it| add(Code(Kind::Function), &it.0)),
+        "type" if line.starts_with("(:") => {
+            argument().into_iter().for_each(|it| add(Code(Kind::Resource), &it.0))
+        }
+        "lookupvar" if line.starts_with(['(', ' ']) => variable(line, add),
+        _ if word.starts_with("function_")
+            && line.trim_start_matches(' ').starts_with(['(', '[']) =>
+        {
+            call(&word["function_".len()..], rest, add);
+        }
+        _ if word.ends_with("param") || word.ends_with("type") => {
+            let signature = string(line.strip_prefix(':').unwrap_or(line)).unwrap_or_default().0;
+            let words = signature.split(|c: char| !c.is_ascii_alphanumeric() && !"_:".contains(c));
+            let names = words.filter(|it| it.starts_with(|c: char| c.is_ascii_uppercase()));
+            names.for_each(|name| add(Code(Kind::Type), name));
+            // Ruby also takes a resource type's name as a string.
+            if word == "type" && line.starts_with('(') && !signature.is_empty() {
+                add(Code(Kind::Resource), &signature);
+            }
+        }
+        _ => {}
+    }
+}
+
+fn variable(arguments: &str, mut add: impl FnMut(ReferenceKind, &str)) {
+    if let Some(class) = string(arguments).as_ref().and_then(|it| class_of_variable(&it.0)) {
+        add(ReferenceKind::Variable, class);
+    }
+}
+
+fn call(function: &str, mut arguments: &str, mut add: impl FnMut(ReferenceKind, &str)) {
+    add(ReferenceKind::Code(Kind::Function), function);
+    let Some((kind, which, _)) = names_of(function) else { return };
+    loop {
+        let (name, rest) = string(arguments).unwrap_or((HOLE.into(), ""));
+        add(kind, &name);
+        if kind == ReferenceKind::ClassListKey {
+            add(ReferenceKind::Key, &name);
+        }
+        if which == Arguments::First || !rest.starts_with(',') {
+            return;
+        }
+        arguments = rest;
+    }
+}
+
+/// The pattern of the Ruby string or symbol that starts an argument, and the text after it.
+fn string(text: &str) -> Option<(String, &str)> {
+    let text = text.trim_start_matches(|c: char| c.is_whitespace() || matches!(c, '(' | '[' | ','));
+    if let Some(symbol) = text.strip_prefix(':') {
+        let (name, rest) = symbol.split_at(word_end(symbol.as_bytes(), 0));
+        return if name.is_empty() { None } else { Some((name.to_owned(), rest.trim_start())) };
+    }
+    let quote = text.chars().next().filter(|first| matches!(first, '\'' | '"'))?;
+    let length = text.bytes().skip(1).take(4 * MAX_NAME_BYTES).position(|it| it == quote as u8)?;
+    let (inside, rest) = (&text[1..=length], &text[length + 2..]);
+    let rest = rest.trim_start();
+    Some(match inside.split_once("#{") {
+        Some((known, _)) => (format!("{known}{HOLE}"), rest),
+        None if rest.starts_with(['+', '<']) => (format!("{inside}{HOLE}"), rest),
+        None if rest.starts_with(['.', '%']) && !rest.starts_with("%>") => return None,
+        None => (inside.to_owned(), rest),
+    })
+}
+
+/// The pattern of the path below `lib` that a line requires, with a `/` before it and no `.rb`.
+fn required(line: &str) -> Option<String> {
+    let (word, rest) = line.split_at(word_end(line.as_bytes(), 0));
+    if !matches!(word, "require" | "require_relative" | "load") {
+        return None;
+    }
+    let written = rest.split(['\'', '"']).skip(1).step_by(2).last()?;
+    let known = written.rsplit_once('}').map_or(written, |(_, after)| after);
+    let known = known.rsplit_once("./").map_or(known, |(_, after)| after);
+    let known = known.strip_suffix(".rb").unwrap_or(known);
+    let is_whole = word != "require_relative"
+        && rest.trim_start_matches([' ', '(', '\'', '"']).starts_with(known)
+        && !known.starts_with('/');
+    match written.split_once("#{") {
+        Some((before, _)) => Some(format!("{HOLE}{}{HOLE}{known}", before.rsplit("./").next()?)),
+        None if is_whole => Some(format!("/{known}")),
+        None => Some(format!("{HOLE}/{}", known.trim_start_matches('/'))),
+    }
+    .filter(|pattern| pattern.contains(|c: char| c.is_ascii_alphanumeric()))
+}

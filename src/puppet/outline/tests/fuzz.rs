@@ -1,0 +1,127 @@
+//! Seeded fuzzing. `ONCELOAD_FUZZ_SECONDS` makes it go on for that long.
+
+use std::env;
+use std::panic::catch_unwind;
+use std::time::{Duration, Instant};
+
+use fastrand::Rng;
+
+use super::generator::{Folder, Generator};
+use super::*;
+use crate::puppet::outline::{Detail, Outline};
+
+const SEEDS: u64 = 10_000;
+
+#[test]
+fn no_bytes_make_the_reader_or_the_decoder_panic() {
+    let seconds =
+        env::var("ONCELOAD_FUZZ_SECONDS").map_or(0, |text| text.parse().expect("whole seconds"));
+    let deadline = Instant::now() + Duration::from_secs(seconds);
+    let (mut seed, mut accepted) = (0, 0);
+    while seed < SEEDS || Instant::now() < deadline {
+        let parsed = catch_unwind(|| round(seed)).unwrap_or_else(|_| panic!("seed {seed}"));
+        accepted += u64::from(parsed);
+        seed += 1;
+    }
+    println!("{seed} inputs, of which {accepted} parsed");
+    assert!(accepted > seed / 10 && accepted < seed / 10 * 9, "the inputs are too alike");
+}
+
+/// Reads, encodes, damages and decodes one input, and says whether it parsed.
+fn round(seed: u64) -> bool {
+    let mut rng = Rng::with_seed(!seed);
+    let folder =
+        [Folder::Manifests, Folder::Functions, Folder::Types, Folder::Plans][rng.usize(..4)];
+    let dialect = if folder == Folder::Plans { Dialect::Plan } else { Dialect::Manifest };
+    let mut source = Generator::new(seed).file(folder, "a").into_bytes();
+    while rng.bool() {
+        damage(&mut source, &mut rng);
+    }
+    let template = [b"a<% ", &source[..], b" -%>"].concat();
+    for language in [Language::Puppet(Dialect::Template), Language::Erb] {
+        check_places(
+            &Outline::read(&template, language, Detail::Whole),
+            &String::from_utf8_lossy(&template),
+        );
+    }
+    let read = outline(&source, dialect);
+    check_places(&read, &String::from_utf8_lossy(&source));
+    check_less_detail(&source, dialect, &read);
+
+    let mut encoded = encode(&read);
+    assert_eq!(Outline::decode(&encoded).as_ref(), Some(&read));
+    for _ in 0..4 {
+        damage(&mut encoded, &mut rng);
+        if let Some(Ok(outline)) = Outline::decode(&encoded) {
+            let references = outline.symbols().collect::<Vec<_>>().len();
+            assert!(outline.direct_references().all(|used| used.symbol < Some(references)));
+            let holders = Holders::new(&outline);
+            for position in positions(&outline) {
+                assert!(holders.at(position).end <= outline.definitions().len());
+            }
+        }
+    }
+    read.is_ok()
+}
+
+/// Less detail leaves out what the passes find, and changes nothing else.
+fn check_less_detail(source: &[u8], dialect: Dialect, whole: &Result<Outline, SyntaxError>) {
+    let names = |it: Outline| {
+        let uses: Vec<_> = it.direct_references().map(|it| (it.symbol, it.location)).collect();
+        (it.definitions, it.symbols, it.first_statement, it.invalid, it.repeated_keys, uses)
+    };
+    let less = Outline::read(source, Language::Puppet(dialect), Detail::RepeatedKeys);
+    assert_eq!(less.map(names), whole.clone().map(names));
+}
+
+fn damage(bytes: &mut Vec<u8>, rng: &mut Rng) {
+    if bytes.is_empty() {
+        return;
+    }
+    let start = rng.usize(..bytes.len());
+    let end = rng.usize(start..=bytes.len().min(start + 24));
+    match rng.u32(..6) {
+        0 => bytes.truncate(start),
+        1 => bytes[start] ^= 1 << rng.u32(..8),
+        2 => bytes.insert(start, rng.u8(..)),
+        3 => drop(bytes.drain(start..end)),
+        _ => {
+            let (piece, place) = (bytes[start..end].to_vec(), rng.usize(..bytes.len()));
+            bytes.splice(place..place, piece);
+        }
+    }
+}
+
+/// Every position lies in the source, and every message is one printable line.
+fn check_places(read: &Result<Outline, SyntaxError>, source: &str) {
+    let widths: Vec<usize> = source.split('\n').map(|line| line.chars().count()).collect();
+    let inside = |Position { line, column }| {
+        (1..=widths[line as usize - 1] + 1).contains(&(column as usize))
+    };
+    let error = read.as_ref().map_or_else(|error| Some(error.clone()), |it| it.invalid.clone());
+    if let Some(error) = error {
+        assert!(inside(error.position) && !error.message.contains(char::is_control), "{error:?}");
+    }
+    let Ok(outline) = read else { return };
+    assert!(positions(outline).into_iter().all(inside));
+    assert!(outline.direct_references().is_sorted_by_key(|used| used.location.position));
+    let mut used = vec![false; outline.symbols().len()];
+    outline.direct_references().for_each(|occurrence| used[occurrence.symbol.unwrap()] = true);
+    assert!(!used.contains(&false));
+}
+
+/// Decodes all of an outline.
+fn positions(outline: &Outline) -> Vec<Position> {
+    let mut all: Vec<_> = outline.definitions().flat_map(|it| [it.position, it.end]).collect();
+    all.extend(outline.first_statement);
+    all.extend(outline.direct_references().map(|used| used.location.position));
+    all.extend(outline.indirect_references(Some("a")).map(|it| it.location.position));
+    all.extend(outline.repeated_keys.iter().map(|key| key.location.position));
+    all.extend(outline.signatures().map(|it| outline.definition(it.definition).position));
+    for body in outline.declarations(None).flat_map(|declaration| declaration.bodies()) {
+        all.push(body.location.position);
+        all.extend(body.attributes.iter().map(|attribute| attribute.position));
+        body.attributes.iter().for_each(|attribute| drop(attribute.value()));
+    }
+    all
+}
