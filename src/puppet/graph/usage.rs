@@ -39,6 +39,8 @@ pub(crate) enum NameKind {
     Main,
     /// The body of `node 'a', 'b' {..}`, which its host names share. It has the first one's name.
     NodeBody,
+    /// A value for a parameter that is known only at run time. It is named `DEFINITION$PARAMETER`.
+    UnknownArgument,
     /// All the code of the modules that are not installed.
     Uninstalled,
     /// A layer of Hiera, by its [name](crate::puppet::hiera::Layer::name).
@@ -152,6 +154,16 @@ impl<'e> ParsedFile<'e> {
     pub(crate) fn names_used(
         self,
         resolver: &'e Resolver,
+        found: impl FnMut(UsedName<'e>, Position),
+    ) {
+        self.names_used_except(resolver, |_| false, found);
+    }
+
+    /// The same, without the references that `takes` accepts.
+    pub(crate) fn names_used_except(
+        self,
+        resolver: &'e Resolver,
+        mut takes: impl FnMut(&Reference<'e>) -> bool,
         mut found: impl FnMut(UsedName<'e>, Position),
     ) {
         let Some(outline) = self.outline else {
@@ -170,18 +182,25 @@ impl<'e> ParsedFile<'e> {
                 reference.kind,
                 ReferenceKind::Code(Kind::Class) | ReferenceKind::Code(Kind::Resource)
             );
-            if !(is_read_at_each_call && declares && reference.name.exact().is_none()) {
-                let position = reference.location.position;
-                of_reference(reference, |used| found(used, position));
+            if !(is_read_at_each_call && declares && reference.name.exact().is_none())
+                && !takes(&reference)
+            {
+                let Reference { kind, need, name, location, .. } = reference;
+                of_name(kind, need, name, |used| found(used, location.position));
             }
         }
     }
 }
 
-fn of_reference<'e>(reference: Reference<'e>, mut found: impl FnMut(UsedName<'e>)) {
-    let Reference { kind, need, .. } = reference;
-    let is_unknown = reference.name.is_unknown();
-    let name = if is_unknown { ANY.into() } else { reference.name.into_text() };
+/// Gives `found` the names that a reference uses.
+pub(crate) fn of_name<'e>(
+    kind: ReferenceKind,
+    need: Need,
+    name: Pattern<'e>,
+    mut found: impl FnMut(UsedName<'e>),
+) {
+    let is_unknown = name.is_unknown();
+    let name = if is_unknown { ANY.into() } else { name.into_text() };
     match kind {
         // Such a class matters only if it is in the catalog, and then something else declares it.
         ReferenceKind::ClassReference | ReferenceKind::Variable if is_unknown => {}

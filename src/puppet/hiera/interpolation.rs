@@ -113,7 +113,7 @@ pub(crate) fn class_of(variable: &str) -> Option<&str> {
 }
 
 /// `text` with a [`HOLE`] for each part that only a compile can know.
-pub(super) fn with_holes(text: &str) -> String {
+pub(crate) fn with_holes(text: &str) -> String {
     let mut pattern = String::with_capacity(text.len());
     for (_, piece) in pieces(text) {
         match piece {

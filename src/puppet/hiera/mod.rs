@@ -22,7 +22,7 @@ use once_cell::sync::OnceCell;
 use rayon::prelude::*;
 
 pub(crate) use compare::{ChangedKeys, changed_keys};
-pub(crate) use interpolation::{class_of, root_of};
+pub(crate) use interpolation::{class_of, root_of, with_holes};
 pub(crate) use layer::{DataFile, Layer};
 pub(crate) use location::{Fit, HostName};
 pub(crate) use outline::{Item, Outline, Role};

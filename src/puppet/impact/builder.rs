@@ -99,7 +99,8 @@ impl<'a> Builder<'a> {
         }
         for &Edge { holder, used: (kind, ref name), line } in &file.edges {
             let (from, to) = (held[holder], self.add_edge(held[holder], kind, &**name));
-            if self.vertices[to].is_pattern || kind == NameKind::ClassList {
+            let is_wildcard = self.vertices[to].is_pattern && kind != NameKind::UnknownArgument;
+            if is_wildcard || kind == NameKind::ClassList {
                 self.pattern_uses.push(PatternUse { from, to, file: number, line });
             }
         }
@@ -151,6 +152,11 @@ impl<'a> Builder<'a> {
             for kind in NameKind::CODE {
                 self.held(kind, &name).inspect(|id| self.vertices[*id].is_in_data = true);
             }
+        }
+        for id in self.of_kind(NameKind::UnknownArgument) {
+            let owner = self.vertices[id].name.split('$').next().unwrap_or_default();
+            let owner = self.held(NameKind::Resource, owner);
+            self.vertices[id].is_in_data = owner.is_some_and(|it| self.vertices[it].is_in_data);
         }
     }
 

@@ -10,8 +10,7 @@ use crate::puppet::graph::class_lists::ClassLists;
 use crate::puppet::graph::usage::{NameKind, ParsedFile, UsedName};
 use crate::puppet::hiera::{DataFile, Layer, Role};
 use crate::puppet::layout::area::Area;
-use crate::puppet::outline::Holders;
-use crate::puppet::outline::{DefinitionKind, HOLE, Outline};
+use crate::puppet::outline::{DefinitionKind, HOLE, Holders, Outline, Reference};
 use crate::puppet::resolve::Resolver;
 use crate::puppet::syntax::Position;
 
@@ -42,11 +41,18 @@ pub(super) struct FileEdges<'e> {
     /// The names that the file has, such as the classes that it defines.
     pub holders: Vec<(UsedName<'e>, Ownership)>,
     pub edges: Vec<Edge<'e>>,
+    /// The references that have no edges yet, as their names are made from variables.
+    pub deferred: Vec<Reference<'e>>,
+    /// The holder of the code that is in no definition.
+    top: Range<usize>,
+    /// The holder of the body of each node that has several names, by the holder of the first.
+    bodies: HashMap<usize, usize>,
 }
 
 impl<'e> FileEdges<'e> {
     pub(super) fn new(path: Cow<'e, Path>, module: Option<&'e str>) -> Self {
-        Self { path, module, holders: Vec::new(), edges: Vec::new() }
+        let (holders, edges, deferred, top, bodies) = Default::default();
+        Self { path, module, holders, edges, deferred, top, bodies }
     }
 
     pub(super) fn of_code(resolver: &'e Resolver, parsed: ParsedFile<'e>) -> Self {
@@ -61,25 +67,37 @@ impl<'e> FileEdges<'e> {
             out.hold(NameKind::Main, "", Ownership::Contributes);
         }
         let count = out.holders.len();
+        out.top = count.saturating_sub(1)..count;
         let spans = code.filter(|_| count > 1).map(Holders::new);
-        // What several host names share is held once, or their edges would multiply.
-        let mut bodies = HashMap::default();
-        let mut seen = HashSet::default();
-        names_used(resolver, parsed, |used, position| {
-            let holders = match spans.as_ref().map(|spans| spans.at(position)) {
-                None => 0..count,
-                Some(round) if round.is_empty() => count - 1..count,
-                Some(round) if round.len() == 1 => round,
-                Some(round) => {
-                    let body = *bodies.entry(round.start).or_insert_with(|| out.hold_body(round));
-                    body..body + 1
-                }
-            };
+        let (mut seen, mut deferred) = (HashSet::default(), Vec::new());
+        let defers = |reference: &Reference<'e>| {
+            let has_variables = reference.text.is_some() && code.is_some();
+            has_variables.then(|| deferred.push(reference.clone())).is_some()
+        };
+        let mut add = |used: UsedName<'e>, position: Position| {
+            let holders = spans.as_ref().map_or(0..count, |it| out.holders_for(it.at(position)));
             for holder in holders.filter(|holder| seen.insert((*holder, used.clone()))) {
                 out.edges.push(Edge { holder, used: used.clone(), line: position.line });
             }
-        });
-        out
+        };
+        parsed.names_used_except(resolver, defers, &mut add);
+        outline.inspect(|outline| keys_of_parameters(outline, add));
+        Self { deferred, ..out }
+    }
+
+    /// The holders of a use that lies in these definitions, which are none at the top of a file.
+    pub(super) fn holders_for(&mut self, definitions: Range<usize>) -> Range<usize> {
+        let holder = match definitions.len() {
+            0 => return self.top.clone(),
+            1 => definitions.start,
+            // What several host names share is held once, or their edges would multiply.
+            _ => self
+                .bodies
+                .get(&definitions.start)
+                .copied()
+                .unwrap_or_else(|| self.hold_body(definitions)),
+        };
+        holder..holder + 1
     }
 
     pub(super) fn of_data(layer: &'e Layer, file: &'e DataFile, lists: &ClassLists<'e>) -> Self {
@@ -137,6 +155,7 @@ impl<'e> FileEdges<'e> {
     fn hold_body(&mut self, hosts: Range<usize>) -> usize {
         let name = self.holders[hosts.start].0.1.clone();
         let edge = |holder| Edge { holder, used: (NameKind::NodeBody, name.clone()), line: 1 };
+        self.bodies.insert(hosts.start, self.holders.len());
         self.edges.extend(hosts.map(edge));
         self.hold(NameKind::NodeBody, name, Ownership::Contributes)
     }
@@ -172,15 +191,12 @@ impl<'e> FileEdges<'e> {
     }
 }
 
-/// Gives `found` each use of a name in a file.
-pub(super) fn names_used<'e>(
-    resolver: &'e Resolver,
-    parsed: ParsedFile<'e>,
+/// Gives `found` the keys that the classes of a file look up for their parameters.
+pub(super) fn keys_of_parameters<'e>(
+    outline: &Outline,
     mut found: impl FnMut(UsedName<'e>, Position),
 ) {
-    parsed.names_used(resolver, &mut found);
-    let Some(outline) = parsed.outline else { return };
-    // A class looks up its own parameters. A huge file may not list every signature.
+    // A huge file may not list every signature.
     let signatures: HashMap<_, _> = outline.signatures().map(|it| (it.definition, it)).collect();
     for (index, class) in outline.definitions().enumerate() {
         let mut look_up = |parameter: &str| {

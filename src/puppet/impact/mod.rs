@@ -19,6 +19,7 @@ mod loaded;
 mod name_graph;
 mod neighbours;
 mod node_edits;
+mod parameters;
 mod part;
 mod reach;
 mod regex;

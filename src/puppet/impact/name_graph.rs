@@ -8,7 +8,7 @@ use super::builder::Builder;
 use super::file_edges::{FileEdges, Ownership};
 use super::links::Links;
 use super::neighbours::Neighbours;
-use super::{Category, Part, loaded};
+use super::{Category, Part, loaded, parameters};
 use crate::puppet::builtins;
 use crate::puppet::error::{Error, Result};
 use crate::puppet::graph::class_lists::ClassLists;
@@ -93,10 +93,9 @@ impl NameGraph {
         let (parsed_files, hiera) =
             rayon::join(|| usage::read_all(resolver, ruby), || hiera(resolver));
         let (parsed_files, hiera) = (parsed_files?, hiera?);
-        let mut all: Vec<_> = parsed_files
-            .into_par_iter()
-            .map(|parsed| FileEdges::of_code(resolver, parsed))
-            .collect();
+        let mut all: Vec<_> =
+            parsed_files.par_iter().map(|parsed| FileEdges::of_code(resolver, *parsed)).collect();
+        parameters::follow(&parsed_files, &mut all, hiera);
         let used = all.iter().flat_map(|file| &file.edges).map(|edge| &edge.used);
         let included = used.filter(|(kind, _)| *kind == NameKind::ClassList).map(|(_, key)| &**key);
         let lists = ClassLists::new(hiera, included);

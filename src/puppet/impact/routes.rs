@@ -68,9 +68,10 @@ impl Search<'_> {
     /// Otherwise one `include $name` in any defined type would make each `create_resources($type)`
     /// depend on every class.
     fn beyond_unknown_class(&self, users: &Neighbours, nearer: &Routes) -> Routes {
-        let any_resource = self.graph.unknown(NameKind::Resource);
+        let any_type =
+            [NameKind::Resource, NameKind::UnknownArgument].map(|it| self.graph.unknown(it));
         users.search(self.any_class.filter(|id| nearer[*id].is_some()), |used, user| {
-            Some(user) != any_resource || self.graph.vertices[used].is_in_data
+            !any_type.contains(&Some(user)) || self.graph.vertices[used].is_in_data
         })
     }
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use rayon::prelude::*;
 
-use super::file_edges::names_used;
+use super::file_edges::keys_of_parameters;
 use super::{Category, Questions, name_graph};
 use crate::puppet::error::Result;
 use crate::puppet::fs::path;
@@ -15,6 +15,7 @@ use crate::puppet::layout::area::Area;
 use crate::puppet::name::normalize;
 use crate::puppet::outline::Pattern;
 use crate::puppet::resolve::Resolver;
+use crate::puppet::syntax::Position;
 
 /// A line that uses a name or sets a key, from [`Environment::uses`](crate::puppet::Environment::uses).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -104,10 +105,12 @@ impl Questions {
         parsed_files.extend(usage::read(resolver, &[Area::Plans], RubyFiles::All)?);
         let in_code = |parsed: ParsedFile<'e>| {
             let (mut uses, mut included) = (Vec::new(), Vec::new());
-            names_used(resolver, parsed, |used, at| {
+            let mut add = |used: UsedName<'e>, at: Position| {
                 uses.extend(wanted.use_of(&used, &parsed.file.path, at.line));
                 included.extend((used.0 == NameKind::ClassList).then_some(used.1));
-            });
+            };
+            parsed.names_used(resolver, &mut add);
+            parsed.outline.inspect(|outline| keys_of_parameters(outline, add));
             (uses, included)
         };
         let (uses, included): (Vec<_>, Vec<_>) = parsed_files.into_par_iter().map(in_code).unzip();

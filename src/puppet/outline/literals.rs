@@ -67,7 +67,7 @@ impl<'a> Value<'a> {
     }
 
     /// What it makes in an interpolation, unless it is a choice.
-    fn into_text(self) -> Text<'a> {
+    pub(crate) fn into_text(self) -> Text<'a> {
         match self {
             Self::String(text) => text,
             Self::Variable(name) => Text::of_variable(name),

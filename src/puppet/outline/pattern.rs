@@ -124,6 +124,19 @@ impl<'a> Text<'a> {
         Self(["\u{2}", name, "\u{2}"].concat().into())
     }
 
+    /// The text that has an unknown part for each [`HOLE`] in `pattern`.
+    pub(crate) fn of_pattern(pattern: String) -> Self {
+        Self::literal(pattern.into())
+    }
+
+    /// The text of the [patterns](Self::pattern) before and after one of its variables.
+    pub(crate) fn around(&self, variable: usize, module: Option<&str>) -> (String, String) {
+        let mut marks = self.0.match_indices(VARIABLE).map(|(at, _)| at).skip(2 * variable);
+        let (start, end) = (marks.next().unwrap_or(0), marks.next().map_or(0, |at| at + 1));
+        let side = |text: &str| Text(text.into()).pattern(module).0.into_owned();
+        (side(&self.0[..start]), side(&self.0[end..]))
+    }
+
     /// The names of its variables, as [`Value::Variable`](super::Value::Variable) has them.
     pub(crate) fn variables(&self) -> impl Iterator<Item = &str> {
         self.0.split(VARIABLE).skip(1).step_by(2)
