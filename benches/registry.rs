@@ -2,6 +2,8 @@
 //!
 //! `cargo bench --no-default-features --features async --bench registry [-- FILTER]`
 
+#[path = "registry_support/live.rs"]
+mod live;
 #[path = "registry_support/peers.rs"]
 mod peers;
 #[cfg(feature = "async")]
@@ -17,6 +19,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use criterion::{Criterion, SamplingMode};
+use live::{DashArcs, Live, MokaArcs};
 use peers::{Immutable, Key, Onceload, Table, for_each_concurrent};
 
 const SAMPLES: usize = 15;
@@ -72,9 +75,17 @@ fn measure<K: ?Sized + Key, T: Table<K>>(report: &mut Report, work: &impl Work<K
 where
     Onceload<K>: Sync,
 {
-    let theirs = LazyCell::new(|| work.timer::<T>());
-    let ours = LazyCell::new(|| work.timer::<Onceload<K>>());
-    report.compare((work.label(), work.operations()), (T::NAME, &|n| theirs(n)), &|n| ours(n));
+    compare::<K, T, Onceload<K>>(report, work.label(), work);
+}
+
+fn compare<K: ?Sized + Key, Theirs: Table<K>, Ours: Table<K>>(
+    report: &mut Report,
+    label: String,
+    work: &impl Work<K>,
+) {
+    let theirs = LazyCell::new(|| work.timer::<Theirs>());
+    let ours = LazyCell::new(|| work.timer::<Ours>());
+    report.compare((label, work.operations()), (Theirs::NAME, &|n| theirs(n)), &|n| ours(n));
 }
 
 /// Leaves out the warm-up. `None` for a benchmark that was filtered out.
@@ -217,6 +228,19 @@ where
     }
 }
 
+/// Hits outside any builder. The ratios are to the live registry's time.
+fn live_hits<K: ?Sized + Key>(report: &mut Report) {
+    fn beside<K: ?Sized + Key, T: Table<K>>(report: &mut Report, work: &impl Work<K>) {
+        compare::<K, T, Live<K>>(report, format!("live-{}", work.label()), work);
+    }
+    for threads in [1, 2] {
+        let hits = &Lookups::<K, true> { names: K::samples(2 * 600), threads };
+        beside::<K, Live<K>>(report, hits);
+        beside::<K, DashArcs<K>>(report, hits);
+        beside::<K, MokaArcs<K>>(report, hits);
+    }
+}
+
 fn main() {
     let criterion = Criterion::default()
         .sample_size(SAMPLES)
@@ -230,6 +254,7 @@ fn main() {
     }
     hits::<Path>(report, 600);
     hits::<u64>(report, 600);
+    live_hits::<str>(report);
     #[cfg(feature = "async")]
     tasks::hits(report);
     let misses = &Lookups::<str, false> { names: str::samples(2 * 600), threads: 1 };

@@ -1,127 +1,130 @@
-//! A parallel loader for a toy language, in which a module is a file of `import PATH` lines.
+//! A loader in watch mode, for a toy language in which a module is a file of `import NAME` lines.
 //!
-//! `cargo run --no-default-features --features rayon --example module_graph`
+//! `cargo run --no-default-features --example module_graph [DIRECTORY]`
 //!
-//! Imports may form cycles, so loading has two phases. A builder reads one file and follows no
-//! import. Linking follows the imports afterwards, outside any builder.
+//! Given a directory, it reports on each module there whenever a file changes. Without one, it edits
+//! a small project of its own. The loader keeps no list of which module imports which: it only tells
+//! the registry which files have changed.
 
-use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::{fs, io};
+use std::time::{Duration, SystemTime};
+use std::{env, fs, io, thread};
 
-use onceload::KeyedRegistry;
+use onceload::{Error, LiveRegistry};
 use rayon::prelude::*;
 
-struct Module {
-    /// The name of the loader that read it.
-    loader: &'static str,
-    imports: Vec<PathBuf>,
+/// The names of a module and of all that it imports, directly or not.
+type Module = BTreeSet<String>;
+
+#[derive(Clone, Debug, thiserror::Error)]
+enum Fault {
+    #[error("cannot read {0:?}: {1}")]
+    Unreadable(String, io::ErrorKind),
+    /// It names no module, since the lookup that closes a cycle differs from run to run.
+    #[error("its imports lead to a cycle")]
+    Cycle,
+    #[error(transparent)]
+    Other(Error),
 }
 
-/// Asks its parent first, and then looks in its own directory.
+/// A fault is a value too, so it is kept until an edit mends it.
 struct Loader {
-    name: &'static str,
     directory: PathBuf,
-    parent: Option<Box<Loader>>,
-    /// An absent module is a value too, so that nobody looks for it twice.
-    modules: KeyedRegistry<Path, Option<Arc<Module>>>,
-    files_read: AtomicUsize,
+    sources: LiveRegistry<str, Result<String, Fault>>,
+    modules: LiveRegistry<str, Result<Arc<Module>, Fault>>,
+    compiles: AtomicUsize,
 }
 
 impl Loader {
-    fn new(root: &Path, name: &'static str, parent: Option<Self>) -> Self {
-        Self {
-            name,
-            directory: root.join(name),
-            parent: parent.map(Box::new),
-            modules: KeyedRegistry::new().with_label(name),
-            files_read: AtomicUsize::new(0),
+    fn new(directory: PathBuf) -> Self {
+        let sources = LiveRegistry::new().with_label("sources");
+        let modules = LiveRegistry::new().with_label("modules");
+        Self { directory, sources, modules, compiles: AtomicUsize::new(0) }
+    }
+
+    fn load(&self, name: &str) -> Result<Arc<Module>, Fault> {
+        match self.modules.get_or_init(name, || self.compile(name)) {
+            Ok(module) => Result::clone(&module),
+            Err(Error::Cycle { .. }) => Err(Fault::Cycle),
+            Err(error) => Err(Fault::Other(error)),
         }
     }
 
-    /// The first phase.
-    fn load(&self, path: &Path) -> io::Result<Option<&Arc<Module>>> {
-        let build = || match self.parent.as_ref().map_or(Ok(None), |parent| parent.load(path))? {
-            Some(inherited) => Ok(Some(Arc::clone(inherited))),
-            None => self.read(path),
+    /// The registry notes each lookup that this makes, in `sources` and in `modules`.
+    fn compile(&self, name: &str) -> Result<Arc<Module>, Fault> {
+        self.compiles.fetch_add(1, Relaxed);
+        let read = || {
+            let text = fs::read_to_string(self.directory.join(name));
+            text.map_err(|error| Fault::Unreadable(name.to_owned(), error.kind()))
         };
-        Ok(self.modules.get_or_try_init(path, build)?.as_ref())
-    }
-
-    fn read(&self, path: &Path) -> io::Result<Option<Arc<Module>>> {
-        let text = match fs::read_to_string(self.directory.join(path)) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
-            text => text?,
-        };
-        self.files_read.fetch_add(1, Relaxed);
-        let imports = text.lines().filter_map(|line| line.strip_prefix("import "));
-        Ok(Some(Arc::new(Module { loader: self.name, imports: imports.map(Into::into).collect() })))
-    }
-
-    /// The second phase: lists all that `entry` needs, a wave of imports at a time.
-    fn link<'a>(&'a self, entry: &'a Path) -> io::Result<Vec<String>> {
-        let (mut wave, mut seen, mut linked) = (vec![entry], BTreeSet::from([entry]), Vec::new());
-        while !wave.is_empty() {
-            let modules = wave.par_iter().map(|path| self.load(path));
-            let modules = modules.collect::<io::Result<Vec<_>>>()?;
-            for (path, module) in wave.iter().zip(&modules) {
-                let origin = module.map_or("missing", |module| module.loader);
-                linked.push(format!("{} ({origin})", path.display()));
+        let source = self.sources.get_or_init(name, read).map_err(Fault::Other)?;
+        let mut module = Module::from([name.to_owned()]);
+        for line in source.as_deref().map_err(Fault::clone)?.lines() {
+            if let Some(import) = line.strip_prefix("import ") {
+                module.extend(self.load(import.trim())?.iter().cloned());
             }
-            let imports = modules.into_iter().flatten().flat_map(|module| &module.imports);
-            wave = imports.map(PathBuf::as_path).filter(|path| seen.insert(path)).collect();
         }
-        Ok(linked)
+        Ok(Arc::new(module))
     }
 
-    /// No module holds another, so an edit outdates only its own path, in each loader of the chain.
-    fn forget(&mut self, path: &Path) {
-        self.modules.remove(path);
-        if let Some(parent) = &mut self.parent {
-            parent.forget(path);
-        }
-    }
-
-    fn files_read(&self) -> usize {
-        self.files_read.load(Relaxed) + self.parent.as_deref().map_or(0, Self::files_read)
+    /// Loads the modules in parallel, as the jobs of a compiler would.
+    fn report(&self, names: &[&str]) -> String {
+        let line = |name: &&str| match self.load(name) {
+            Ok(module) => format!("{name:?} links {module:?}\n"),
+            Err(fault) => format!("{name:?} fails: {fault}\n"),
+        };
+        let lines: String = names.par_iter().map(line).collect();
+        format!("{lines}{} compiled\n", self.compiles.swap(0, Relaxed))
     }
 }
 
-/// Links two programs at once, as two jobs of a compiler would.
-fn report(app: &Loader) -> io::Result<String> {
-    let (main, tests) = rayon::join(|| app.link("main".as_ref()), || app.link("tests".as_ref()));
-    let (main, tests, read) = (main?.join(", "), tests?.join(", "), app.files_read());
-    Ok(format!("{main}\n{tests}\n{read} files read so far\n"))
+/// Polls the directory, and invalidates each file that has come, changed or gone. Other threads
+/// could go on loading meanwhile.
+fn watch(loader: &Loader) -> io::Result<()> {
+    let mut before = BTreeMap::<String, SystemTime>::new();
+    loop {
+        let mut now = BTreeMap::new();
+        for entry in fs::read_dir(&loader.directory)? {
+            let entry = entry?;
+            // An editor may have removed the file since it was listed.
+            if let Ok(time) = entry.metadata().and_then(|file| file.modified()) {
+                now.insert(entry.file_name().to_string_lossy().into_owned(), time);
+            }
+        }
+        if now != before {
+            loader.sources.invalidate_if(|name| now.get(name) != before.get(name));
+            println!("{}", loader.report(&Vec::from_iter(now.keys().map(String::as_str))));
+        }
+        before = now;
+        thread::sleep(Duration::from_millis(200));
+    }
 }
 
-/// Loads a small project, edits it and reloads it.
+/// Loads a small project, and reloads it after each of a few edits.
 pub fn run() -> io::Result<String> {
-    let root = tempfile::tempdir()?;
-    let write = |loader: &str, path: &str, text: &str| {
-        fs::create_dir_all(root.path().join(loader))?;
-        fs::write(root.path().join(loader).join(path), text)
-    };
-    write("boot", "list", "")?;
-    write("platform", "json", "import list")?;
-    write("app", "list", "import never")?;
-    write("app", "main", "import even\nimport list")?;
-    write("app", "tests", "import odd")?;
-    write("app", "even", "import odd")?;
-    write("app", "odd", "import even")?;
-
-    let chain = |parent, name| Some(Loader::new(root.path(), name, parent));
-    let mut app =
-        Loader::new(root.path(), "app", ["boot", "platform"].into_iter().fold(None, chain));
-    let before = report(&app)?;
-
-    write("app", "odd", "import even\nimport json\nimport yaml")?;
-    app.forget("odd".as_ref());
-    Ok(format!("{before}\nAfter an edit of odd:\n{}", report(&app)?))
+    let directory = tempfile::tempdir()?;
+    let loader = Loader::new(directory.path().to_owned());
+    let write = |name, text| fs::write(directory.path().join(name), text);
+    write("main", "import json")?;
+    write("tests", "import list")?;
+    write("json", "import list")?;
+    write("list", "")?;
+    let mut log = loader.report(&["main", "tests"]);
+    for (name, text) in [("json", "import yaml"), ("yaml", "import main"), ("yaml", "import list")]
+    {
+        write(name, text)?;
+        loader.sources.invalidate(name);
+        log += &format!("\n{name} now says {text:?}:\n{}", loader.report(&["main", "tests"]));
+    }
+    Ok(log)
 }
 
 fn main() -> io::Result<()> {
-    print!("{}", run()?);
-    Ok(())
+    match env::args_os().nth(1) {
+        Some(directory) => watch(&Loader::new(directory.into())),
+        None => run().map(|log| print!("{log}")),
+    }
 }

@@ -1,4 +1,5 @@
-//! What the registry and its peers do when builders race, nest, form a cycle or use rayon.
+//! What the registries and their peers do when builders race, nest, form a cycle, use rayon or are
+//! invalidated.
 //!
 //! `cargo run --no-default-features --features async,rayon --example peers`
 //!
@@ -13,17 +14,19 @@ use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 use std::{env, thread};
 
-use tables::{DashCells, DashTokioCells, Moka, MokaFuture, OnceMap, Onceload, Papaya};
+use tables::{DashCells, DashTokioCells, Live, Moka, MokaFuture, OnceMap, Onceload, Papaya};
 use trials::{TRIALS, Trial, blocking, suspending};
 
 /// A trial that ends takes less than a tenth of this.
 const WATCHDOG: Duration = Duration::from_secs(10);
 
 /// Each peer's trials, in the order of `TRIALS`.
-fn peers() -> [(&'static str, [Option<Trial>; TRIALS.len()]); 5] {
-    let row = |[a, b, c, d]: [Trial; 4], tasks| [Some(a), Some(b), Some(c), tasks, Some(d)];
+fn peers() -> [(&'static str, [Option<Trial>; TRIALS.len()]); 6] {
+    let row =
+        |[a, b, c, d, e]: [Trial; 5], tasks| [Some(a), Some(b), Some(c), tasks, Some(d), Some(e)];
     [
-        ("**onceload**", row(blocking::<Onceload>(), Some(suspending::<Onceload>))),
+        ("**`Registry`**", row(blocking::<Onceload>(), Some(suspending::<Onceload>))),
+        ("**`LiveRegistry`**", row(blocking::<Live>(), Some(suspending::<Live>))),
         (
             "dashmap + `Arc<OnceCell>`",
             row(blocking::<DashCells>(), Some(suspending::<DashTokioCells>)),

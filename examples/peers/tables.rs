@@ -15,6 +15,11 @@ pub trait Table: Sync {
     fn new() -> Self;
     fn get_or_init(&self, name: &str, build: &dyn Fn() -> Answer) -> Answer;
 
+    /// Forgets a name. Returns `false` if the table cannot do that while it is shared.
+    fn invalidate(&self, _name: &str) -> bool {
+        false
+    }
+
     /// How a builder is to run its own rayon work.
     fn in_parallel(work: impl FnOnce() -> u64 + Send) -> u64 {
         work()
@@ -54,6 +59,39 @@ impl AsyncTable for Onceload {
     }
 }
 
+pub type Live = onceload::LiveRegistry<str, u64>;
+
+impl Table for Live {
+    const REMEDY: &str = Onceload::REMEDY;
+
+    fn new() -> Self {
+        Self::new()
+    }
+
+    fn get_or_init(&self, name: &str, build: &dyn Fn() -> Answer) -> Answer {
+        self.get_or_try_init(name, build).map(|value| *value)
+    }
+
+    fn invalidate(&self, name: &str) -> bool {
+        self.invalidate(name);
+        true
+    }
+
+    fn in_parallel(work: impl FnOnce() -> u64 + Send) -> u64 {
+        onceload::isolate(work)
+    }
+}
+
+impl AsyncTable for Live {
+    fn new() -> Self {
+        Self::new()
+    }
+
+    async fn get_or_init(&self, name: &str, build: LocalBoxFuture<'_, Answer>) -> Answer {
+        self.get_or_try_init_async(name, || build).await.map(|value| *value)
+    }
+}
+
 pub type DashCells = dashmap::DashMap<String, Arc<once_cell::sync::OnceCell<Answer>>>;
 
 impl Table for DashCells {
@@ -64,6 +102,11 @@ impl Table for DashCells {
     fn get_or_init(&self, name: &str, build: &dyn Fn() -> Answer) -> Answer {
         let cell = Arc::clone(&self.entry(name.to_owned()).or_default());
         cell.get_or_init(build).clone()
+    }
+
+    fn invalidate(&self, name: &str) -> bool {
+        self.remove(name);
+        true
     }
 }
 
@@ -102,6 +145,11 @@ impl Table for Moka {
     fn get_or_init(&self, name: &str, build: &dyn Fn() -> Answer) -> Answer {
         self.get_with_by_ref(name, build)
     }
+
+    fn invalidate(&self, name: &str) -> bool {
+        self.invalidate(name);
+        true
+    }
 }
 
 pub type MokaFuture = moka::future::Cache<String, Answer>;
@@ -125,5 +173,10 @@ impl Table for Papaya {
 
     fn get_or_init(&self, name: &str, build: &dyn Fn() -> Answer) -> Answer {
         self.pin().get_or_insert_with(name.to_owned(), build).clone()
+    }
+
+    fn invalidate(&self, name: &str) -> bool {
+        self.pin().remove(name);
+        true
     }
 }

@@ -1,7 +1,7 @@
 //! The trials. Each returns its cell of the table, unless it hangs or crashes.
 
 use std::sync::Barrier;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::thread;
 use std::time::Duration;
 
@@ -13,17 +13,18 @@ use crate::tables::{Answer, AsyncTable, Table};
 
 pub type Trial = fn() -> String;
 
-pub const TRIALS: [&str; 5] = [
+pub const TRIALS: [&str; 6] = [
     "Builds in a race of 8",
     "A builder asks for another name",
     "A cycle",
     "An async cycle",
     "rayon in a builder",
+    "An invalidation races a build",
 ];
 
 /// All but the async trial.
-pub fn blocking<T: Table>() -> [Trial; 4] {
-    [race::<T>, nest::<T>, cycle::<T>, rayon_in_a_builder::<T>]
+pub fn blocking<T: Table>() -> [Trial; 5] {
+    [race::<T>, nest::<T>, cycle::<T>, rayon_in_a_builder::<T>, invalidation::<T>]
 }
 
 fn describe(answer: Answer) -> String {
@@ -103,4 +104,27 @@ fn rayon_in_a_builder<T: Table>() -> String {
         1 => describe(first.and(second)) + T::REMEDY,
         builds => format!("Builds {builds} times"),
     }
+}
+
+/// A page is built from a file. The file is edited and invalidated after its builder has read it,
+/// and before that returns. Then both are looked up again.
+fn invalidation<T: Table>() -> String {
+    let (table, disk, meet) = (T::new(), AtomicU64::new(0), Barrier::new(2));
+    let read = || Ok(disk.load(Relaxed));
+    let read_slowly = || (read(), meet.wait(), meet.wait()).0;
+    let page =
+        |read: &dyn Fn() -> Answer| table.get_or_init("page", &|| table.get_or_init("file", read));
+    let is_possible = thread::scope(|scope| {
+        scope.spawn(|| page(&read_slowly));
+        meet.wait();
+        disk.store(1, Relaxed);
+        (table.invalidate("file"), meet.wait()).0
+    });
+    let outcome = match (table.get_or_init("file", &read), page(&read)) {
+        _ if !is_possible => "Needs `&mut`",
+        (Ok(1), Ok(1)) => "Works",
+        (Ok(1), _) => "Keeps what used the old value",
+        _ => "Keeps the old value",
+    };
+    outcome.to_owned()
 }

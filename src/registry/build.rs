@@ -1,7 +1,7 @@
 //! One attempt to build one name, as other lookups and other registries see it.
 
 use std::ptr;
-use std::sync::{Arc, Weak};
+use std::sync::Weak;
 
 use super::graph::Edges;
 use super::latch::Latch;
@@ -18,8 +18,7 @@ pub(super) struct Build {
     pub edges: Mutex<Edges>,
     /// Opens when the claim has been released.
     pub latch: Latch,
-    /// `None` if no invalidation could matter to its outcome.
-    pub uses: Option<Arc<Uses>>,
+    pub uses: Uses,
     /// `None` unless the build shares its error.
     pub mailbox: Option<Weak<Mailbox>>,
     /// `Relaxed`: it guards no data, and a thread that has seen any effect of the build's end also
@@ -29,13 +28,8 @@ pub(super) struct Build {
 
 impl Build {
     #[inline]
-    pub(super) fn new(
-        hash: u32,
-        name: Name,
-        uses: Option<Arc<Uses>>,
-        mailbox: Option<Weak<Mailbox>>,
-    ) -> Self {
-        let (edges, latch) = (Mutex::new(Edges::new()), Latch::new());
+    pub(super) fn new(hash: u32, name: Name, mailbox: Option<Weak<Mailbox>>) -> Self {
+        let (edges, latch, uses) = (Mutex::new(Edges::new()), Latch::new(), Uses::new());
         Self { hash, name, edges, latch, uses, mailbox, ended: AtomicBool::new(false) }
     }
 
@@ -44,6 +38,7 @@ impl Build {
         self.ended.store(true, Relaxed);
     }
 
+    #[inline]
     pub(super) fn is_running(&self) -> bool {
         !self.ended.load(Relaxed)
     }

@@ -8,7 +8,6 @@ use std::sync::Arc;
 
 use super::build::Build;
 use super::sync::per_thread;
-use super::uses::Uses;
 
 per_thread! {
     // With no destructor this outlives every other thread-local, whose destructors may run
@@ -81,20 +80,15 @@ impl BuildContext {
     }
 
     /// The build, unless the context has expired.
+    #[inline]
     pub(super) fn running(&self) -> Option<&Arc<Build>> {
         self.0.as_ref().filter(|build| build.is_running())
     }
 
-    /// Where the build's uses are recorded, if they are.
+    /// The build that the caller is working for, if any.
     #[inline]
-    pub(super) fn uses(&self) -> Option<&Arc<Uses>> {
-        self.0.as_ref()?.uses.as_ref()
-    }
-
-    /// [`uses`](Self::uses) of the current context.
-    #[inline]
-    pub(super) fn current_uses() -> Option<Arc<Uses>> {
-        CURRENT.with(|current| current.borrow().uses().cloned())
+    pub(super) fn current_build() -> Option<Arc<Build>> {
+        CURRENT.with(|current| current.borrow().running().cloned())
     }
 }
 

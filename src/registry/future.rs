@@ -172,7 +172,7 @@ impl<K: ?Sized + Key, S> Lookup<'_, K, S> {
     where
         S: Store<K, T, Value = V>,
     {
-        let mut claim = match self.claim(S::IS_LIVE, sharing.is_some()) {
+        let mut claim = match self.claim(sharing.is_some()) {
             Ok(claim) => claim,
             // Boxed, so that the many lookups which never wait have a smaller future.
             Err(rival) => match Box::pin(self.wait(rival, sharing, Waiter::suspend)).await? {

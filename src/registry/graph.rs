@@ -63,12 +63,12 @@ impl Edge {
     pub(super) fn to_running(to: &Arc<Build>) -> Result<Self, Error> {
         let ends = Ends { from: BuildContext::current(), to: Arc::clone(to) };
         let mut waits = WAITS.lock();
-        if let Some(ring) = ends.from.0.as_ref().and_then(|from| path(to, from, || ())) {
+        if let Some(from) = &ends.from.0
+            && let Some(ring) = path(to, from, || ())
+        {
             drop(waits);
-            if let Some(uses) = ends.from.uses() {
-                // The error depends on all that led these builds to ask for each other.
-                ring.iter().filter_map(|build| build.uses.as_ref()).for_each(|it| uses.include(it));
-            }
+            // The error depends on all that led these builds to ask for each other.
+            ring.iter().for_each(|build| from.uses.include(&build.uses));
             return Err(Error::cycle(ring.iter().map(|build| build.name.show()).collect()));
         }
         let mut edge = Self::add(ends.clone());
@@ -156,7 +156,7 @@ mod tests {
     fn builds(count: usize) -> Vec<Arc<Build>> {
         let (label, slots) = (Label { fixed: None, owned: None }, Slots::new());
         let name = || Name::new(&label, &slots, &(), &BuildContext::none());
-        (0..count as u32).map(|hash| Arc::new(Build::new(hash, name(), None, None))).collect()
+        (0..count as u32).map(|hash| Arc::new(Build::new(hash, name(), None))).collect()
     }
 
     fn edge(from: &Arc<Build>, to: &Arc<Build>) -> Edge {

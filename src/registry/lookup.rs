@@ -23,7 +23,7 @@ use super::key::Key;
 use super::naming::{self, Label, Name};
 use super::sharing::{Mailbox, Sharing};
 use super::slots::Slots;
-use super::uses::{Node, Uses};
+use super::uses::Node;
 use super::waiter::{Patience, Waiter};
 
 /// What the user has chosen for a registry.
@@ -51,7 +51,7 @@ pub(super) trait Store<K: ?Sized, T> {
     /// lookup missed. If it finds nothing, the builder runs next.
     fn find_or_reserve(&mut self, key: &K, build: &Arc<Build>) -> Option<T>;
 
-    /// `node` is the build's, if that recorded its uses.
+    /// `node` is the build's, if that has used a live registry.
     fn publish(self, hash: u32, value: Self::Value, node: Option<&Arc<Node>>) -> T;
 }
 
@@ -81,7 +81,7 @@ impl<'a, K: ?Sized + Key, S> Lookup<'a, K, S> {
     where
         S: Store<K, T>,
     {
-        let mut claim = match self.claim(S::IS_LIVE, sharing.is_some()) {
+        let claim = match self.claim(sharing.is_some()) {
             Ok(claim) => claim,
             Err(rival) => match self.wait_blocking(rival, sharing)? {
                 Turn::Built(value) => return Ok(value),
@@ -141,7 +141,7 @@ impl<'a, K: ?Sized + Key, S> Lookup<'a, K, S> {
                 return Ok(Turn::Built(value));
             }
             waited?;
-            match self.claim(S::IS_LIVE, sharing.is_some()) {
+            match self.claim(sharing.is_some()) {
                 Ok(claim) => return Ok(Turn::Build(claim)),
                 Err(next) => rival = next,
             }
@@ -150,19 +150,12 @@ impl<'a, K: ?Sized + Key, S> Lookup<'a, K, S> {
 
     /// Claims the key, or else returns the build that holds its claim.
     #[inline(never)]
-    pub(super) fn claim(
-        &self,
-        is_live: bool,
-        shares_error: bool,
-    ) -> Result<Claim<'a, K>, Arc<Build>> {
+    pub(super) fn claim(&self, shares_error: bool) -> Result<Claim<'a, K>, Arc<Build>> {
         let Self { slots, key, .. } = *self;
         let caller = BuildContext::current();
-        // Any build's outcome may go into a live value, through its caller or a shared error.
-        let uses = (is_live || shares_error || caller.uses().is_some()).then(Uses::new);
         let mailbox = shares_error.then(Arc::<Mailbox>::default);
         let name = Name::new(&self.settings.label, slots, key, &caller);
-        let build =
-            Arc::new(Build::new(self.hash, name, uses, mailbox.as_ref().map(Arc::downgrade)));
+        let build = Arc::new(Build::new(self.hash, name, mailbox.as_ref().map(Arc::downgrade)));
         slots.claim(key, &build)?;
         let claim = Claim { slots, mailbox, edge: Edge::to_new(caller, build), node: None };
         naming::after_nesting(slots, key, claim.build(), claim.edge.caller());
@@ -200,38 +193,45 @@ impl<K: ?Sized + Key> Claim<'_, K> {
         Ok(())
     }
 
-    /// Ends the build, and publishes its value or shares its error.
+    /// Ends the build, publishes its value or shares its error, and releases the claim.
     #[inline(never)]
     pub(super) fn finish<T, E, S: Store<K, T>>(
-        &mut self,
+        mut self,
         store: S,
         sharing: Option<&Sharing<E>>,
         built: Result<S::Value, E>,
     ) -> Result<T, E> {
         self.end(S::IS_LIVE && built.is_ok());
-        if let (Err(error), Some(sharing), Some(mailbox), Some(node)) =
-            (&built, sharing, &self.mailbox, &self.node)
-        {
-            sharing.post(mailbox, error, node);
+        let error = match built {
+            Ok(value) => return Ok(store.publish(self.build().hash, value, self.node.as_ref())),
+            Err(error) => error,
+        };
+        if let (Some(sharing), Some(mailbox)) = (sharing, &self.mailbox) {
+            sharing.post(mailbox, &error, self.node.as_ref());
         }
-        let value = built?;
-        Ok(store.publish(self.build().hash, value, self.node.as_ref()))
+        // The store may own a copy of the key, whose `Drop` may ask for this very name.
+        drop(self);
+        Err(error)
     }
 
-    /// Ends the build, and passes its uses to its caller. A second call does nothing.
+    /// Ends the build, and makes it a use of its caller.
     #[inline]
     fn end(&mut self, has_live_value: bool) {
-        let build = self.edge.build();
-        build.end();
-        if let (Some(uses), None) = (&build.uses, &self.node) {
-            self.node = uses.close(self.edge.caller().uses(), has_live_value);
+        self.build().end();
+        self.node = self.build().uses.end();
+        match (&self.node, &self.edge.caller().0) {
+            (Some(node), Some(caller)) if has_live_value => caller.uses.record(node),
+            (Some(node), Some(caller)) => caller.uses.absorb(node),
+            _ => {}
         }
     }
 }
 
 impl<K: ?Sized + Key> Drop for Claim<'_, K> {
     fn drop(&mut self) {
-        self.end(false);
+        if self.build().is_running() {
+            self.end(false);
+        }
         // Dropped last, as its key's `Drop` may panic or ask for this very name.
         let _slot = self.slots.release(self.build());
         self.build().latch.open();

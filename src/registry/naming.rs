@@ -120,7 +120,7 @@ pub(super) fn before_waiting<K: ?Sized + Key>(
     }
     let _naming = Naming;
     caller.0.iter().chain([awaited]).for_each(|build| name_tree(slots, build));
-    // A build that is just ending has no slot any more, and a timeout may still show it.
+    // A build that has just ended is in no tree, and a timeout may still show it.
     if awaited.name.is_missing_in(slots) {
         _ = awaited.name.key.set(key.name());
     }
@@ -128,7 +128,7 @@ pub(super) fn before_waiting<K: ?Sized + Key>(
 
 /// Names `member` and all the builds of its tree, unless it has a name or is another registry's.
 fn name_tree<K: ?Sized + Key>(slots: &Slots<K>, member: &Arc<Build>) {
-    let is_nameless = |build: &&Arc<Build>| build.name.is_missing_in(slots);
+    let is_nameless = |build: &&Arc<Build>| build.is_running() && build.name.is_missing_in(slots);
     let outer = |build: &Arc<Build>| build.edges.lock().needed_by.iter().find(is_nameless).cloned();
     let member = Some(member).filter(is_nameless).cloned();
     let mut tree = Vec::from_iter(std::iter::successors(member, outer).last());

@@ -78,11 +78,16 @@ impl<K: ?Sized + Key + Send + Sync + 'static, V: Send + Sync + 'static> Records<
     /// Returns the value of `key`, and records the use if the caller is a build.
     #[inline]
     pub(super) fn get(self: &Arc<Self>, hash: u32, key: &K) -> Option<Arc<V>> {
-        let Some(uses) = BuildContext::current_uses() else {
-            return self.find(hash, key, |record| Some(Arc::clone(&record.kept.as_ref()?.value)));
-        };
+        match BuildContext::current_build() {
+            None => self.find(hash, key, |record| Some(Arc::clone(&record.kept.as_ref()?.value))),
+            Some(build) => self.get_for(build, hash, key),
+        }
+    }
+
+    #[inline(never)]
+    fn get_for(self: &Arc<Self>, build: Arc<Build>, hash: u32, key: &K) -> Option<Arc<V>> {
         let Finding { node, value } = self.find_or_add(hash, key);
-        uses.record(&node);
+        build.uses.record(&node);
         value
     }
 
@@ -92,7 +97,7 @@ impl<K: ?Sized + Key + Send + Sync + 'static, V: Send + Sync + 'static> Records<
     }
 
     /// What `pick`, which runs under the shard's lock, takes from the record of `key`.
-    #[inline]
+    #[inline(always)]
     fn find<R>(&self, hash: u32, key: &K, pick: impl Fn(&Record<K, V>) -> Option<R>) -> Option<R> {
         if is_compared_by_std::<K>() {
             return self.shards.read(hash)?.find_map(|it| (*it.key == *key).then(|| pick(it))?);
@@ -110,7 +115,6 @@ impl<K: ?Sized + Key + Send + Sync + 'static, V: Send + Sync + 'static> Records<
         }
     }
 
-    #[inline(never)]
     fn find_or_add(self: &Arc<Self>, hash: u32, key: &K) -> Finding<V> {
         self.find(hash, key, Record::finding).unwrap_or_else(|| {
             let node = Node::new(Some((Arc::downgrade(self) as Weak<dyn Evict>, hash)));
@@ -208,7 +212,7 @@ impl<K: ?Sized + Key + Send + Sync + 'static, V: Send + Sync + 'static> Store<K,
     fn find_or_reserve(&mut self, key: &K, build: &Arc<Build>) -> Option<Arc<V>> {
         let find = || self.records.find_or_add(build.hash, key);
         let Finding { node, value } = BuildContext::of(build).run(find);
-        build.uses.iter().for_each(|uses| uses.record(&node));
+        build.uses.record(&node);
         self.node = Some(node);
         value
     }

@@ -15,8 +15,8 @@ use super::uses::Node;
 
 type AnyError = dyn Any + Send + Sync;
 
-/// Holds the error, and the node of the build that gave it.
-pub(super) type Mailbox = ConstCell<(Arc<AnyError>, Arc<Node>)>;
+/// Holds the error, and the node of the build that gave it if that has one.
+pub(super) type Mailbox = ConstCell<(Arc<AnyError>, Option<Arc<Node>>)>;
 
 /// Converts errors for the mailbox. It lets `lookup` leave out the bounds that only sharing needs.
 pub(super) struct Sharing<E> {
@@ -35,18 +35,21 @@ impl<E: Send + Sync + 'static> Sharing<Failure<E>> {
 }
 
 impl<E> Sharing<E> {
-    pub(super) fn post(&self, mailbox: &Mailbox, error: &E, node: &Arc<Node>) {
+    pub(super) fn post(&self, mailbox: &Mailbox, error: &E, node: Option<&Arc<Node>>) {
         if let Some(error) = (self.erase)(error) {
-            _ = mailbox.set((error, Arc::clone(node)));
+            _ = mailbox.set((error, node.cloned()));
         }
     }
 
     /// The error in `mailbox`, unless there is none, or it is stale or of another type.
     pub(super) fn receive(&self, mailbox: &Mailbox) -> Option<E> {
-        let (error, node) = mailbox.get().filter(|(_, node)| !node.is_stale())?;
+        let (error, node) = mailbox.get()?;
+        if node.as_ref().is_some_and(|node| node.is_stale()) {
+            return None;
+        }
         let error = (self.restore)(Arc::clone(error))?;
-        if let Some(uses) = BuildContext::current_uses() {
-            uses.absorb(node);
+        if let (Some(waiter), Some(node)) = (BuildContext::current_build(), node) {
+            waiter.uses.absorb(node);
         }
         Some(error)
     }

@@ -109,8 +109,15 @@ impl Drop for Node {
     }
 }
 
-/// Collects the uses of one build, from any thread. `None` once the build has ended.
-pub(super) struct Uses(Mutex<Option<Open>>);
+/// Collects the uses of one build, of either kind of registry, from any thread.
+pub(super) struct Uses(Mutex<State>);
+
+enum State {
+    /// The build has looked in no live registry, and so needs no node.
+    Empty,
+    Open(Box<Open>),
+    Ended,
+}
 
 struct Open {
     node: Arc<Node>,
@@ -119,17 +126,18 @@ struct Open {
 }
 
 impl Uses {
-    pub(super) fn new() -> Arc<Self> {
-        Arc::new(Self(Mutex::new(Some(Open { node: Node::new(None), seen: BTreeSet::new() }))))
+    #[inline]
+    pub(super) fn new() -> Self {
+        Self(Mutex::new(State::Empty))
     }
 
     /// Records a use of a key, or of a build that has ended.
     pub(super) fn record(&self, used: &Arc<Node>) {
-        if let Some(open) = &mut *self.0.lock()
-            && open.seen.insert(used.id)
-        {
-            open.node.add_use(used);
-        }
+        self.change(|open| {
+            if open.seen.insert(used.id) {
+                open.node.add_use(used);
+            }
+        });
     }
 
     /// Like [`record`](Self::record), for a build that no live registry keeps. If that used few
@@ -149,28 +157,41 @@ impl Uses {
 
     /// Records all that another build, which is on a cycle with this one, has used so far.
     pub(super) fn include(&self, other: &Self) {
-        // By rule 2, the other build leaves its node behind, and goes on with one that uses it.
-        let so_far = other.0.lock().as_mut().map(|open| {
-            let so_far = mem::replace(&mut open.node, Node::new(None));
-            open.node.add_use(&so_far);
-            so_far
-        });
+        let so_far = match &mut *other.0.lock() {
+            State::Empty => return,
+            // By rule 2, the other build leaves its node behind, and goes on with one that uses it.
+            State::Open(open) => {
+                let so_far = mem::replace(&mut open.node, Node::new(None));
+                open.node.add_use(&so_far);
+                Some(so_far)
+            }
+            State::Ended => None,
+        };
         match so_far {
             Some(so_far) => self.record(&so_far),
-            // The other build has just ended, so the cycle is out of date already.
-            None => self.0.lock().iter().for_each(|open| open.node.links.lock().users = None),
+            // What led to the cycle is no longer known, so nothing that holds it may be kept.
+            None => self.change(|open| open.node.links.lock().users = None),
         }
     }
 
-    /// Ends the recording, makes the build a use of its caller, and returns its node.
-    pub(super) fn close(&self, caller: Option<&Arc<Self>>, has_value: bool) -> Option<Arc<Node>> {
-        let node = self.0.lock().take()?.node;
-        match caller {
-            Some(caller) if has_value => caller.record(&node),
-            Some(caller) => caller.absorb(&node),
-            None => {}
+    /// Stops recording, and returns the build's node if it has one.
+    #[inline]
+    pub(super) fn end(&self) -> Option<Arc<Node>> {
+        match mem::replace(&mut *self.0.lock(), State::Ended) {
+            State::Open(open) => Some(open.node),
+            State::Empty | State::Ended => None,
         }
-        Some(node)
+    }
+
+    /// Does nothing once the build has ended.
+    fn change(&self, change: impl FnOnce(&mut Open)) {
+        let mut state = self.0.lock();
+        if let State::Empty = *state {
+            *state = State::Open(Box::new(Open { node: Node::new(None), seen: BTreeSet::new() }));
+        }
+        if let State::Open(open) = &mut *state {
+            change(open);
+        }
     }
 }
 

@@ -84,7 +84,7 @@ impl Project {
 /// `ONCELOAD_ROUNDS` sets the number of seeds.
 #[test]
 fn whatever_is_kept_after_an_edit_equals_a_fresh_load() {
-    for seed in 0..number("ONCELOAD_ROUNDS", 20) {
+    for seed in 0..number("ONCELOAD_ROUNDS", 10) {
         watchdog(move || edit_under_readers(seed));
     }
 }

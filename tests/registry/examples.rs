@@ -1,20 +1,31 @@
 //! The registry's programs under `examples`.
 
 #[path = "../../examples/module_graph.rs"]
-#[expect(dead_code, reason = "its main only prints")]
+#[expect(dead_code, reason = "its main prints, or watches for ever")]
 mod module_graph;
 
 #[test]
-fn the_module_graph_reads_each_file_once_and_again_only_after_an_edit() {
+fn the_module_graph_compiles_again_only_what_an_edit_reaches() {
     assert_eq!(
         module_graph::run().unwrap(),
-        "main (app), even (app), list (boot), odd (app)\n\
-         tests (app), odd (app), even (app)\n\
-         5 files read so far\n\
-         \n\
-         After an edit of odd:\n\
-         main (app), even (app), list (boot), odd (app), json (platform), yaml (missing)\n\
-         tests (app), odd (app), even (app), json (platform), yaml (missing), list (boot)\n\
-         7 files read so far\n"
+        r#""main" links {"json", "list", "main"}
+"tests" links {"list", "tests"}
+4 compiled
+
+json now says "import yaml":
+"main" fails: cannot read "yaml": entity not found
+"tests" links {"list", "tests"}
+3 compiled
+
+yaml now says "import main":
+"main" fails: its imports lead to a cycle
+"tests" links {"list", "tests"}
+3 compiled
+
+yaml now says "import list":
+"main" links {"json", "list", "main", "yaml"}
+"tests" links {"list", "tests"}
+3 compiled
+"#
     );
 }

@@ -265,6 +265,17 @@ fn a_key_that_asks_for_its_own_name_meets_a_cycle_and_not_a_deadlock() {
 }
 
 #[test]
+fn a_key_that_is_dropped_after_its_build_failed_may_ask_for_its_own_name() {
+    static REGISTRY: KeyedRegistry<Hooked, ()> = KeyedRegistry::new();
+    fn fail(hook: &'static (dyn Fn(&str) + Sync)) {
+        let fail = || Err(std::io::Error::other("planned"));
+        let error = REGISTRY.get_or_try_init(&Hooked(1, hook), fail).unwrap_err();
+        assert_eq!(error.to_string(), "planned");
+    }
+    watchdog(|| fail(&|method| _ = (method == "drop").then(|| fail(&|_| ()))));
+}
+
+#[test]
 fn a_key_that_equals_nothing_is_built_again_and_harms_no_other() {
     #[derive(Clone, Debug)]
     struct Float(f64);

@@ -119,6 +119,16 @@ fn a_value_that_holds_a_cycle_is_forgotten_when_the_ring_is_broken_anywhere() {
 }
 
 #[test]
+fn a_value_that_holds_a_cycle_uses_what_a_keyed_build_on_it_had_used() {
+    let (live, fixed) = (Live::new(), Registry::new());
+    let in_b = || cycle(fixed.get_or_init("a", || ()));
+    fixed.get_or_init("a", || (live.get("file"), build(&live, "b", in_b)).1).unwrap();
+    assert_eq!(kept(&live), ["b"]);
+    live.invalidate("file");
+    assert_eq!(remembered(&live), [""; 0]);
+}
+
+#[test]
 fn a_cycle_through_both_kinds_of_registry_is_seen() {
     let (live, fixed) = (Live::new().with_label("live"), Registry::new().with_label("fixed"));
     let inner = || fixed.get_or_try_init("b", || live.get_or_init("a", || ()).map(drop)).copied();

@@ -316,3 +316,13 @@ fn one_build_may_have_many_waiters_and_many_nested_builds() {
         assert_eq!(block_on(async { join!(held, root) }), (Ok(&1), Ok(&MANY)));
     });
 }
+
+#[test]
+fn a_lookup_is_send_even_if_its_error_is_not() {
+    fn finish<F: Future + Send>(lookup: F) -> F::Output {
+        block_on(lookup)
+    }
+    let registry = Registry::<()>::new();
+    let fail = || async { Err(Box::<dyn std::error::Error>::from("planned")) };
+    assert!(finish(registry.get_or_try_init_async("a", fail)).is_err());
+}

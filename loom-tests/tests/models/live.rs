@@ -82,6 +82,7 @@ fn a_hit_that_races_an_invalidation_leaves_nothing_behind() {
 #[test]
 fn a_nested_build_that_races_an_invalidation_takes_its_caller_along() {
     race_an_edit(3, |_| 0, Site::part);
+    race_an_edit(2, Site::file, Site::page);
 }
 
 #[test]
@@ -142,7 +143,7 @@ fn a_cancelled_build_that_races_an_invalidation_holds_nobody_up_and_leaves_nothi
                 shared.edit();
                 return Some(shared.part());
             }
-            let build = || async { (shared.file(), pause().await).0 };
+            let build = || async { (shared.file(), shared.files.get("absent"), pause().await).0 };
             let lookup = shared.pages.get_or_init_async("part", build);
             block_on(cancel_after(1, lookup)).map(|part| *part.unwrap())
         });
