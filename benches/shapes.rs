@@ -131,6 +131,26 @@ const SHAPES: &[Shape] = &[
         (INIT, "class m ($port) {}"),
         ("data/nodes/n#x1.yaml", "m::port: §"),
     ] },
+    Shape { name: "levels of a hierarchy, and their files", count: 8_000, commands: GRAPH, files: &[
+        ("hiera.yaml", "version: 5\nhierarchy:\n- {name: l#, paths: ['a#_%{x}.yaml', '%{x#}/b#.yaml', '%{y#}.yaml']}"),
+        (INIT, "class m ($port) {}"),
+        ("data/a#_x.yaml", "m::port: 1"),
+        ("data/x/b#.yaml", "m::port: 1"),
+    ] },
+    Shape { name: "keys that are nearly read, or in one cycle", count: 20_000, commands: CHECK, files: &[
+        ONE_DATA_FILE,
+        (INIT, "class m {\nnotice(lookup('server#'))\n}"),
+        ("data/common.yaml", "last: \"%{lookup('k0')}\"\nsevrer#: 1\nk#: \"%{lookup('k¤')}%{lookup('last')}\""),
+    ] },
+    Shape { name: "patterns and paths in onceload.toml", count: 8_000, commands: CHECK, files: &[
+        ("onceload.toml", "ignore = [\n'gone#::*', '*::lost#', '*x#y*',\n]\nreachable-from = [\n'm#::*',\n]\nexclude = [\n'modules/m#/files',\n]"),
+        ("modules/m#/manifests/init.pp", "class m# { include gone#::a, m#::lost# }"),
+        ("modules/m#/files/a", ""),
+    ] },
+    Shape { name: "install paths and missing sources", count: 8_000, commands: CHECK, files: &[
+        ("Puppetfile", "mod 'p#', git: 'u', install_path: 'modules/m/files/p'"),
+        (INIT, "class m {\nfile { '/a#': source => 'puppet:///modules/m/a#' }\n}"),
+    ] },
     Shape { name: "patterns of keys", count: 8_000, commands: GRAPH, files: &[
         ONE_DATA_FILE,
         (INIT, "class m {\nnotice(lookup(\"m::k#_${x}\"), lookup(\"${x}::j#\"))\n}"),

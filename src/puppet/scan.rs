@@ -18,6 +18,7 @@ pub(crate) type Readable = Vec<(PathBuf, Format)>;
 pub(crate) fn environment(layout: &Layout) -> Result<Readable> {
     let mut readable = Readable::new();
     layout.uninstalled()?;
+    layout.unseen_modules()?;
     add(layout, &mut readable, Area::Main, layout.walk_main())?;
     for area in Area::COMMON.into_iter().chain(Area::LIBRARIES).chain([Area::Generated]) {
         add(

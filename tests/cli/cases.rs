@@ -44,7 +44,7 @@ fn failure(case: &Case) -> Option<String> {
         match word.as_str() {
             "$" => last = Some((rest, shell(&site, &format!("\"$ONCELOAD\" {rest}")))),
             "!" => last = Some((rest, shell(&site, rest))),
-            "puppet" | "puppet8" => {}
+            "puppet" | "puppet8" | "with" => {}
             _ => {
                 let (command, ran) = last.as_ref().expect("a run comes before what is said of it");
                 if !holds(word, rest, ran) {

@@ -16,7 +16,8 @@ fn sarif_has_each_diagnostic_with_its_rule_and_place() {
     let log = document(&site, "sarif");
     let run = &log["runs"][0];
     assert_eq!(log["version"], "2.1.0");
-    assert_eq!(run["tool"]["driver"]["rules"], json!([{ "id": "unresolved" }]));
+    let rules = run["tool"]["driver"]["rules"].as_array().unwrap();
+    assert_eq!(Vec::from_iter(rules.iter().map(|rule| &rule["id"])), ["unresolved"]);
     let result = &run["results"][0];
     assert_eq!([&result["ruleId"], &result["level"]], ["unresolved", "error"]);
     assert_eq!(

@@ -81,7 +81,7 @@ impl Puppet {
         ran
     }
 
-    /// Compiles each environment, with a class to include if one is given.
+    /// Compiles each environment, with a class to include or `--hiera-config FILE` if one is given.
     pub fn compile(self, jobs: &[(&Path, Option<&str>)]) -> Vec<Compiled> {
         let row = |&(env, class): &(&Path, Option<&str>)| {
             [env.to_str(), class].into_iter().flatten().map(str::to_owned).collect()

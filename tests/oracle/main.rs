@@ -7,6 +7,7 @@ mod support;
 mod affected;
 mod cases;
 mod compiles;
+mod data;
 mod edits;
 mod judges;
 mod names;

@@ -13,6 +13,7 @@
 //! | `json POINTER REGEX` | It printed JSON, whose value at that pointer matches |
 //! | `puppet ok` | Real Puppet 7 compiles the folder; `puppet8` is for Puppet 8 |
 //! | `puppet REGEX` | It fails with this |
+//! | `with --hiera-config FILE` | Puppet has this global layer |
 //! | `# TEXT` | A comment |
 //!
 //! `ONCELOAD_CASES` names another file or folder of cases, and `ONCELOAD_CASE` a part of the names

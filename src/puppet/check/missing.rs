@@ -1,6 +1,7 @@
 //! Uses of names that nothing has: one problem for each, or one for all that share a cause.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use foldhash::HashMap;
@@ -35,6 +36,8 @@ fn miss<'e>(file: &'e CodeFile, reference: Symbol<'e>) -> Miss<'e> {
 enum SharedCause<'e> {
     /// Puppet has no module of this name.
     Module(&'e str),
+    /// The modules of one directory, by its number among such, are not on the modulepath.
+    Directory(usize),
     /// A usual installation has this name from outside the environment.
     Bundled(&'e str),
 }
@@ -44,7 +47,9 @@ fn severity_and_code(
     used: NameUse<'_>,
 ) -> (Severity, &'static str) {
     match cause {
-        Some(SharedCause::Module(_)) => (Severity::Error, "missing-module"),
+        Some(SharedCause::Module(_) | SharedCause::Directory(_)) => {
+            (Severity::Error, "missing-module")
+        }
         Some(SharedCause::Bundled(_)) => (Severity::Note, "bundled"),
         None if used.is_guarded => (Severity::Note, "guarded"),
         None => (used.severity, own_code(used)),
@@ -63,6 +68,8 @@ pub(super) struct Misses<'a, 'e> {
     explanations: HashMap<Miss<'e>, Arc<Explanation>>,
     /// Why each module that some miss belongs to is absent.
     absent_modules: HashMap<&'e str, Cause>,
+    /// The numbers of the directories that hold modules and are not on the modulepath.
+    directories: HashMap<PathBuf, usize>,
     groups: BTreeMap<SharedCause<'e>, Group<'e>>,
     singles: Problems<'e>,
 }
@@ -97,6 +104,7 @@ impl<'a, 'e> Misses<'a, 'e> {
             others,
             absent_modules: absent_modules.collect(),
             explanations: explained.into_iter().collect(),
+            directories: HashMap::default(),
             groups: BTreeMap::new(),
             singles: Problems::default(),
         }
@@ -143,7 +151,7 @@ impl<'a, 'e> Misses<'a, 'e> {
     }
 
     fn shared_cause(
-        &self,
+        &mut self,
         used: NameUse<'e>,
         explanation: &Explanation,
     ) -> Option<SharedCause<'e>> {
@@ -153,7 +161,16 @@ impl<'a, 'e> Misses<'a, 'e> {
         };
         match explanation.causes().iter().find(is_telling) {
             Some(Cause::Bundled { .. }) => Some(SharedCause::Bundled(name)),
-            _ if used.is_guarded || used.severity < Severity::Error => None,
+            _ if used.is_guarded
+                || used.severity < Severity::Error
+                || is_relative(used, explanation) =>
+            {
+                None
+            }
+            Some(cause) if !used.bare_word && off_modulepath(cause).is_some() => {
+                let (directory, next) = (off_modulepath(cause)?.to_owned(), self.directories.len());
+                Some(SharedCause::Directory(*self.directories.entry(directory).or_insert(next)))
+            }
             Some(cause) => absent_module(cause, name).map(SharedCause::Module),
             // A resource type is often named for its module.
             None if kind != Kind::Function && !used.bare_word => {
@@ -192,14 +209,38 @@ fn question<'e>(
 fn absent_module<'a>(cause: &Cause, name: &'a str) -> Option<&'a str> {
     let head = Name::new(name).head();
     let is_its_module = match cause {
-        Cause::MissingModule { .. } | Cause::OffModulepath { .. } | Cause::NestedModule { .. } => {
-            true
-        }
+        Cause::MissingModule { .. } | Cause::NestedModule { .. } => true,
         Cause::MisnamedDirectory { module, .. } => module == head,
-        Cause::DroppedModule { path, .. } => path.ends_with(head),
+        Cause::DroppedModule { path, .. } | Cause::OffModulepath { path } => path.ends_with(head),
         _ => false,
     };
     is_its_module.then_some(head)
+}
+
+/// The directory that `cause` would have on the modulepath.
+fn off_modulepath(cause: &Cause) -> Option<&Path> {
+    match cause {
+        Cause::OffModulepath { path } => path.parent(),
+        Cause::ModuledirOffModulepath { path } => Some(path),
+        _ => None,
+    }
+}
+
+/// Whether the name is likely one of the user's own module, written without its prefix as Puppet 3
+/// allowed. A role or a profile is often named for the module that it includes, so it is never that.
+fn is_relative(used: NameUse<'_>, explanation: &Explanation) -> bool {
+    let module = used
+        .file
+        .module
+        .as_deref()
+        .filter(|it| !it.starts_with("role") && !it.starts_with("profile"));
+    let [Cause::MissingModule { in_puppetfile: false, .. }, Cause::NearMiss { name }, ..] =
+        explanation.causes()
+    else {
+        return false;
+    };
+    name != used.file.own_name()
+        && module.is_some_and(|it| name.split_once("::") == Some((it, used.symbol.name)))
 }
 
 /// One use of a name that nothing has.
@@ -222,7 +263,10 @@ impl Problem for Unresolved<'_> {
     }
 
     fn describe(&self, written: Option<&str>) -> Description {
-        let (used, known) = (self.used, self.used.causes(&self.explanation));
+        let (used, mut known) = (self.used, self.used.causes(&self.explanation));
+        if is_relative(used, &self.explanation) {
+            known.retain(|cause| matches!(cause, Cause::NearMiss { .. }));
+        }
         let bare_word =
             explain::bare_word(&known, &used.spelling(written)).filter(|_| used.bare_word);
         let guarded = used.is_guarded.then_some(Cause::Guarded);
@@ -274,6 +318,14 @@ impl Problem for Group<'_> {
         let message = match self.cause {
             SharedCause::Module(module) => {
                 format!("unknown {subject}: the module '{module}' is missing ({extent})")
+            }
+            SharedCause::Directory(_) => {
+                let directory =
+                    self.causes.iter().find_map(off_modulepath).filter(|it| *it != Path::new(""));
+                let directory = directory.unwrap_or(Path::new(".")).display();
+                format!(
+                    "unknown {subject}: the modules in {directory} are not on the modulepath ({extent})"
+                )
             }
             SharedCause::Bundled(_) => {
                 format!("the {subject} is not in this environment ({extent})")

@@ -33,7 +33,7 @@ pub(super) use selection::classes_matching;
 
 use self::compile::{Templates, WholeSite};
 use self::faults::Faults;
-use self::modules::ModuleProblem;
+use self::modules::{ModuleProblem, Skipped};
 use self::options::NamePatterns;
 use self::problem::{Problem, Problems};
 use self::selection::Selection;
@@ -134,6 +134,9 @@ fn run(
         problems.add(fault);
     }
     of_modules.into_iter().for_each(|problem| problems.add(problem));
+    if options.paths.is_empty() && !selection.is_by_reach {
+        Skipped::find(&code.layout, &selection)?.into_iter().for_each(|it| problems.add(it));
+    }
     let parsed = [&selection.files[..], &selection.templates].concat();
     let problems = problems.join(of_names).join(upgrade::check(&code.layout, &parsed));
     let mut problems = problems.join(of_data).join(of_templates).join(of_compile.problems);

@@ -1,10 +1,11 @@
-//! What is wrong with the modules themselves: hidden, dropped and misnamed ones.
+//! What is wrong with the modules themselves: hidden, dropped, misnamed and unseen ones.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::Severity;
 use super::diagnostic::Description;
-use super::problem::{Identity, Place, Problem};
+use super::problem::{Identity, Place, Problem, counted, listed};
+use super::selection::Selection;
 use crate::puppet::error::{Result, unless_lasting};
 use crate::puppet::layout::{Directory, Layout, Metadata, Module, PuppetVersion};
 use crate::puppet::name::is_module_name;
@@ -97,5 +98,65 @@ impl Problem for ModuleProblem<'_> {
             Trouble::Metadata(module) => module.complaint().unwrap_or_default(),
         };
         Description::new(self.severity_and_code().1, message)
+    }
+}
+
+/// Modules that Puppet does not see, and that have at least as many manifests as were checked.
+pub(super) struct Skipped<'e> {
+    layout: &'e Layout,
+    /// The largest first.
+    modules: Vec<&'e Path>,
+    manifests: usize,
+}
+
+impl<'e> Skipped<'e> {
+    /// `selection` must be that of the whole environment.
+    pub(super) fn find(layout: &'e Layout, selection: &Selection<'_>) -> Result<Option<Self>> {
+        let (uninstalled, mut modules) = (layout.uninstalled()?, Vec::new());
+        for (name, module) in layout.unseen_modules()? {
+            // What the Puppetfile installs there is no code of the site's own.
+            if selection.excludes(&module.path)
+                || uninstalled.off_modulepath(&String::from_utf8_lossy(name)).is_some()
+            {
+                continue;
+            }
+            modules.push((module.manifests, &*module.path));
+        }
+        modules.sort_by_key(|(count, _)| std::cmp::Reverse(*count));
+        let manifests = modules.iter().map(|(count, _)| count).sum();
+        let modules = modules.into_iter().filter(|it| it.0 > 0).map(|it| it.1).collect();
+        Ok((manifests >= selection.files.len().max(1)).then_some(Self {
+            layout,
+            modules,
+            manifests,
+        }))
+    }
+}
+
+impl Problem for Skipped<'_> {
+    fn severity(&self) -> Severity {
+        Severity::Warning
+    }
+
+    fn place(&self) -> Place<'_> {
+        Place::whole(self.layout.files.root())
+    }
+
+    fn identity(&self) -> Option<Identity> {
+        Some(Identity::of_file("skipped-manifests"))
+    }
+
+    fn describe(&self, _: Option<&str>) -> Description {
+        let modules =
+            listed(self.modules.iter().map(|it| self.layout.files.relative(it).to_string_lossy()));
+        let message = format!(
+            "most of this tree is not checked, as the modulepath lacks {} in {modules}",
+            counted(self.manifests, "manifest")
+        );
+        let remedy = "if the server loads them, pass its --modulepath; if not, --exclude them";
+        Description {
+            notes: vec![remedy.to_owned()],
+            ..Description::new("skipped-manifests", message)
+        }
     }
 }

@@ -6,6 +6,8 @@ use std::path::PathBuf;
 use crate::puppet::builtins;
 use crate::puppet::name::Kind;
 
+const REMEDY: &str = "add it in environment.conf, or pass the server's --modulepath";
+
 /// A reason that a name is not found. Its `Display` says what to do about it.
 ///
 /// Paths are relative to the environment, or absolute when they lie outside it.
@@ -114,6 +116,13 @@ pub enum Cause {
         /// The module's directory.
         path: PathBuf,
     },
+    /// The `Puppetfile` has yet to install modules that might supply the name, and does so in a
+    /// directory that is not on the modulepath.
+    #[non_exhaustive]
+    ModuledirOffModulepath {
+        /// That directory.
+        path: PathBuf,
+    },
     /// The module lies too deep below the modulepath, usually within its own repository.
     #[non_exhaustive]
     NestedModule {
@@ -199,6 +208,7 @@ impl Cause {
             Self::BareWord { .. } => "bare-word",
             Self::Bundled { .. } => "bundled",
             Self::OffModulepath { .. } => "off-modulepath",
+            Self::ModuledirOffModulepath { .. } => "moduledir-off-modulepath",
             Self::NestedModule { .. } => "nested-module",
             Self::AbsentDependency { .. } => "absent-dependency",
             Self::UndeclaredDependency { .. } => "undeclared-dependency",
@@ -332,7 +342,14 @@ impl fmt::Display for Cause {
                 let (path, parent) = (path.display(), parent.display());
                 write!(
                     f,
-                    "the module's place is {path}, but {parent} is not on the modulepath; add it in environment.conf"
+                    "the module's place is {path}, but {parent} is not on the modulepath; {REMEDY}"
+                )
+            }
+            Self::ModuledirOffModulepath { path } => {
+                let path = path.display();
+                write!(
+                    f,
+                    "the Puppetfile installs modules in {path}, which is not on the modulepath; {REMEDY}"
                 )
             }
             Self::NestedModule { path, expected } => {

@@ -49,7 +49,8 @@ pub(super) fn causes(
         !text.is_empty() && text.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_')
     };
     let is_valid = name.as_str().split("::").all(is_segment);
-    let unmet = if is_valid { others.versions.of_dependencies(question) } else { Vec::new() };
+    let unmet =
+        if is_valid { others.versions.of_dependencies(question, false) } else { Vec::new() };
     let is_of_unmet_dependency = !unmet.is_empty() && kind.belongs_to_a_module(name);
     let mut causes = if is_valid { others.causes(question) } else { Vec::new() };
     let is_found_elsewhere = !causes.is_empty();
@@ -75,6 +76,8 @@ pub(super) fn causes(
     }
     if is_of_unmet_dependency && !is_found_elsewhere {
         causes.splice(..0, unmet);
+    } else if is_valid && causes.is_empty() {
+        causes.extend(others.versions.of_dependencies(question, true));
     } else if causes.iter().all(Cause::is_a_guess) {
         causes.extend(unmet);
     }

@@ -65,9 +65,9 @@ impl OtherDirectories {
             }
             _ => {}
         }
-        if let Some(cause) =
-            kind.belongs_to_a_module(name).then(|| self.off_modulepath.cause(question)).flatten()
-        {
+        // A supplier on the modulepath, which is hidden or dropped, is the likelier cause.
+        let is_unsupplied = kind.belongs_to_a_module(name) || suppliers(question).next().is_none();
+        if let Some(cause) = is_unsupplied.then(|| self.off_modulepath.cause(question)).flatten() {
             // Renaming the repository that a module is nested in would not help.
             if let Cause::NestedModule { path: nested, .. } = &cause {
                 causes.retain(|it| !matches!(it, Cause::MisnamedDirectory { path, .. } if nested.starts_with(path)));

@@ -1,39 +1,38 @@
-//! Finds a missing module elsewhere in the tree: beside the modulepath, or too deep in it.
+//! Blames a miss on a module that lies elsewhere in the tree than on the modulepath.
 
-use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use once_cell::sync::OnceCell;
 
 use super::{Cause, Question};
-use crate::puppet::error::{Result, unless_lasting};
-use crate::puppet::fs::{FileType, Listing, path};
-use crate::puppet::layout::Layout;
+use crate::puppet::error::{Error, unless_lasting};
 use crate::puppet::layout::area::Area;
+use crate::puppet::layout::unseen::{UnseenModule, is_module};
 use crate::puppet::load::CodeRoot;
+use crate::puppet::name::Kind;
 
-const DEEPEST: usize = 4;
-/// A repository may hold a large tree that is nothing to Puppet.
-const MOST_SEARCHED: usize = 2000;
-/// A module in one of these is a copy made for tests or packaging, or is no module.
-const SKIPPED: [&[u8]; 5] = [b"spec", b"test", b"tests", b"examples", b"node_modules"];
-
-/// The directories that look like modules and that Puppet does not see, by name.
+/// For each unqualified function and resource type of the modules beside the modulepath, the
+/// directory of the first that has it.
 #[derive(Default)]
-pub(super) struct OffModulepath(OnceCell<HashMap<Box<[u8]>, Found>>);
-
-struct Found {
-    path: PathBuf,
-    /// The entry of the modulepath that it lies somewhere below.
-    entry: Option<PathBuf>,
-}
+pub(super) struct OffModulepath(OnceCell<HashMap<(bool, Vec<u8>), PathBuf>>);
 
 impl OffModulepath {
     pub(super) fn cause(&self, question: Question<'_, '_>) -> Option<Cause> {
         let (code, module) = (&question.resolver.code, question.name.head());
         let (layout, shown) = (&code.layout, |path: &Path| code.relative(path).to_owned());
         let (uninstalled, visible) = (layout.uninstalled().ok()?, layout.module(module).ok()?);
+        if !question.kind.belongs_to_a_module(question.name) {
+            let supplier = self.supplier(question).or_else(|| {
+                uninstalled.off_modulepath(module).filter(|_| question.kind != Kind::Function)
+            });
+            let moduledir = || {
+                Some(Cause::ModuledirOffModulepath {
+                    path: shown(uninstalled.unfilled_moduledir.as_ref()?),
+                })
+            };
+            return supplier.map(|it| Cause::OffModulepath { path: shown(it) }).or_else(moduledir);
+        }
         if let Some(path) = uninstalled.off_modulepath(module).filter(|_| visible.is_none()) {
             return Some(Cause::OffModulepath { path: shown(path) });
         }
@@ -43,7 +42,8 @@ impl OffModulepath {
         if uninstalled.lists(module) || visible.is_some_and(|it| is_whole(&it.directory)) {
             return None;
         }
-        let Found { path, entry } = self.all(layout).ok()?.get(module.as_bytes())?;
+        let UnseenModule { path, entry, .. } =
+            layout.unseen_modules().ok()?.get(module.as_bytes())?;
         if visible.is_some_and(|it| !path.starts_with(&it.directory)) || !may_supply(question, path)
         {
             return None;
@@ -56,16 +56,30 @@ impl OffModulepath {
         })
     }
 
-    fn all(&self, layout: &Layout) -> Result<&HashMap<Box<[u8]>, Found>> {
-        match self.0.get() {
-            Some(all) => Ok(all),
-            None => search(layout).map(|all| self.0.get_or_init(|| all)),
-        }
+    fn supplier(&self, Question { resolver, kind, name, .. }: Question<'_, '_>) -> Option<&Path> {
+        let layout = &resolver.code.layout;
+        let find_all = || {
+            let mut all = HashMap::default();
+            let beside = layout.unseen_modules()?.values().filter(|it| it.entry.is_none());
+            for module in
+                beside.map(|it| &it.path).chain(layout.uninstalled()?.off_modulepath.values())
+            {
+                for area in [Area::RubyFunctions, Area::LegacyFunctions, Area::RubyTypes] {
+                    let folder =
+                        unless_lasting(layout.files.descend(module, area.folder()))?.flatten();
+                    for file in folder.iter().flat_map(|(_, listing)| listing.entries()) {
+                        all.entry((area != Area::RubyTypes, file.name.to_vec()))
+                            .or_insert_with(|| module.clone());
+                    }
+                }
+            }
+            Ok::<_, Error>(all)
+        };
+        // This builds listings under their names, which is not done inside a cell.
+        let all = self.0.get().or_else(|| find_all().ok().map(|all| self.0.get_or_init(|| all)))?;
+        all.get(&(kind == Kind::Function, format!("{}.rb", name.as_str()).into_bytes()))
+            .map(|it| &**it)
     }
-}
-
-fn is_module(listing: &Listing) -> bool {
-    listing.has_directory(b"manifests") || listing.get(b"metadata.json").is_some()
 }
 
 /// Another environment has `manifests` too, and may share a missing module's name by chance.
@@ -80,42 +94,4 @@ fn may_supply(question: Question<'_, '_>, directory: &Path) -> bool {
         let name = file.file_name().unwrap_or_default().as_encoded_bytes();
         listed.is_some_and(|(_, listing)| listing.get(name).is_some())
     })
-}
-
-/// Breadth first, so that of several directories of one name the least deep is kept.
-fn search(layout: &Layout) -> Result<HashMap<Box<[u8]>, Found>> {
-    let mut all = HashMap::default();
-    if layout.checkout.is_some() {
-        return Ok(all);
-    }
-    let entries = layout.modulepath.iter().filter(|it| it.listing.is_some()).map(|it| &*it.path);
-    let mut pending: VecDeque<_> = entries.clone().map(|it| (it.to_owned(), Some(it), 0)).collect();
-    let entries: HashSet<_> = entries.collect();
-    pending.push_back((layout.files.root().to_owned(), None, 0));
-    let mut searched = 0;
-    while let Some((directory, entry, depth)) = pending.pop_front() {
-        let Some(Some(listing)) = unless_lasting(layout.files.list(&directory))? else { continue };
-        if depth > 0 && is_module(listing) {
-            let name = directory.file_name().unwrap_or_default().as_encoded_bytes();
-            if entry.is_none() || depth > 1 {
-                all.entry(name.into())
-                    .or_insert(Found { path: directory, entry: entry.map(Path::to_owned) });
-            }
-            continue;
-        }
-        searched += usize::from(depth > 0);
-        if depth == DEEPEST || depth > 0 && searched > MOST_SEARCHED {
-            continue;
-        }
-        for child in listing.entries().filter(|it| it.file_type == FileType::Directory) {
-            let path = path::child(&directory, child.name);
-            // A module is often a link, but one that lies deeper may lead anywhere.
-            let is_skipped =
-                child.is_dotted() || SKIPPED.contains(&child.name) || child.is_link && depth > 1;
-            if !is_skipped && !entries.contains(&*path) {
-                pending.push_back((path, entry, depth + 1));
-            }
-        }
-    }
-    Ok(all)
 }

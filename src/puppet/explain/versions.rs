@@ -10,8 +10,8 @@ use crate::puppet::formats::version::{self, Fit};
 use crate::puppet::layout::{Layout, Release};
 use crate::puppet::name::{Kind, Name};
 
-/// How many of its caller's dependencies one miss is blamed on.
-const MOST_BLAMED: usize = 3;
+/// The modules that are collections of unqualified functions and types.
+const LIBRARIES: [&str; 2] = ["stdlib", "extlib"];
 
 /// What modules' metadata says of versions, each read at the first miss that asks for it.
 #[derive(Default)]
@@ -25,9 +25,9 @@ pub(super) struct Versions {
 #[derive(Default)]
 struct Unmet {
     by_module: HashMap<String, Cause>,
-    /// The first few that are absent or too old. One that is too new is left out, as ranges are
-    /// often stale, and a later version seldom drops an unqualified name.
-    lacking: Vec<Cause>,
+    /// Those that are absent or too old, by their first three letters. One that is too new is left
+    /// out, as ranges are often stale, and a later version seldom drops an unqualified name.
+    lacking: HashMap<String, String>,
 }
 
 impl Versions {
@@ -38,8 +38,13 @@ impl Versions {
         kind: Kind,
         name: Name<'_>,
     ) -> Option<Cause> {
-        let replacement = stdlib::replacement(kind, name.as_str())?;
+        let mut replacement = stdlib::replacement(kind, name.as_str())?;
         let version = self.stdlib_version(layout)?.to_owned();
+        if replacement.contains("has_function")
+            && version::fit(&version, ">= 9.3.0") == Some(Fit::TooOld)
+        {
+            replacement = "stdlib 9.3 or later, which has a replacement".to_owned();
+        }
         stdlib::is_9_or_later(&version)?
             .then_some(Cause::RemovedFromStdlib { version, replacement })
     }
@@ -62,7 +67,12 @@ impl Versions {
     }
 
     /// The unmet dependencies of the module that asks, which might have supplied the name.
-    pub(super) fn of_dependencies(&self, question: Question<'_, '_>) -> Vec<Cause> {
+    /// With `has_no_clue`, the only dependency that is lacking is blamed whatever its name.
+    pub(super) fn of_dependencies(
+        &self,
+        question: Question<'_, '_>,
+        has_no_clue: bool,
+    ) -> Vec<Cause> {
         let Question { resolver, loader, kind, name } = question;
         let unmet = loader.module().and_then(|it| self.unmet(&resolver.code.layout, it).ok());
         let Some(unmet) = unmet else { return Vec::new() };
@@ -71,7 +81,22 @@ impl Versions {
         match unmet.by_module.get(name.head()).or_else(|| unmet.by_module.get(namesake?)) {
             Some(cause) => vec![cause.clone()],
             None if kind.belongs_to_a_module(name) => Vec::new(),
-            None => unmet.lacking.clone(),
+            // Or it starts as its module does, as `ini_setting` of `inifile`.
+            None => {
+                let lacking = |it: &str| unmet.lacking.get(it.get(..3)?);
+                let libraries = LIBRARIES
+                    .into_iter()
+                    .filter(|it| lacking(it).is_some_and(|module| module == it));
+                let modules =
+                    lacking(name.as_str()).map(String::as_str).into_iter().chain(libraries);
+                let only =
+                    unmet.lacking.values().filter(|_| has_no_clue && unmet.lacking.len() == 1);
+                modules
+                    .chain(only.map(String::as_str))
+                    .take(1)
+                    .filter_map(|module| unmet.by_module.get(module).cloned())
+                    .collect()
+            }
         }
     }
 
@@ -101,8 +126,9 @@ impl Versions {
                         }
                         _ => continue,
                     };
-                if is_lacking && unmet.lacking.len() < MOST_BLAMED {
-                    unmet.lacking.push(cause.clone());
+                if is_lacking {
+                    let start = needed.module.get(..3).unwrap_or(&needed.module);
+                    unmet.lacking.insert(start.to_owned(), needed.module.clone());
                 }
                 unmet.by_module.insert(needed.module.clone(), cause);
             }

@@ -4,8 +4,9 @@ use std::path::PathBuf;
 
 use super::metadata::Release;
 use super::puppetfile::name_in;
-use crate::puppet::error::{Error, Result, unless_lasting};
-use crate::puppet::fs::{Files, Tag};
+use super::uninstalled::read;
+use crate::puppet::error::{Error, Result};
+use crate::puppet::fs::Files;
 use crate::puppet::name::is_module_name;
 
 /// Where rspec-puppet keeps the environment that a module's tests compile in.
@@ -30,14 +31,12 @@ impl Checkout {
         let name = release.title.as_deref().map(name_in).filter(|it| is_module_name(it.as_bytes()));
         let name = name.ok_or_else(|| refuse("it has no `name` such as `author-module`"))?;
 
-        let listed = files.parsed_if_present(
-            &files.root().join(".fixtures.yml"),
-            Tag::Bytes,
-            <[u8]>::to_vec,
-        );
-        let listed = unless_lasting(listed)?.flatten().unwrap_or_default();
-        let listed = String::from_utf8_lossy(&listed);
-        let mut needs: Vec<_> = fixture_names(&listed).map(str::to_owned).collect();
+        let mut needs = Vec::new();
+        for file in [".fixtures.yml", ".fixtures.yaml"] {
+            needs.extend(
+                fixture_names(&String::from_utf8_lossy(&read(files, file)?)).map(str::to_owned),
+            );
+        }
         needs.extend(release.requirements.into_iter().map(|it| it.module));
         Ok(Self { name: name.to_owned(), needs, fixtures: files.root().join(FIXTURES) })
     }
@@ -60,7 +59,10 @@ fn fixture_names(text: &str) -> impl Iterator<Item = &str> {
         "subdir",
         "puppet_version",
     ];
-    let keys = text.lines().filter_map(|line| Some(line.split_once(':')?.0));
+    let lines =
+        text.trim_start_matches('\u{feff}').lines().filter_map(|line| line.split('#').next());
+    let keys =
+        lines.flat_map(|line| line.split(['{', ','])).filter_map(|it| Some(it.split_once(':')?.0));
     keys.map(|key| key.trim().trim_matches(['"', '\'']))
         .filter(|key| is_module_name(key.as_bytes()) && !OWN_WORDS.contains(key))
 }

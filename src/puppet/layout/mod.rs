@@ -12,6 +12,7 @@ mod server;
 mod settings;
 mod task;
 mod uninstalled;
+pub(crate) mod unseen;
 pub(crate) mod walk;
 
 use std::borrow::Cow;
@@ -34,6 +35,7 @@ use self::checkout::Checkout;
 use self::includers::Includers;
 use self::server::Server;
 use self::settings::{Place, Settings};
+use self::unseen::UnseenModules;
 use self::walk::{Folder, Found, Walk};
 use super::error::{Error, Result, Warning};
 use super::fs::{Entry, FileType, Files, Listing, path};
@@ -78,6 +80,7 @@ pub(crate) struct Layout {
     pub warnings: Vec<Warning>,
     modules: Registry<Module>,
     uninstalled: OnceCell<Uninstalled>,
+    unseen: OnceCell<UnseenModules>,
 }
 
 impl Layout {
@@ -125,6 +128,7 @@ impl Layout {
             warnings,
             modules: Registry::new(),
             uninstalled: OnceCell::new(),
+            unseen: OnceCell::new(),
         };
         if layout.modulepath.len() > SHORT_MODULEPATH {
             let mut table = HashMap::<_, Vec<_>>::default();
@@ -218,6 +222,11 @@ impl Layout {
             Some(uninstalled) => Ok(uninstalled),
             None => Uninstalled::find(self).map(|found| self.uninstalled.get_or_init(|| found)),
         }
+    }
+
+    pub(crate) fn unseen_modules(&self) -> Result<&UnseenModules> {
+        let search = || unseen::search(self).map(|found| self.unseen.get_or_init(|| found));
+        self.unseen.get().map_or_else(search, Ok)
     }
 
     /// The files of the main manifest.

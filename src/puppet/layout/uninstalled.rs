@@ -1,14 +1,14 @@
 //! The modules that are meant to be on the modulepath, and have yet to be installed.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use foldhash::{HashMap, HashSet};
 
-use super::Layout;
 use super::puppetfile::{Destination, Puppetfile};
+use super::{Layout, Release};
 use crate::puppet::error::{Result, unless_lasting};
-use crate::puppet::fs::{Tag, path};
+use crate::puppet::fs::{Files, Tag, path};
 use crate::puppet::name::{Kind, Name};
 
 #[derive(Default)]
@@ -17,7 +17,9 @@ pub(crate) struct Uninstalled {
     /// If the `Puppetfile` may list modules that could not be read from it, those that are present.
     all_but: Option<HashSet<String>>,
     /// The modules that the `Puppetfile` installs where Puppet does not look, with their directories.
-    off_modulepath: HashMap<String, PathBuf>,
+    pub off_modulepath: BTreeMap<String, PathBuf>,
+    /// The `moduledir`, if it is off the modulepath and some of its modules are yet to be installed.
+    pub unfilled_moduledir: Option<PathBuf>,
     /// The empty places that the `Puppetfile` or a submodule fills with something other than a module.
     unfilled: BTreeSet<PathBuf>,
     /// Whether some module of the `Puppetfile` is uninstalled.
@@ -35,8 +37,15 @@ impl Uninstalled {
             }
             return Ok(found);
         }
-        let mut puppetfile = Puppetfile::parse(&read(layout, "Puppetfile")?);
-        puppetfile.add_locked(&read(layout, "Puppetfile.lock")?);
+        let mut puppetfile = Puppetfile::parse(&read(&layout.files, "Puppetfile")?);
+        puppetfile.add_locked(&read(&layout.files, "Puppetfile.lock")?);
+        if puppetfile.uses_metadata {
+            let release =
+                Release::parse(&read(&layout.files, "metadata.json")?).unwrap_or_default();
+            for requirement in release.requirements {
+                puppetfile.modules.entry(requirement.module).or_insert(Destination::Default);
+            }
+        }
         found.stdlib_version = puppetfile.stdlib_version.take();
         if puppetfile.is_partial {
             found.all_but = Some(layout.module_names().into_iter().map(str::to_owned).collect());
@@ -63,20 +72,24 @@ impl Uninstalled {
             };
             match directory.filter(is_off) {
                 Some(directory) => {
-                    found.add_if_unfilled(layout, directory.join(name))?;
+                    let is_absent = found.add_if_unfilled(layout, directory.join(name))?;
+                    // An `:install_path` often holds data, and no module.
+                    if is_absent && *destination == puppetfile.moduledir {
+                        found.unfilled_moduledir = Some(directory.clone());
+                    }
                     found.off_modulepath.insert(name.clone(), directory.join(name));
                 }
                 None => found.add_if_absent(layout, name, entry.unwrap_or(usize::MAX))?,
             }
         }
         found.awaits_puppetfile = found.any();
-        for line in String::from_utf8_lossy(&read(layout, ".gitmodules")?).lines() {
+        for line in String::from_utf8_lossy(&read(&layout.files, ".gitmodules")?).lines() {
             let setting = line.split_once('=').filter(|(key, _)| key.trim() == "path");
             let Some(path) = setting.map(|(_, value)| root.join(value.trim())) else { continue };
             let entry = path.parent().and_then(|parent| entries.get(parent));
             match entry.zip(path.file_name().and_then(|it| it.to_str())) {
                 Some((&entry, name)) => found.add_if_absent(layout, name, entry)?,
-                None => found.add_if_unfilled(layout, path::clean(&path))?,
+                None => drop(found.add_if_unfilled(layout, path::clean(&path))?),
             }
         }
         Ok(found)
@@ -95,12 +108,12 @@ impl Uninstalled {
         Ok(())
     }
 
-    fn add_if_unfilled(&mut self, layout: &Layout, directory: PathBuf) -> Result<()> {
+    /// Returns whether it is.
+    fn add_if_unfilled(&mut self, layout: &Layout, directory: PathBuf) -> Result<bool> {
         let listing = unless_lasting(layout.files.list(&directory))?.flatten();
-        if listing.is_none_or(|listing| listing.entries().all(|it| it.is_dotted())) {
-            self.unfilled.insert(directory);
-        }
-        Ok(())
+        let is_unfilled = listing.is_none_or(|listing| listing.entries().all(|it| it.is_dotted()));
+        self.unfilled.extend(is_unfilled.then_some(directory));
+        Ok(is_unfilled)
     }
 
     /// Whether installing may put something at `path`, other than by adding a module.
@@ -140,8 +153,7 @@ impl Uninstalled {
 }
 
 /// A file at the top of the environment. One that is absent, or can never be read, lists nothing.
-fn read(layout: &Layout, name: &str) -> Result<Vec<u8>> {
-    let bytes =
-        layout.files.parsed_if_present(&layout.files.root().join(name), Tag::Bytes, <[u8]>::to_vec);
+pub(super) fn read(files: &Files, name: &str) -> Result<Vec<u8>> {
+    let bytes = files.parsed_if_present(&files.root().join(name), Tag::Bytes, <[u8]>::to_vec);
     Ok(unless_lasting(bytes)?.flatten().unwrap_or_default())
 }

@@ -25,6 +25,9 @@ pub(super) fn cause(resolver: &Resolver, kind: ReferenceKind, name: &str) -> Opt
     let (module, rest) = name.split_once('/').unwrap_or((name, ""));
     let Some(path) = expected(resolver, kind, name) else {
         return Some(match rest {
+            _ if name.contains("://") => {
+                "this takes a path such as 'MODULE/FILE', and no URL".to_owned()
+            }
             "" => format!("a path starts with the name of its module, as in 'MODULE/{name}'"),
             _ => format!("the modulepath has no usable module '{module}'"),
         });
@@ -44,6 +47,9 @@ pub(super) fn hint(resolver: &Resolver, kind: ReferenceKind, name: &str) -> Opti
         Ok(AssetTarget::Directory(path)) if kind == ReferenceKind::Source => Some(path),
         _ => None,
     };
+    if let Some(path) = name.strip_prefix("puppet:///modules/") {
+        return file_at(area, path).map(|_| format!("did you mean '{path}'?"));
+    }
     let other_area = if area == Area::Files { Area::Templates } else { Area::Files };
     if let Some(path) = file_at(other_area, name).filter(|_| name.contains('/')) {
         let path = resolver.code.relative(&path).display();

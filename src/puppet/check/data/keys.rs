@@ -70,16 +70,18 @@ impl<'e> DataCheck<'_, 'e> {
         )
     }
 
-    /// The keys, and the patterns of keys, that Puppet code or data looks up.
+    /// The keys, and the patterns of keys, that Puppet code looks up.
     pub(super) fn lookups(&mut self) -> Result<&BTreeSet<Cow<'e, str>>> {
         if self.lookups.is_none() {
-            let items = self.hiera.data().flat_map(|(_, file)| file.outline.items());
-            let items = items.filter(|item| matches!(item.role, Role::Lookup | Role::Alias));
-            let mut lookups = self.lookups_in(&Area::CODE)?;
-            lookups.extend(items.map(|item| item.text.into()));
-            self.lookups = Some(lookups);
+            self.lookups = Some(self.lookups_in(&Area::CODE)?);
         }
         Ok(self.lookups.get_or_insert_default())
+    }
+
+    /// The keys that data looks up.
+    fn interpolated(&self) -> impl Iterator<Item = &'e str> + use<'e> {
+        let items = self.hiera.data().flat_map(|(_, file)| file.outline.items());
+        items.filter(|item| matches!(item.role, Role::Lookup | Role::Alias)).map(|item| item.text)
     }
 
     pub(super) fn check_keys(&mut self) -> Result<()> {
@@ -104,6 +106,7 @@ impl<'e> DataCheck<'_, 'e> {
             return Ok(());
         }
         let mut unread: HashSet<_> = suspects.iter().map(|entry| entry.key).collect();
+        self.interpolated().for_each(|key| _ = unread.remove(key));
         remove_matches(&mut unread, self.lookups()?);
         let near = self.near_read_keys(&unread)?;
         let mut findings = Vec::new();
@@ -161,6 +164,7 @@ impl<'e> DataCheck<'_, 'e> {
         let parameters = classes.flat_map(|(class, signature)| {
             signature.parameters().map(move |it| Cow::from([class.name, "::", it.name].concat()))
         });
+        let parameters = parameters.chain(self.interpolated().map(Cow::from));
         let exact =
             self.lookups()?.iter().filter(|key| !key.contains(ANY)).map(|key| Cow::from(&**key));
         let mut unread = Vec::from_iter(unread.iter().copied());

@@ -49,13 +49,20 @@ impl<'e> DataCheck<'_, 'e> {
             }
         }
         holders.values_mut().for_each(|files| files.sort_unstable());
+        let is_hidden = |entry: &Entry<'_>, key| {
+            let highest = holders
+                .get(&(entry.item.role == Role::OptionFailure, key))
+                .and_then(|files| files.first());
+            highest.is_some_and(|(varies, it, _)| !varies && *it < rank(entry.layer, entry.file))
+        };
         // Where another file has the key that is looked up, the lookup may end there.
-        lookups.retain(|Entry { key, item, file, .. }| {
+        let is_only_holder = |Entry { key, item, file, .. }: &Entry<'_>| {
             let files = holders.get(&(false, item.text)).map_or(&[][..], Vec::as_slice);
             *key == item.text
                 || matches!(files, [(varies, _, path)] if !varies || **path == file.path)
-        });
-        for entry in in_cycles(lookups) {
+        };
+        lookups.retain(is_only_holder);
+        for entry in in_cycles(&lookups) {
             let through = if entry.key == entry.item.text {
                 String::new()
             } else {
@@ -63,16 +70,17 @@ impl<'e> DataCheck<'_, 'e> {
             };
             failures.push((entry, entry.key, format!("it looks itself up{through}")));
         }
+        lookups.retain(|entry| !failures.is_empty() && !is_hidden(entry, entry.key));
+        let interpolated = self.read_through(&lookups)?;
         for (entry, key, why) in failures {
-            let is_option = entry.item.role == Role::OptionFailure;
-            let highest = holders.get(&(is_option, key)).and_then(|files| files.first());
-            let is_hidden = highest
-                .is_some_and(|(varies, it, _)| !varies && *it < rank(entry.layer, entry.file));
             let doubt = match () {
                 () if key == LOOKUP_OPTIONS => None,
-                () if is_hidden => Some("a higher level has the key too, and may hide this"),
+                () if is_hidden(&entry, key) => {
+                    Some("a higher level has the key too, and may hide this")
+                }
+                () if interpolated.contains(key) || self.is_parameter(key)? => None,
                 // A call of `lookup` may give a `merge` of its own.
-                () if self.is_parameter(key)? || !is_option && self.lookups()?.contains(key) => {
+                () if entry.item.role != Role::OptionFailure && self.lookups()?.contains(key) => {
                     None
                 }
                 () => Some("no class or lookup is sure to read this"),
@@ -95,14 +103,35 @@ impl<'e> DataCheck<'_, 'e> {
         }
         Ok(())
     }
+
+    /// The keys that `lookups` lead to from a key that code reads.
+    fn read_through(&mut self, lookups: &[Entry<'e>]) -> Result<HashSet<&'e str>> {
+        let (mut unvisited, mut pending, mut read) =
+            (by_key(lookups), Vec::new(), HashSet::default());
+        for Entry { key, .. } in lookups {
+            if self.is_parameter(key)? || self.lookups()?.contains(*key) {
+                pending.push(*key);
+            }
+        }
+        while let Some(key) = pending.pop() {
+            let next = unvisited.remove(key).into_iter().flatten().map(|entry| entry.item.text);
+            pending.extend(next.filter(|key| read.insert(*key)));
+        }
+        Ok(read)
+    }
+}
+
+fn by_key<'e>(lookups: &[Entry<'e>]) -> HashMap<&'e str, Vec<Entry<'e>>> {
+    let mut by_key = HashMap::<_, Vec<_>>::default();
+    lookups.iter().rev().for_each(|entry| by_key.entry(entry.key).or_default().push(*entry));
+    by_key
 }
 
 /// One lookup of each cycle that `lookups` make, where each leads from its key to the key it names.
-fn in_cycles(lookups: Vec<Entry<'_>>) -> Vec<Entry<'_>> {
-    let mut unvisited = HashMap::<_, Vec<_>>::default();
-    lookups.iter().rev().for_each(|entry| unvisited.entry(entry.key).or_default().push(*entry));
+fn in_cycles<'e>(lookups: &[Entry<'e>]) -> Vec<Entry<'e>> {
+    let mut unvisited = by_key(lookups);
     let (mut found, mut on_path) = (Vec::new(), HashSet::default());
-    for start in &lookups {
+    for start in lookups {
         let mut path = vec![start.key];
         while let Some(&key) = path.last() {
             on_path.insert(key);

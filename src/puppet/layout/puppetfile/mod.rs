@@ -14,9 +14,10 @@ const RUNS_OTHER_FILES: [&str; 4] = ["eval", "instance_eval", "load", "require_r
 const READS_OTHER_FILES: [&str; 6] = ["File", "IO", "Dir", "YAML", "JSON", "ENV"];
 
 /// Where r10k puts a module.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Destination {
     /// The file does not say. It is `modules`, unless the installer is set to use another.
+    #[default]
     Default,
     /// A `moduledir` or an `:install_path`, which starts at the environment unless it is absolute.
     Directory(std::sync::Arc<str>),
@@ -31,6 +32,10 @@ pub(crate) struct Puppetfile {
     pub modules: HashMap<String, Destination>,
     /// Whether it takes modules from other files, and so may install any.
     pub is_partial: bool,
+    /// Where the last `moduledir` puts modules.
+    pub moduledir: Destination,
+    /// It has librarian-puppet's line `metadata`, which installs the dependencies in `metadata.json`.
+    pub uses_metadata: bool,
     /// The version or tag that stdlib is pinned to.
     pub stdlib_version: Option<String>,
 }
@@ -71,7 +76,19 @@ impl Puppetfile {
         let has_any = |words: &[&str]| words.iter().any(|word| tokens.contains(&Token::Word(word)));
         let is_partial =
             has_any(&RUNS_OTHER_FILES) || has_computed_name && has_any(&READS_OTHER_FILES);
-        Self { modules, is_partial, stdlib_version }
+        let mut statements = tokens.split(|token| *token == Token::End);
+        let uses_metadata = statements.any(|it| {
+            matches!(
+                it,
+                [Token::Word("metadata")]
+                    | [
+                        Token::Word("metadata"),
+                        Token::Punctuation('(') | Token::Word("if" | "unless"),
+                        ..
+                    ]
+            )
+        });
+        Self { modules, is_partial, moduledir, uses_metadata, stdlib_version }
     }
 
     /// Adds the modules of a `Puppetfile.lock`. That is the work of librarian-puppet, which unlike

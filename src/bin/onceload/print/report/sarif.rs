@@ -10,12 +10,14 @@ use serde_json::{Value, json};
 use super::{FileNames, full_message, with_fingerprints};
 use crate::print::json;
 
+/// The tab-separated rows `CODE SUMMARY HELP`.
+const RULES: &str = include_str!("rules.tsv");
 const SCHEMA: &str =
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
 
 pub fn write(files: &FileNames<'_>, all: &[Diagnostic], out: &mut impl Write) -> io::Result<()> {
     let codes: BTreeSet<_> = all.iter().map(Diagnostic::code).collect();
-    let rules: Value = codes.into_iter().map(|code| json!({ "id": code })).collect();
+    let rules: Value = codes.into_iter().map(rule).collect();
     let version = env!("CARGO_PKG_VERSION");
     let tool = json!({ "driver": { "name": "onceload", "version": version, "rules": rules } });
     // The results are written one at a time, since a tree of them all would be very large.
@@ -27,6 +29,19 @@ pub fn write(files: &FileNames<'_>, all: &[Diagnostic], out: &mut impl Write) ->
         .map(|(diagnostic, fingerprint)| result(files.path(diagnostic), diagnostic, &fingerprint));
     json::write_array(results, out)?;
     writeln!(out, "}}]}}")
+}
+
+/// GitHub requires both descriptions and the help.
+fn rule(code: &str) -> Value {
+    let row = |line: &'static str| line.strip_prefix(code)?.strip_prefix('\t')?.split_once('\t');
+    let (summary, help) =
+        RULES.lines().find_map(row).unwrap_or((code, "The message names the cause."));
+    json!({
+        "id": code,
+        "shortDescription": { "text": summary },
+        "fullDescription": { "text": format!("{summary}. {help}") },
+        "help": { "text": format!("{help} The rules are in docs/checks.md of onceload.") },
+    })
 }
 
 fn result(path: &Path, diagnostic: &Diagnostic, fingerprint: &str) -> Value {
@@ -50,7 +65,8 @@ fn result(path: &Path, diagnostic: &Diagnostic, fingerprint: &str) -> Value {
         "locations": [{
             "physicalLocation": { "artifactLocation": { "uri": uri(path) }, "region": region },
         }],
-        "partialFingerprints": { "onceload/v1": fingerprint },
+        // GitHub uses only the first of these.
+        "partialFingerprints": { "primaryLocationLineHash": fingerprint, "onceload/v1": fingerprint },
     })
 }
 
