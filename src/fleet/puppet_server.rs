@@ -89,12 +89,12 @@ impl PuppetServer {
     /// Has the server read the environment again for its next compile.
     pub(super) fn flush(&self, name: &str) -> Result<(), String> {
         let path = format!("puppet-admin-api/v1/environment-cache?environment={name}");
-        self.send(Method::DELETE, &path, PATIENCE).map(drop)
+        self.delete(&path, PATIENCE)
     }
 
     /// Returns when no compile can get the old JRuby. That flushes every environment too.
     pub(super) fn restart_jruby(&self) -> Result<(), String> {
-        self.send(Method::DELETE, "puppet-admin-api/v1/jruby-pool", RESTART_PATIENCE).map(drop)
+        self.delete("puppet-admin-api/v1/jruby-pool", RESTART_PATIENCE)
     }
 
     /// Fails if the server says that it does not serve `name` from `release`, which is in `releases`.
@@ -106,7 +106,12 @@ impl PuppetServer {
         release: Option<&Path>,
         releases: &Path,
     ) -> Result<(), String> {
-        let answer = self.send(Method::GET, "puppet/v3/environments", PATIENCE).unwrap_or_default();
+        let answer = match self.send(Method::GET, "puppet/v3/environments", PATIENCE) {
+            Ok((StatusCode::SERVICE_UNAVAILABLE, _)) | Err(ureq::Error::Timeout(_)) => {
+                return Err("Puppet Server is too busy to list its environments".to_owned());
+            }
+            answer => answer.map(|(_, body)| body).unwrap_or_default(),
+        };
         let Some(release) = release else { return Ok(()) };
         // A site may keep the list from this certificate. The flush has to be believed then.
         let Ok(Listing { environments }) = serde_json::from_slice(&answer) else { return Ok(()) };
@@ -125,16 +130,9 @@ impl PuppetServer {
         }
     }
 
-    fn send(&self, method: Method, path: &str, patience: Duration) -> Result<Vec<u8>, String> {
-        let url = format!("{}/{path}", self.url);
-        let exchange = || -> Result<_, ureq::Error> {
-            let request = Request::builder().method(&method).uri(&url).header("Accept", "*/*");
-            let request = self.agent.configure_request(request.body(())?);
-            let mut response = self.agent.run(request.timeout_global(Some(patience)).build())?;
-            Ok((response.status(), response.body_mut().read_to_vec()?))
-        };
-        let why = match exchange() {
-            Ok((status, body)) if status.is_success() => return Ok(body),
+    fn delete(&self, path: &str, patience: Duration) -> Result<(), String> {
+        let why = match self.send(Method::DELETE, path, patience) {
+            Ok((status, _)) if status.is_success() => return Ok(()),
             Ok((StatusCode::FORBIDDEN, _)) => "its auth.conf does not allow that".to_owned(),
             Ok((status, body)) => {
                 let text = format!("{status} {}", String::from_utf8_lossy(&body));
@@ -142,7 +140,20 @@ impl PuppetServer {
             }
             Err(error) => error.to_string(),
         };
-        Err(format!("Puppet Server failed {method} {url}: {}", why.trim_end()))
+        Err(format!("Puppet Server failed DELETE {}/{path}: {}", self.url, why.trim_end()))
+    }
+
+    fn send(
+        &self,
+        method: Method,
+        path: &str,
+        patience: Duration,
+    ) -> Result<(StatusCode, Vec<u8>), ureq::Error> {
+        let request = Request::builder().method(method).uri(format!("{}/{path}", self.url));
+        let request =
+            self.agent.configure_request(request.header("Accept", "application/json").body(())?);
+        let mut response = self.agent.run(request.timeout_global(Some(patience)).build())?;
+        Ok((response.status(), response.body_mut().read_to_vec()?))
     }
 }
 

@@ -27,6 +27,7 @@ impl Puppet {
         let given = answers.clone();
         let server = StandIn::start(move |request| match &*given.lock().unwrap() {
             (status, _) if request.starts_with("DELETE") => reply(status, "", ""),
+            (_, environments) if environments == "busy" => reply("503 Busy", "", ""),
             (_, environments) => reply("200 OK", "", environments),
         });
         Self { server, answers }
@@ -136,6 +137,8 @@ fn an_environment_is_not_current_while_the_server_says_that_it_serves_another_re
     shell.until_status_has("does not list the environment");
     serve("production", "r1");
     shell.until_status_has("Puppet Server still reads").says(&["releases/r1/modules"]);
+    puppet.answers.lock().unwrap().1 = "busy".to_owned();
+    shell.until_status_has("too busy");
     serve("production", "r2");
     shell.until_current(1);
 }
