@@ -93,9 +93,9 @@ fn jruby_restarts_when_the_ruby_changes_and_only_then() {
 
 #[test]
 #[ignore = "needs Consul"]
-fn a_restart_that_failed_is_still_made_after_a_crash_and_a_rollback() {
+fn a_restart_that_failed_is_still_made_after_a_crash_and_a_deploy_of_the_same_ruby() {
     let ((_consul, shell, machine), puppet) = (start(), Puppet::start());
-    for (release, helper) in [("old", "1"), ("same", "1"), ("new", "2")] {
+    for (release, helper) in [("old", "1"), ("same", "1"), ("new", "2"), ("newer", "2")] {
         machine.add(release, &[SITE, (HELPER, helper)]);
     }
     symlink(machine.path("releases/old"), machine.path("environments/production")).unwrap();
@@ -109,15 +109,15 @@ fn a_restart_that_failed_is_still_made_after_a_crash_and_a_rollback() {
     drop(follower);
 
     let puppet = Puppet::start();
-    shell.publish("deploy production old");
+    shell.publish("deploy production newer");
     let _follower = puppet.follow(&machine, &shell);
     shell.until_current(1);
     assert_eq!(puppet.deleted(), [RESTART]);
 
     // The same name, with other Ruby.
-    fs::remove_dir_all(machine.path("releases/old")).unwrap();
-    machine.add("old", &[SITE, (HELPER, "3")]);
-    shell.publish("deploy production old --wait 90");
+    fs::remove_dir_all(machine.path("releases/newer")).unwrap();
+    machine.add("newer", &[SITE, (HELPER, "3")]);
+    shell.publish("deploy production newer --wait 90");
     assert_eq!(puppet.deleted(), [RESTART]);
 }
 
