@@ -123,18 +123,22 @@ fn a_retirement_is_not_current_while_a_slow_command_keeps_the_link() {
     assert_eq!(machine.entries(), ["production"]);
 }
 
+/// Kills a follower while `exec` runs for `r1` and waits on the file `hold`, and then deploys `r2`.
+fn kill_the_follower_during(exec: &str, shell: &Shell, machine: &Machine) {
+    machine.write("hold", "");
+    let follower = machine.follow(shell, "one", &["--exec", exec]);
+    shell.publish("deploy production r1");
+    machine.until_exists("started");
+    drop(follower);
+    shell.publish("deploy production r2");
+}
+
 #[test]
 #[ignore = "needs Consul"]
 fn a_command_dies_with_its_follower() {
     let (_consul, shell, machine) = start();
     let exec = "(while test -e hold; do touch started; sleep 0.05; done; echo $ONCELOAD_RELEASE >>ran) & wait";
-    machine.write("hold", "");
-    let follower = machine.follow(&shell, "one", &["--exec", exec]);
-    shell.publish("deploy production r1");
-    machine.until_exists("started");
-    drop(follower);
-
-    shell.publish("deploy production r2");
+    kill_the_follower_during(exec, &shell, &machine);
     let _follower = machine.follow(&shell, "one", &["--exec", "echo $ONCELOAD_RELEASE >>ran"]);
     shell.until_current(1);
     fs::remove_file(machine.path("hold")).unwrap();
@@ -148,13 +152,7 @@ fn a_command_that_has_left_its_process_group_is_waited_for() {
     let (_consul, shell, machine) = start();
     // `timeout` gives its command a group of its own.
     let exec = "timeout 90 sh -c 'while test -e hold; do touch started; sleep 0.05; done; echo r1 >>ran'; true";
-    machine.write("hold", "");
-    let follower = machine.follow(&shell, "one", &["--exec", exec]);
-    shell.publish("deploy production r1");
-    machine.until_exists("started");
-    drop(follower);
-
-    shell.publish("deploy production r2");
+    kill_the_follower_during(exec, &shell, &machine);
     let flags = ["--exec", "echo $ONCELOAD_RELEASE >>ran", "--exec-timeout", "1"];
     let _follower = machine.follow(&shell, "one", &flags);
     shell.until_status_has("which an earlier one may hold");
