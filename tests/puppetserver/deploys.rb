@@ -19,11 +19,15 @@ class Deploys
   # Prints what happened, and returns each fault.
   def run(deploys)
     @plan = plan(deploys)
+    # The server makes this directory as it starts, and a follower replaces no directory.
+    FileUtils.rm_rf("#{@environments}/production")
     Dir.mktmpdir do |dir|
       @dir = dir
       @plan.uniq.each { fleet('seal', Releases.write(dir, _1)) }
       with_follower { report(*trial) }
     end
+  ensure
+    FileUtils.rm_f("#{@environments}/production")
   end
 
   private

@@ -46,10 +46,7 @@ class ServerTest < Minitest::Test
   end
 
   def assert_deploys
-    Dir.rmdir("#{@environments}/production")
     assert_empty Deploys.new(@server, @environments, ENV.fetch('ONCELOAD')).run(Deploys::STEPS.size)
-    File.delete("#{@environments}/production")
-    Dir.mkdir("#{@environments}/production")
   end
 
   # The cure among the providers of `file` is harmless beside the other copy, and works alone while the server loads it.
