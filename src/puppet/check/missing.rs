@@ -312,6 +312,13 @@ impl Problem for Group<'_> {
         None
     }
 
+    fn directory_off_modulepath(&self) -> Option<&Path> {
+        self.causes
+            .iter()
+            .find_map(off_modulepath)
+            .filter(|_| matches!(self.cause, SharedCause::Directory(_)))
+    }
+
     fn describe(&self, written: Option<&str>) -> Description {
         let (subject, extent) = (self.uses.first.subject(written), self.uses.extent());
         let (_, code) = severity_and_code(Some(self.cause), self.uses.first);
@@ -320,8 +327,7 @@ impl Problem for Group<'_> {
                 format!("unknown {subject}: the module '{module}' is missing ({extent})")
             }
             SharedCause::Directory(_) => {
-                let directory =
-                    self.causes.iter().find_map(off_modulepath).filter(|it| *it != Path::new(""));
+                let directory = self.directory_off_modulepath().filter(|it| *it != Path::new(""));
                 let directory = directory.unwrap_or(Path::new(".")).display();
                 format!(
                     "unknown {subject}: the modules in {directory} are not on the modulepath ({extent})"

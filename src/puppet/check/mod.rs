@@ -89,13 +89,13 @@ fn run(
     let graver = unread.map(|it| Error::clone(it)).chain(selection.unlisted.clone()).chain(of_main);
     errors.extend(graver.map(|error| (Severity::Error, error)));
 
-    // This also reads the data by which parameters are judged.
-    let (of_data, data_files) = data::check(resolver, others, &selection, &ignored, &mut errors);
     let templates = Templates::new(resolver, &selection, &nodes);
+    let site = WholeSite::new(resolver);
+    // This also reads the data by which parameters are judged.
+    let (of_data, data_files) = data::check(&site, others, &selection, &ignored, &mut errors);
     let of_templates = templates.faults(resolver, &mut errors);
     let surely_run = nodes.iter().map(|node| (*node, Severity::Error));
     let judged: Vec<_> = surely_run.chain(templates.with_max_severity()).collect();
-    let site = WholeSite::new(resolver);
     let of_compile = compile::check(&site, &judged, options, &ignored);
     errors.extend(of_compile.failed_reads.into_iter().map(|error| (Severity::Error, error)));
 
@@ -151,6 +151,11 @@ fn run(
     }
     // Every problem must have been added by now, or nothing could waive it.
     waivers.apply(&mut problems, &selection);
+    // The names of code that such a directory explains are one problem already.
+    let mut said = HashSet::default();
+    problems.retain(|it| {
+        it.directory_off_modulepath().is_none_or(|directory| said.insert(directory.to_owned()))
+    });
     if problems.unlisted.total() == 0 {
         problems = problems.join(waivers.fixed(&selection, &ignored));
     }

@@ -96,6 +96,7 @@ impl<'e> Troubled<'e> {
                 (Target::Missing, ReferenceKind::Code(_)) => {
                     !extra_definitions::is_loaded_before(resolver, node.file, symbol)
                         && !is_for_plans(node.file, symbol)
+                        && !is_for_backends(node.file, symbol)
                 }
                 // Such a reference loads nothing, and other code may have loaded the file.
                 (Target::Missing, _) => {
@@ -200,6 +201,14 @@ impl<'e> Troubled<'e> {
 fn is_for_plans(file: &CodeFile, Symbol { kind, name }: Symbol<'_>) -> bool {
     matches!(file.area, Area::Functions | Area::Types)
         && builtins::is_of_bolt(kind, Name::new(name))
+}
+
+/// A function may be a backend of Hiera, and so call the methods of its context.
+fn is_for_backends(file: &CodeFile, Symbol { kind, name }: Symbol<'_>) -> bool {
+    let methods = "not_found explain interpolate environment_name module_name cache cache_all \
+                   cache_has_key cached_value cached_entries cached_file_data";
+    (file.area, kind) == (Area::Functions, Kind::Function)
+        && methods.split(' ').any(|it| it == name)
 }
 
 /// Tells whether a reference in a type set is to one of its entries, which go by short names there.

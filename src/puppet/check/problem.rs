@@ -71,6 +71,12 @@ pub(super) trait Problem: Send + Sync {
         false
     }
 
+    /// The directory of modules whose absence from the modulepath is its cause. Of the problems
+    /// that share one, only the first is reported.
+    fn directory_off_modulepath(&self) -> Option<&Path> {
+        None
+    }
+
     /// `written` is the text that is underlined at its place, if that could be read.
     fn describe(&self, written: Option<&str>) -> Description;
 }

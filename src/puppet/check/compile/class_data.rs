@@ -1,4 +1,4 @@
-//! Which parameters of classes Hiera may give a value.
+//! Which keys, and so which parameters of classes, Hiera may give a value.
 
 use std::path::Path;
 
@@ -9,10 +9,10 @@ use crate::puppet::resolve::Resolver;
 
 /// Without all of the data, any parameter may have a value.
 #[derive(Default)]
-pub(super) struct ClassData<'e>(Option<&'e Hiera>);
+pub(in crate::puppet::check) struct ClassData<'e>(Option<&'e Hiera>);
 
 impl<'e> ClassData<'e> {
-    pub(super) fn new(resolver: &'e Resolver) -> Self {
+    pub(in crate::puppet::check) fn new(resolver: &'e Resolver) -> Self {
         let layout = &resolver.code.layout;
         let is_whole = |hiera: &&Hiera| {
             let is_awaited = |uninstalled: &Uninstalled| {
@@ -26,9 +26,11 @@ impl<'e> ClassData<'e> {
     }
 
     pub(super) fn may_give(&self, class: &str, parameter: &str) -> bool {
-        self.0.is_none_or(|hiera| {
-            hiera.is_open(Name::new(class).head()) || hiera.has(&[class, "::", parameter].concat())
-        })
+        self.may_have(&[class, "::", parameter].concat())
+    }
+
+    pub(in crate::puppet::check) fn may_have(&self, key: &str) -> bool {
+        self.0.is_none_or(|hiera| hiera.is_open(Name::new(key).head()) || hiera.has(key))
     }
 }
 

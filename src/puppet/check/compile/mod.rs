@@ -16,7 +16,9 @@ mod templates;
 use once_cell::unsync::OnceCell;
 use rayon::prelude::*;
 
+pub(super) use class_data::ClassData;
 pub(super) use dynamic::DynamicCounts;
+pub(super) use parameters::listed::{ListedClass, check_listed};
 pub(super) use templates::{MAY_NOT_BE_RENDERED, Templates, is_epp};
 
 use self::amendments::Amendments;

@@ -1,5 +1,6 @@
 //! The entries of Hiera's class lists that are no classes.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
@@ -7,6 +8,7 @@ use rayon::prelude::*;
 
 use super::{DataCheck, Entry, MOST_HINTS, SimpleProblem, may_hold, rank};
 use crate::puppet::builtins;
+use crate::puppet::check::compile::ListedClass;
 use crate::puppet::check::diagnostic::Description;
 use crate::puppet::check::problem::{Identity, Place, Problem};
 use crate::puppet::check::selection::Selection;
@@ -19,8 +21,7 @@ use crate::puppet::hiera::{Fit, Hiera, Role, root_of};
 use crate::puppet::layout::Uninstalled;
 use crate::puppet::layout::area::Area;
 use crate::puppet::name::{Kind, Name, normalize};
-use crate::puppet::outline::Guard;
-use crate::puppet::outline::{HOLE, Need, ReferenceKind, Symbol};
+use crate::puppet::outline::{DefinitionKind, Guard, HOLE, Holders, Need, ReferenceKind, Symbol};
 use crate::puppet::resolve::Resolver;
 
 /// What the usual `knockout_prefix` is made of.
@@ -46,9 +47,13 @@ impl<'e> DataCheck<'_, 'e> {
         if included.is_empty() {
             return Ok(judged);
         }
-        let lists = ClassLists::new(hiera, included.iter().map(|(key, _)| &**key));
-        let certain = included.iter().filter(|(_, is_certain)| *is_certain);
-        let certain = ClassLists::new(hiera, certain.map(|(key, _)| &**key));
+        let [lists, certain, first] = [Inclusion::Possible, Inclusion::Certain, Inclusion::First]
+            .map(|least| {
+                ClassLists::new(
+                    hiera,
+                    included.iter().filter(|it| it.1 >= least).map(|(key, _)| &**key),
+                )
+            });
         let overrides = Overrides::new(hiera, &lists);
         let (loader, mut hints) = (resolver.private_loader(None)?, 0..MOST_HINTS);
         for entry in self.items().filter(|it| is_member(it) && lists.has(it.key)) {
@@ -78,12 +83,16 @@ impl<'e> DataCheck<'_, 'e> {
                 self.problems.add(SimpleProblem::new(severity, entry.place(), identity, message));
                 continue;
             }
-            let is_missing = match resolver.resolve(loader, kind, &name) {
+            let found = match resolver.resolve(loader, kind, &name) {
                 Err(error) if error.is_failed_read() => return Err(error),
                 // A class whose file is broken is reported there.
-                found => matches!(found, Ok(None)),
+                Err(_) => continue,
+                Ok(found) => found,
             };
-            if is_missing
+            if let Some(file) = found.and_then(|it| it.file()) {
+                let (place, runs_first) = (entry.place(), doubt.is_none() && first.has(key));
+                self.listed.push(ListedClass { name: name.into_owned(), file, place, runs_first });
+            } else if found.is_none()
                 && extra_definitions::manifest_defining(resolver, Symbol { kind, name: &name })
                     .is_none()
             {
@@ -117,22 +126,37 @@ impl<'e> DataCheck<'_, 'e> {
     }
 }
 
-/// The literal keys whose values a file includes, each with whether it surely includes them all.
-fn included_keys(parsed: ParsedFile<'_>) -> impl Iterator<Item = (String, bool)> {
-    let (kind, module) = (ReferenceKind::ClassListKey, parsed.file.module.as_deref());
-    parsed
-        .outline
-        .into_iter()
-        .flat_map(move |it| it.indirect_references(module).filter(move |it| it.kind == kind))
-        .filter_map(|reference| {
-            let key = reference.name.exact().filter(|key| root_of(key) == *key)?;
-            Some((
-                key.to_owned(),
-                reference.need == Need::Certain
-                    && !reference.fallback
-                    && reference.guard != Guard::Name,
-            ))
-        })
+/// How surely code includes all the classes of a list.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Inclusion {
+    Possible,
+    Certain,
+    /// It also does so before a node classifier declares any class: in a node, or at the top level.
+    First,
+}
+
+/// The literal keys whose values a file includes.
+fn included_keys(ParsedFile { file, outline }: ParsedFile<'_>) -> Vec<(String, Inclusion)> {
+    let Some(outline) = outline else { return Vec::new() };
+    let holders = once_cell::unsync::Lazy::new(|| Holders::new(outline));
+    let is_node = |index| outline.definition(index).kind == DefinitionKind::Node;
+    let references = outline.indirect_references(file.module.as_deref());
+    let included =
+        references.filter(|it| it.kind == ReferenceKind::ClassListKey).filter_map(|it| {
+            let key = it.name.exact().filter(|key| root_of(key) == *key)?;
+            let inclusion =
+                match it.need == Need::Certain && !it.fallback && it.guard != Guard::Name {
+                    true if file.area == Area::Main
+                        && holders.at(it.location.position).all(is_node) =>
+                    {
+                        Inclusion::First
+                    }
+                    true => Inclusion::Certain,
+                    false => Inclusion::Possible,
+                };
+            Some((key.to_owned(), inclusion))
+        });
+    included.collect()
 }
 
 /// What may keep a member of a class list from being included.
@@ -192,6 +216,19 @@ impl Problem for UnknownClass<'_> {
 
     fn identity(&self) -> Option<Identity> {
         Some(Identity::of_name("unresolved", Symbol { kind: Kind::Class, name: &self.name }))
+    }
+
+    fn directory_off_modulepath(&self) -> Option<&Path> {
+        let (layout, module) = (&self.resolver.code.layout, Name::new(&self.name).head());
+        let beside =
+            || layout.unseen_modules().ok()?.get(module.as_bytes()).filter(|it| it.entry.is_none());
+        let place =
+            layout.uninstalled().ok()?.off_modulepath(module).or_else(|| Some(&beside()?.path))?;
+        layout
+            .files
+            .relative(place)
+            .parent()
+            .filter(|_| self.doubt.is_none() && matches!(layout.module(module), Ok(None)))
     }
 
     fn may_be_mended_by(&self, uninstalled: &Uninstalled) -> bool {

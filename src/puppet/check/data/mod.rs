@@ -3,6 +3,7 @@
 mod classes;
 mod files;
 mod keys;
+mod lookups;
 mod near_keys;
 mod values;
 
@@ -13,6 +14,7 @@ use std::path::Path;
 use foldhash::HashSet;
 
 use super::Severity;
+use super::compile::{ListedClass, WholeSite, check_listed};
 use super::diagnostic::Description;
 use super::options::NamePatterns;
 use super::problem::{Identity, Place, Problem, Problems};
@@ -40,17 +42,19 @@ struct DataCheck<'a, 'e> {
     parameters: keys::Parameters<'e>,
     /// The keys that Puppet code looks up, once that has been read.
     lookups: Option<BTreeSet<Cow<'e, str>>>,
+    listed: Vec<ListedClass<'e>>,
     problems: Problems<'e>,
 }
 
 /// The problems, and how many of Hiera's files the check covers. Failed reads go to `errors`.
 pub(super) fn check<'e>(
-    resolver: &'e Resolver,
+    site: &WholeSite<'e>,
     others: &'e OtherDirectories,
-    selection: &Selection<'_>,
+    selection: &Selection<'e>,
     ignored: &NamePatterns,
     errors: &mut Vec<(Severity, Error)>,
 ) -> (Problems<'e>, usize) {
+    let resolver = site.resolver;
     let mut fail = |error| errors.push((Severity::Error, error));
     let Ok(hiera) = resolver.hiera().map_err(&mut fail) else { return Default::default() };
     let covers = |layer: &Layer, path: &Path| selection.covers_data(layer.name(), path);
@@ -59,9 +63,18 @@ pub(super) fn check<'e>(
     files.sort_by_key(|(_, file)| file.fit == Fit::Unlikely);
     files.retain(|(layer, file)| covers(layer, &file.path) && seen.insert(path::bytes(&file.path)));
     let judged = files.iter().copied().filter(|(_, file)| file.fit > Fit::Unlikely).collect();
-    let (parameters, problems) = Default::default();
-    let mut check =
-        DataCheck { resolver, others, ignored, hiera, judged, parameters, lookups: None, problems };
+    let (parameters, lookups, listed, problems) = Default::default();
+    let mut check = DataCheck {
+        resolver,
+        others,
+        ignored,
+        hiera,
+        judged,
+        parameters,
+        lookups,
+        listed,
+        problems,
+    };
     let (mut covered, mut results) = (files.len(), Vec::new());
     for layer in &hiera.layers {
         let is_covered = |error: &&Error| error.path().is_some_and(|path| covers(layer, path));
@@ -76,13 +89,14 @@ pub(super) fn check<'e>(
         check.check_file(layer, Some(file), (&file.path, &file.outline));
     }
     check.check_strays(selection);
+    check.check_lookups(selection);
     results.push(check.check_classes(selection).and_then(|lists| check.check_values(&lists)));
     // Keys and sources belong to no code, so nothing can be said to reach them.
     if !selection.is_by_reach {
         results.extend([check.check_keys(), check.check_sources()]);
     }
     results.into_iter().filter_map(Result::err).for_each(fail);
-    (check.problems, covered)
+    (check.problems.join(check_listed(site, check.listed, ignored)), covered)
 }
 
 impl<'e> DataCheck<'_, 'e> {

@@ -1,5 +1,6 @@
 //! Attributes that a class or a defined type does not take, and required ones that it is not given.
 
+pub(super) mod listed;
 mod problems;
 mod signatures;
 
