@@ -103,6 +103,15 @@ pub enum Error {
         /// What is wrong with it.
         message: String,
     },
+    /// A code given to [`CheckOptions::disable`](super::CheckOptions::disable) is not one that it takes.
+    #[error("cannot disable '{code}': {message}")]
+    #[non_exhaustive]
+    UnknownCode {
+        /// The code.
+        code: String,
+        /// What is wrong with it.
+        message: String,
+    },
     /// No class matches a name or pattern that was to be started from.
     #[error("no class matches '{pattern}'")]
     #[non_exhaustive]
@@ -246,6 +255,7 @@ impl Error {
             Self::UnknownLoader { .. }
             | Self::UnknownKind { .. }
             | Self::Pattern { .. }
+            | Self::UnknownCode { .. }
             | Self::NoSuchClass { .. }
             | Self::TooManyProblems { .. }
             | Self::LookupsOnly

@@ -218,6 +218,9 @@ pub struct Check {
     /// Report nothing on files there (repeatable)
     #[arg(long, value_name = "PATH", value_hint = ValueHint::AnyPath)]
     pub exclude: Vec<PathBuf>,
+    /// Report nothing with this code, such as unread-key (repeatable)
+    #[arg(long, value_name = "CODE", value_delimiter = ',')]
+    pub disable: Vec<String>,
     /// Do not judge names that an uninstalled module of the Puppetfile could supply
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true", hide_possible_values = true)]
     pub allow_uninstalled: Option<bool>,

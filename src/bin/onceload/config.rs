@@ -34,6 +34,7 @@ pub struct Config {
     pub assume_unchanged: bool,
     pub reachable_from: Vec<String>,
     pub ignore: Vec<String>,
+    pub disable: Vec<String>,
     pub format: Option<Format>,
     #[serde(deserialize_with = "puppet")]
     pub puppet: PuppetVersion,

@@ -127,7 +127,9 @@ impl<'a, 'e> Misses<'a, 'e> {
         // A baseline may hold a use of a missing module by itself, and not as one of its group.
         let is_grouped = matches!(cause, Some(SharedCause::Module(_)));
         if waivers.waives_use(used, severity, code)
-            || is_grouped && waivers.waives_use(used, severity, own_code(used))
+            || is_grouped
+                && !waivers.is_disabled(own_code(used))
+                && waivers.waives_use(used, severity, own_code(used))
         {
             return;
         }

@@ -5,6 +5,7 @@
 
 mod ambiguous;
 mod baseline;
+mod codes;
 mod compile;
 mod data;
 mod diagnostic;

@@ -32,6 +32,7 @@ pub struct CheckOptions {
     pub(super) allow_uninstalled: bool,
     pub(super) baseline: Baseline,
     pub(super) dynamic: bool,
+    pub(super) disabled: Vec<String>,
 }
 
 impl CheckOptions {
@@ -77,6 +78,13 @@ impl CheckOptions {
     /// judged.
     pub fn dynamic(mut self, list: bool) -> Self {
         self.dynamic = list;
+        self
+    }
+
+    /// Reports nothing that has this [`code`](super::Diagnostic::code). The check fails with
+    /// [`Error::UnknownCode`] if there is no such code.
+    pub fn disable(mut self, code: impl Into<String>) -> Self {
+        self.disabled.push(code.into());
         self
     }
 

@@ -5,6 +5,7 @@ use std::path::Path;
 use super::Severity;
 use super::diagnostic::Description;
 use crate::puppet::layout::Uninstalled;
+use crate::puppet::name::{Kind, Name};
 use crate::puppet::outline::Symbol;
 use crate::puppet::syntax::{Location, Position};
 
@@ -79,6 +80,51 @@ pub(super) trait Problem: Send + Sync {
 
     /// `written` is the text that is underlined at its place, if that could be read.
     fn describe(&self, written: Option<&str>) -> Description;
+}
+
+/// A problem that is put into words as soon as it is found.
+pub(super) struct SimpleProblem<'e> {
+    pub severity: Severity,
+    pub place: Place<'e>,
+    pub identity: Identity,
+    pub message: String,
+    pub notes: Vec<String>,
+    /// Installing the module that has this name may mend it.
+    pub awaits: Option<(Kind, &'e str)>,
+}
+
+impl<'e> SimpleProblem<'e> {
+    pub(super) fn new(
+        severity: Severity,
+        place: Place<'e>,
+        identity: Identity,
+        message: String,
+    ) -> Self {
+        Self { severity, place, identity, message, notes: Vec::new(), awaits: None }
+    }
+}
+
+impl Problem for SimpleProblem<'_> {
+    fn severity(&self) -> Severity {
+        self.severity
+    }
+
+    fn place(&self) -> Place<'_> {
+        self.place
+    }
+
+    fn identity(&self) -> Option<Identity> {
+        Some(Identity { code: self.identity.code, subject: self.identity.subject.clone() })
+    }
+
+    fn may_be_mended_by(&self, uninstalled: &Uninstalled) -> bool {
+        self.awaits.is_some_and(|(kind, name)| uninstalled.could_supply(kind, Name::new(name)))
+    }
+
+    fn describe(&self, _: Option<&str>) -> Description {
+        let description = Description::new(self.identity.code, self.message.clone());
+        Description { notes: self.notes.clone(), ..description }
+    }
 }
 
 /// A number for each severity.

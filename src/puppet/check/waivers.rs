@@ -1,5 +1,5 @@
-//! Why a problem that was found is left out of the report: an uninstalled module may mend it, or
-//! the baseline holds it.
+//! Why a problem that was found is left out of the report: its code is turned off, an uninstalled
+//! module may mend it, or the baseline holds it.
 
 use std::path::{Path, PathBuf};
 
@@ -9,7 +9,7 @@ use super::options::NamePatterns;
 use super::problem::{Identity, Place, Problem, Problems, counted};
 use super::selection::Selection;
 use super::uses::NameUse;
-use super::{CheckOptions, Severity};
+use super::{CheckOptions, Severity, codes};
 use crate::puppet::error::Result;
 use crate::puppet::layout::{Layout, Uninstalled};
 use crate::puppet::name::{Kind, Name};
@@ -28,6 +28,8 @@ pub(super) struct Waivers<'e> {
     layout: &'e Layout,
     uninstalled: &'e Uninstalled,
     allows_uninstalled: bool,
+    /// The codes that are turned off.
+    disabled: Vec<String>,
     mode: Mode,
     pub baseline: Baseline,
     /// How many uses of names an uninstalled module could supply, whether or not that is allowed.
@@ -38,8 +40,10 @@ pub(super) struct Waivers<'e> {
 
 impl<'e> Waivers<'e> {
     pub(super) fn new(layout: &'e Layout, options: &CheckOptions, mode: Mode) -> Result<Self> {
+        options.disabled.iter().try_for_each(|code| codes::validate(code))?;
         Ok(Self {
             layout,
+            disabled: options.disabled.clone(),
             uninstalled: layout.uninstalled()?,
             allows_uninstalled: options.allow_uninstalled,
             baseline: match mode {
@@ -75,8 +79,9 @@ impl<'e> Waivers<'e> {
         severity: Severity,
         code: &'static str,
     ) -> bool {
-        self.has_baseline()
-            && self.is_known(&used.file.path, severity, Identity::of_name(code, used.symbol))
+        self.is_disabled(code)
+            || self.has_baseline()
+                && self.is_known(&used.file.path, severity, Identity::of_name(code, used.symbol))
     }
 
     /// Drops the problems that are waived, or that lie in excluded files.
@@ -84,6 +89,7 @@ impl<'e> Waivers<'e> {
         problems.retain(|problem| {
             let path = problem.place().path;
             if selection.excludes(path)
+                || !self.disabled.is_empty() && self.is_disabled(problem.describe(None).code)
                 || self.waives_if(problem.may_be_mended_by(self.uninstalled))
             {
                 return false;
@@ -92,6 +98,10 @@ impl<'e> Waivers<'e> {
             !identity.is_some_and(|it| self.is_known(path, problem.severity(), it))
                 || problem.has_new_uses()
         });
+    }
+
+    pub(super) fn is_disabled(&self, code: &str) -> bool {
+        self.disabled.iter().any(|it| it == code)
     }
 
     pub(super) fn is_recording(&self) -> bool {
@@ -136,8 +146,8 @@ impl<'e> Waivers<'e> {
     pub(super) fn fixed(&self, selection: &Selection<'_>, ignored: &NamePatterns) -> Problems<'e> {
         let root = self.layout.files.root();
         let mut problems = Problems::default();
-        let left_over =
-            self.baseline.rows.iter().filter(|(_, row)| row.count > 0 && !self.is_recording());
+        let is_wanted = !self.is_recording() && !self.is_disabled("fixed");
+        let left_over = self.baseline.rows.iter().filter(|(_, row)| row.count > 0 && is_wanted);
         for (key, row) in left_over {
             if selection.covers(&root.join(&key.file)) && self.was_judged(key, ignored) {
                 let path = self.baseline.path.as_deref().unwrap_or(root).to_owned();
@@ -155,6 +165,7 @@ impl<'e> Waivers<'e> {
         let is_passed_over =
             |name| self.is_unjudged(Symbol { kind, name }) || ignored.matches(name);
         !words.next().is_some_and(is_passed_over)
+            && !self.is_disabled(&key.code)
             && !key.file.split('/').any(|part| self.uninstalled.lists(part))
     }
 }

@@ -15,17 +15,15 @@ use foldhash::HashSet;
 
 use super::Severity;
 use super::compile::{ListedClass, WholeSite, check_listed};
-use super::diagnostic::Description;
 use super::options::NamePatterns;
-use super::problem::{Identity, Place, Problem, Problems};
+use super::problem::{Identity, Place, Problems, SimpleProblem};
 use super::selection::Selection;
 use crate::puppet::error::{Error, Result};
 use crate::puppet::explain::OtherDirectories;
 use crate::puppet::fs::path;
 use crate::puppet::hiera::{DataFile, Fit, Hiera, Item, Layer, Role};
-use crate::puppet::layout::Uninstalled;
 use crate::puppet::layout::area::Area;
-use crate::puppet::name::{Kind, Name};
+use crate::puppet::name::Kind;
 use crate::puppet::outline::HOLE;
 use crate::puppet::resolve::{AssetTarget, Resolver};
 
@@ -165,45 +163,5 @@ struct Entry<'e> {
 impl<'e> Entry<'e> {
     fn place(self) -> Place<'e> {
         place(&self.file.path, self.item)
-    }
-}
-
-/// A problem that is put into words as soon as it is found.
-struct SimpleProblem<'e> {
-    severity: Severity,
-    place: Place<'e>,
-    identity: Identity,
-    message: String,
-    notes: Vec<String>,
-    /// Installing the module that has this name may mend it.
-    awaits: Option<(Kind, &'e str)>,
-}
-
-impl<'e> SimpleProblem<'e> {
-    fn new(severity: Severity, place: Place<'e>, identity: Identity, message: String) -> Self {
-        Self { severity, place, identity, message, notes: Vec::new(), awaits: None }
-    }
-}
-
-impl Problem for SimpleProblem<'_> {
-    fn severity(&self) -> Severity {
-        self.severity
-    }
-
-    fn place(&self) -> Place<'_> {
-        self.place
-    }
-
-    fn identity(&self) -> Option<Identity> {
-        Some(Identity { code: self.identity.code, subject: self.identity.subject.clone() })
-    }
-
-    fn may_be_mended_by(&self, uninstalled: &Uninstalled) -> bool {
-        self.awaits.is_some_and(|(kind, name)| uninstalled.could_supply(kind, Name::new(name)))
-    }
-
-    fn describe(&self, _: Option<&str>) -> Description {
-        let description = Description::new(self.identity.code, self.message.clone());
-        Description { notes: self.notes.clone(), ..description }
     }
 }

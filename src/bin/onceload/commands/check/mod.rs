@@ -110,6 +110,8 @@ fn limits(args: &Check, root: &Path, options: &Options) -> Result<CheckOptions, 
     let limits = starts.iter().fold(limits, CheckOptions::reachable_from);
     let limits =
         flags_or_key(&args.ignore, &config.ignore).iter().fold(limits, CheckOptions::ignore);
+    let limits =
+        flags_or_key(&args.disable, &config.disable).iter().fold(limits, CheckOptions::disable);
     let limits = limits.dynamic(args.dynamic.unwrap_or(config.dynamic));
     let baseline = args.baseline.clone().or_else(|| Some(root.join(config.baseline.as_ref()?)));
     match baseline.filter(|_| args.write_baseline.is_none()) {

@@ -11,7 +11,7 @@ use super::{FileNames, full_message, with_fingerprints};
 use crate::print::json;
 
 /// The tab-separated rows `CODE SUMMARY HELP`.
-const RULES: &str = include_str!("rules.tsv");
+const RULES: &str = include_str!("../../../../puppet/check/codes.tsv");
 const SCHEMA: &str =
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
 
