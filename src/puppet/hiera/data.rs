@@ -133,6 +133,7 @@ impl Walk<'_> {
         }
         let text = pattern.as_deref().unwrap_or(written);
         let in_name = |c: char| c.is_ascii_alphanumeric() || "_:-!".contains(c) || c == HOLE;
+        let may_knock_out = |c: char| c == HOLE || c.is_ascii_punctuation() && c != ':';
         let is_short = (1..=MAX_NAME_BYTES).contains(&text.len());
         let is_name = is_short && text.chars().all(in_name);
         match (text.strip_prefix("puppet:///modules/").filter(|_| is_short), within) {
@@ -149,9 +150,7 @@ impl Walk<'_> {
                 self.outline.add(Role::Word, text, node)
             }
             // An encrypted value may be anything, and a knockout is never included.
-            _ if text.contains("ENC[")
-                || !text.starts_with(|c: char| c.is_alphanumeric() || c == ':')
-                    && !text.is_empty() => {}
+            _ if text.contains("ENC[") || text.starts_with(may_knock_out) => {}
             (_, Within::Lists) => self.no_name(&format!("'{written:.60}'"), node, within),
             _ => {}
         }

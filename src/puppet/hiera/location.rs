@@ -79,14 +79,16 @@ impl Location {
         glob.matches_loosely(&rest).then_some(Fit::Unlikely)
     }
 
+    pub(super) fn names_host(&self, hostname_facts: &[String]) -> bool {
+        self.variables.iter().any(|it| NODE_NAMES.contains(&&**it) || is_label(it, hostname_facts))
+    }
+
     /// The one host for which it reads `file`, if a segment of the path goes by the host's name alone.
     /// `hostname_facts` are the facts that are the first label of that name.
     pub(super) fn host_of(&self, file: &Path, hostname_facts: &[String]) -> Option<HostName> {
-        let is_label =
-            |it: &str| it == FIRST_LABEL || hostname_facts.iter().any(|fact| fact_name(fact) == it);
         let mut holes = self.variables.iter().zip(self.rest.match_indices(HOLE));
         let (variable, (at, _)) =
-            holes.find(|(it, _)| NODE_NAMES.contains(&&***it) || is_label(it))?;
+            holes.find(|(it, _)| NODE_NAMES.contains(&&***it) || is_label(it, hostname_facts))?;
         let (before, after) = (&self.rest[..at], &self.rest[at + 1..]);
         let is_fixed = |text: &str| !text.contains(['*', '?', '[', '{', '\\', HOLE]);
         let rest = self.rest_of(file)?;
@@ -98,8 +100,11 @@ impl Location {
         };
         let (start, end) = (before.rsplit('/').next()?, after.split('/').next()?);
         let name = segment.strip_prefix(start)?.strip_suffix(end)?.to_lowercase();
-        let host =
-            if is_label(variable) { HostName::FirstLabel(name) } else { HostName::Whole(name) };
+        let host = if is_label(variable, hostname_facts) {
+            HostName::FirstLabel(name)
+        } else {
+            HostName::Whole(name)
+        };
         (is_fixed(start) && is_fixed(end)).then_some(host)
     }
 
@@ -107,6 +112,10 @@ impl Location {
         let rest = String::from_utf8_lossy(path::below(&self.base, file)?);
         Some(rest.replace(std::path::MAIN_SEPARATOR, "/"))
     }
+}
+
+fn is_label(variable: &str, hostname_facts: &[String]) -> bool {
+    variable == FIRST_LABEL || hostname_facts.iter().any(|fact| fact_name(fact) == variable)
 }
 
 /// `x`, `::x` and `facts.x` are one fact.

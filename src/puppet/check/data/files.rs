@@ -136,18 +136,24 @@ impl<'e> DataCheck<'_, 'e> {
     /// Reports each folder with data files that no level reads.
     pub(super) fn check_strays(&mut self, selection: &Selection<'_>) {
         let layout = &self.resolver.code.layout;
+        // A `hiera.yaml` that does not load has been reported, and might have read any file.
+        let mut configs =
+            self.hiera.layers.iter().filter(|it| it.module.is_none()).flat_map(|it| &it.config);
+        if configs.any(|(_, outline)| outline.is_partial()) {
+            return;
+        }
         let mut folders = BTreeMap::<_, Vec<_>>::new();
         for file in self.hiera.strays().filter(|file| selection.covers_data("", file)) {
             let is_top = |it: &&Path| it.parent() == Some(layout.environment_directory());
             folders.entry(file.ancestors().find(is_top).unwrap_or(file)).or_default().push(file);
         }
-        let is_lost = self.hiera.layers[0].is_open && layout.server.directory.is_none();
+        let may_lead_here = self.hiera.layers[0].is_open && layout.server.directory.is_none();
         let (severity, remedy) = match layout.server.hiera_config {
             None => (
                 Severity::Warning,
                 "if the server's global layer reads them, name its hiera.yaml with --hiera-config",
             ),
-            Some(_) if is_lost => (
+            Some(_) if may_lead_here => (
                 Severity::Warning,
                 "if an absolute `datadir` leads here on the server, say so with --server-dir",
             ),

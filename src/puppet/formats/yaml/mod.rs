@@ -116,6 +116,10 @@ fn describe(error: &libyaml_safer::Error, text: &str) -> Refusal {
     if text.as_bytes().get(mark.index as usize) == Some(&b'\t') {
         message.push_str("; indent with spaces, not tabs");
     }
+    let lines = [error.context_mark(), Some(mark)].into_iter().flatten();
+    if lines.filter_map(|it| text.lines().nth(it.line as usize)).any(|it| it.contains('\u{A0}')) {
+        message.push_str("; a no-break space (U+00A0) here is no space to YAML");
+    }
     Refusal::Invalid(at, message)
 }
 

@@ -105,6 +105,7 @@ fn what_ruby_refuses_is_refused_with_its_place_and_cause() {
         ("a: %{facts.x}\n", "Failure 1:4", "cannot start any token"),
         ("a: \"b\\", "Failure 1:4", "end of stream"),
         ("a: *.example.com\n", "Failure 1:", "alias"),
+        ("a: 1\nb:\u{a0}2\nc: 3\n", "Failure", "no-break space"),
         ("a: *b\n", "Failure 1:4", "no anchor"),
         ("a: &a [*a]\n", "Failure 1:8", "within the value"),
         ("a: 2020-02-31\n", "Failure 1:4", "date"),

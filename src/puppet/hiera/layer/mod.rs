@@ -1,0 +1,187 @@
+//! One layer of Hiera: the `hiera.yaml` of the server, the environment or a module, and its files.
+
+mod find;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::config::Level;
+use super::data;
+use super::interpolation::class_of;
+use super::location::{Fit, HostName, Location};
+use super::outline::{Outline, Role};
+use crate::puppet::error::{Error, Result};
+use crate::puppet::formats::glob::Prefilter;
+use crate::puppet::fs::{Files, Tag, path};
+use crate::puppet::layout::PuppetVersion;
+
+/// A location of a level, and how its files are read.
+#[derive(Debug)]
+struct Source {
+    location: Location,
+    /// `None` for HOCON, and for a site's own function.
+    tag: Option<Tag>,
+    /// An index into the levels. `None` for a guess at where data is kept, which no `hiera.yaml`
+    /// in sight leads to.
+    level: Option<usize>,
+}
+
+impl Source {
+    fn fit(&self, file: &Path) -> Option<Fit> {
+        self.location.fit(file).map(|fit| if self.level.is_some() { fit } else { Fit::Unlikely })
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct DataFile {
+    pub path: PathBuf,
+    /// `None` if it is not parsed.
+    tag: Option<Tag>,
+    pub fit: Fit,
+    /// The place of its location in the hierarchy. A lookup tries the lowest first.
+    pub rank: usize,
+    /// An index into its layer's levels. `None` if it only lies where data is usually kept.
+    pub level: Option<usize>,
+    /// Empty until its layer has been [read](Layer::read).
+    pub outline: Outline,
+}
+
+impl DataFile {
+    pub(crate) fn parse(&self, files: &Files) -> Result<Outline> {
+        let Some(tag) = self.tag else { return Ok(Outline::default()) };
+        files.parsed(&self.path, tag, |bytes| match yaml_version(tag) {
+            Some(puppet) => data::of_yaml(bytes, puppet),
+            None => data::of_json(bytes),
+        })
+    }
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Layer {
+    /// `None` for the server's and the environment's.
+    pub module: Option<Arc<str>>,
+    pub is_global: bool,
+    /// Its `hiera.yaml`, if it has one.
+    pub config: Option<(PathBuf, Outline)>,
+    pub levels: Vec<Level>,
+    /// In order of path.
+    pub data: Vec<DataFile>,
+    /// For the environment's, the files in its usual folders of data that none of its levels reads.
+    pub strays: Vec<PathBuf>,
+    /// Data may also come from where we cannot look, so any key may have a value.
+    pub is_open: bool,
+    /// What could not be read, for a reason that will not pass.
+    pub unreadable: Vec<Error>,
+    /// It is the environment's, and has signs of a global layer that the caller has not named.
+    pub hints_at_global: bool,
+    sources: Vec<Source>,
+    prefilter: Prefilter,
+    /// Its `environment.conf` or `metadata.json`, if that was searched for a provider of data.
+    settings: Option<PathBuf>,
+}
+
+impl Layer {
+    /// Reads the data files, on rayon.
+    pub(super) fn read(mut self, files: &Files) -> Result<Self> {
+        let outlines: Vec<_> = self.data.par_iter().map(|file| file.parse(files)).collect();
+        for (number, outline) in outlines.into_iter().enumerate() {
+            let outline = self.tolerate(outline)?;
+            self.is_open |= outline.is_partial() && self.data[number].fit > Fit::Unlikely;
+            self.data[number].outline = outline;
+        }
+        Ok(self)
+    }
+
+    /// The name of its module, or `""` for the server's and the environment's.
+    pub(crate) fn name(&self) -> &str {
+        self.module.as_deref().unwrap_or_default()
+    }
+
+    /// The files that finding and reading it open.
+    pub(crate) fn inputs(&self) -> impl Iterator<Item = (&Path, Tag)> {
+        let settings = self.config.iter().map(|(path, _)| path).chain(&self.settings);
+        let data = self.data.iter().filter_map(|file| Some((&*file.path, file.tag?)));
+        settings.map(|path| (&**path, Tag::Bytes)).chain(data)
+    }
+
+    /// The functions that its levels call.
+    pub(crate) fn functions(&self) -> impl Iterator<Item = &str> {
+        self.levels.iter().filter_map(|level| level.function.as_deref())
+    }
+
+    /// The classes whose variables its `hiera.yaml` interpolates.
+    pub(crate) fn classes_observed(&self) -> impl Iterator<Item = &str> {
+        let items = self.config.iter().flat_map(|(_, outline)| outline.items());
+        items.filter(|item| item.role == Role::Variable).filter_map(|item| class_of(item.text))
+    }
+
+    /// Whether a level would read `file`, which need not exist.
+    pub(crate) fn would_read(&self, file: &Path) -> bool {
+        !self.fits(file).is_empty()
+    }
+
+    /// How `file` is parsed, and whether that is a guess. `None` if some level reads it in a way
+    /// that we do not know.
+    pub(crate) fn format_of(&self, file: &Path) -> Option<(Tag, bool)> {
+        let fits = self.fits(file);
+        let &(best, rank) = fits.first()?;
+        let (tag, mut fits) =
+            (self.sources[rank].tag?, fits.iter().filter(|it| it.0 >= best.min(Fit::SomeNodes)));
+        fits.all(|it| self.sources[it.1].tag == Some(tag)).then_some((tag, best == Fit::Unlikely))
+    }
+
+    /// The only hosts that read `file`. `None` if any might.
+    pub(crate) fn hosts_reading(
+        &self,
+        file: &Path,
+        hostname_facts: &[String],
+    ) -> Option<Vec<HostName>> {
+        let fits = self.fits(file);
+        let least = fits.first()?.0.min(Fit::SomeNodes);
+        // A folder that one level names is no value of another's variable, such as `%{site}`.
+        let depth = |source: &Source| path::bytes(&source.location.base).len();
+        let fits =
+            fits.iter().filter(|(fit, _)| *fit >= least).map(|it| (it.0, &self.sources[it.1]));
+        let deepest = fits.clone().map(|(_, source)| depth(source)).max()?;
+        let fits = fits.filter(|(fit, source)| *fit != Fit::SomeNodes || depth(source) == deepest);
+        fits.map(|(_, source)| source.location.host_of(file, hostname_facts)).collect()
+    }
+
+    /// The folders in or below which its data lies, and the data files that it names in full.
+    pub(crate) fn places(&self) -> impl Iterator<Item = &Path> {
+        self.sources.iter().map(|source| source.location.base.as_path())
+    }
+
+    /// The sources that would read `file`, the best fit first and then by rank.
+    fn fits(&self, file: &Path) -> Vec<(Fit, usize)> {
+        let text = file.to_string_lossy();
+        let fit = |rank: usize| Some((self.sources[rank].fit(file)?, rank));
+        let mut fits: Vec<_> = self.prefilter.candidates(&text).filter_map(fit).collect();
+        fits.sort_unstable_by_key(|&(fit, rank)| (std::cmp::Reverse(fit), rank));
+        fits.dedup();
+        fits
+    }
+
+    fn tolerate<T: Default>(&mut self, result: Result<T>) -> Result<T> {
+        match result {
+            Err(error) if error.is_lasting() => {
+                self.is_open = true;
+                self.unreadable.push(error);
+                Ok(T::default())
+            }
+            result => result,
+        }
+    }
+}
+
+/// The servers of two versions read YAML differently, so the index keeps an outline for each.
+fn yaml_tag(puppet: PuppetVersion) -> Tag {
+    if puppet == PuppetVersion::V7 { Tag::YamlData } else { Tag::YamlData8 }
+}
+
+/// `None` for JSON.
+pub(super) fn yaml_version(tag: Tag) -> Option<PuppetVersion> {
+    [PuppetVersion::V7, PuppetVersion::V8].into_iter().find(|it| yaml_tag(*it) == tag)
+}
