@@ -122,7 +122,8 @@ impl<'a, 'e> Misses<'a, 'e> {
         let Some(explanation) = self.explanations.get(&miss).cloned().or_else(explain) else {
             return self.singles.add_unlisted(Severity::Error);
         };
-        let cause = self.shared_cause(used, &explanation);
+        let meant = full_name(self.resolver, used, &explanation);
+        let cause = if meant.is_none() { self.shared_cause(used, &explanation) } else { None };
         let (severity, code) = severity_and_code(cause, used);
         // A baseline may hold a use of a missing module by itself, and not as one of its group.
         let is_grouped = matches!(cause, Some(SharedCause::Module(_)));
@@ -134,7 +135,7 @@ impl<'a, 'e> Misses<'a, 'e> {
             return;
         }
         let Some(cause) = cause else {
-            return self.singles.add(Unresolved { used, explanation });
+            return self.singles.add(Unresolved { used, explanation, meant });
         };
         let name = used.symbol.name;
         if let Some(group) = self.groups.get_mut(&cause) {
@@ -163,12 +164,7 @@ impl<'a, 'e> Misses<'a, 'e> {
         };
         match explanation.causes().iter().find(is_telling) {
             Some(Cause::Bundled { .. }) => Some(SharedCause::Bundled(name)),
-            _ if used.is_guarded
-                || used.severity < Severity::Error
-                || is_relative(used, explanation) =>
-            {
-                None
-            }
+            _ if used.is_guarded || used.severity < Severity::Error => None,
             Some(cause) if !used.bare_word && off_modulepath(cause).is_some() => {
                 let (directory, next) = (off_modulepath(cause)?.to_owned(), self.directories.len());
                 Some(SharedCause::Directory(*self.directories.entry(directory).or_insert(next)))
@@ -228,27 +224,31 @@ fn off_modulepath(cause: &Cause) -> Option<&Path> {
     }
 }
 
-/// Whether the name is likely one of the user's own module, written without its prefix as Puppet 3
-/// allowed. A role or a profile is often named for the module that it includes, so it is never that.
-fn is_relative(used: NameUse<'_>, explanation: &Explanation) -> bool {
+/// The class or defined type that was likely meant, if the name is relative to the class that uses
+/// it, as Puppet 3 allowed. A role or a profile is often named for the module that it includes, so
+/// its names are never taken for relative.
+fn full_name(resolver: &Resolver, used: NameUse<'_>, explanation: &Explanation) -> Option<String> {
+    let Cause::MissingModule { in_puppetfile: false, .. } = explanation.causes().first()? else {
+        return None;
+    };
+    let (Symbol { kind, name }, own) = (used.symbol, used.file.own_name());
     let module = used
         .file
         .module
         .as_deref()
-        .filter(|it| !it.starts_with("role") && !it.starts_with("profile"));
-    let [Cause::MissingModule { in_puppetfile: false, .. }, Cause::NearMiss { name }, ..] =
-        explanation.causes()
-    else {
-        return false;
-    };
-    name != used.file.own_name()
-        && module.is_some_and(|it| name.split_once("::") == Some((it, used.symbol.name)))
+        .filter(|it| !it.starts_with("role") && !it.starts_with("profile"))?;
+    let loader = resolver.private_loader(Some(module)).ok()?;
+    let scopes = Name::new(own).lineage().map(Name::as_str).chain([module]);
+    let mut names = scopes.map(|scope| format!("{scope}::{name}"));
+    names.find(|it| it != own && matches!(resolver.resolve(loader, kind, it), Ok(Some(_))))
 }
 
 /// One use of a name that nothing has.
 struct Unresolved<'e> {
     used: NameUse<'e>,
     explanation: Arc<Explanation>,
+    /// The [full name](full_name), if the name is relative.
+    meant: Option<String>,
 }
 
 impl Problem for Unresolved<'_> {
@@ -266,8 +266,8 @@ impl Problem for Unresolved<'_> {
 
     fn describe(&self, written: Option<&str>) -> Description {
         let (used, mut known) = (self.used, self.used.causes(&self.explanation));
-        if is_relative(used, &self.explanation) {
-            known.retain(|cause| matches!(cause, Cause::NearMiss { .. }));
+        if let Some(name) = &self.meant {
+            known = vec![Cause::NearMiss { name: used.symbol.kind.spell(name) }];
         }
         let bare_word =
             explain::bare_word(&known, &used.spelling(written)).filter(|_| used.bare_word);
