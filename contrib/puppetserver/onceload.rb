@@ -265,6 +265,17 @@ module Onceload # rubocop:disable Metrics/ModuleLength
     Puppet.warning("onceload: not curing Deferred: #{e.message}")
   end
 
+  # Puppet checks that an indirection has no table of termini, and then gives it an empty one, along with a new lock
+  # for all of them. A new JRuby's first requests would each do that, so every table is made now.
+  begin
+    %i[catalog data_binding facts file_bucket_file file_content file_metadata node report resource].each do |indirection|
+      Puppet::Indirector::Terminus.send(:setup_instance_loading, indirection)
+    end
+    CURES << 'termini'
+  rescue StandardError => e
+    Puppet.warning("onceload: not curing termini: #{e.message}")
+  end
+
   CURES.freeze
   Puppet.notice("onceload: active, curing races in #{CURES.join(', ')}") if CURES.any?
 end

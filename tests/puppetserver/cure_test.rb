@@ -32,6 +32,18 @@ class RaceTest < Minitest::Test
     assert_cured { Schedule.search(Library.environment('deferred'), methods, second: Library.environment('twin')) }
   end
 
+  # The second request comes after the first has found that there is no table, and before it makes one.
+  def test_two_first_requests_find_a_terminus
+    assert_cured do
+      find = -> { Puppet::Indirector::Terminus.terminus_class(:node, :plain) }
+      second = [find]
+      Puppet::Indirector::Terminus.singleton_class.prepend(Module.new do
+        define_method(:instance_load) { |*args| second.pop&.call.then { super(*args) } }
+      end)
+      { 'node' => ('no terminus' unless find.call) }
+    end
+  end
+
   def test_line_numbers
     assert_cured do
       environment = Library.environment('production')
@@ -119,7 +131,7 @@ class HarmlessTest < Minitest::Test
   end
 
   def test_without_the_lock_only_what_needs_none_is_cured
-    assert_equal('notice: onceload: active, curing races in line numbers, node patterns, broken manifests, flushes, Deferred',
+    assert_equal('notice: onceload: active, curing races in line numbers, node patterns, broken manifests, flushes, Deferred, termini',
                  loading_after { Puppet::Node::Environment.remove_method(:lock) }.last)
   end
 
