@@ -2,6 +2,8 @@
 //!
 //! `cargo bench --no-default-features --bench registry_memory`
 
+#[path = "registry_support/live.rs"]
+mod live;
 #[expect(dead_code, reason = "it needs no kind of key but `str`")]
 #[path = "registry_support/peers.rs"]
 mod peers;
@@ -45,5 +47,6 @@ fn row<K: ?Sized + Key, T: Table<K>>() {
 fn main() {
     println!("Bytes when empty, then bytes (and heap blocks) a name at {COUNTS:?} names");
     row::<str, Immutable<str>>();
+    row::<str, live::Live<str>>();
     for_each_concurrent!(row::<str>());
 }

@@ -30,6 +30,20 @@ pub(crate) fn spin<T>(look: impl Fn() -> Option<T>) -> Option<T> {
     None
 }
 
+/// Runs `look` on the value of `key`, under its shard's read lock.
+///
+/// Unlike dashmap's `get` it is inlined, which a live hit needs to keep up with dashmap itself.
+#[inline(always)]
+pub(crate) fn read_value<V, S: BuildHasher + Clone, R>(
+    map: &DashMap<u32, V, S>,
+    key: u32,
+    look: impl FnOnce(&V) -> Option<R>,
+) -> Option<R> {
+    let hash = map.hasher().hash_one(key);
+    let shard = map.shards()[map.determine_shard(hash as usize)].read();
+    look(shard.get(hash, |entry| entry.0 == key)?.1.get())
+}
+
 /// Removes the value of `key` if `is_done` says so, and shrinks a shard that is left mostly empty.
 ///
 /// dashmap's own methods shrink only the whole map, which locks every shard.

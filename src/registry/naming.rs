@@ -14,6 +14,7 @@
 
 use std::cell::Cell;
 use std::fmt::{self, Write};
+use std::iter;
 use std::sync::Arc;
 
 use super::build::Build;
@@ -130,17 +131,19 @@ pub(super) fn before_waiting<K: ?Sized + Key>(
 fn name_tree<K: ?Sized + Key>(slots: &Slots<K>, member: &Arc<Build>) {
     let is_nameless = |build: &&Arc<Build>| build.is_running() && build.name.is_missing_in(slots);
     let outer = |build: &Arc<Build>| build.edges.lock().needed_by.iter().find(is_nameless).cloned();
-    let member = Some(member).filter(is_nameless).cloned();
-    let mut tree = Vec::from_iter(std::iter::successors(member, outer).last());
-    let mut next = 0;
-    while let Some(build) = tree.get(next).cloned() {
-        build.name.is_wanted.store(true, Relaxed);
-        tree.extend(build.edges.lock().needs.iter().filter(is_nameless).cloned());
-        next += 1;
-    }
-    for build in tree.iter().rev() {
-        if let Some(key) = slots.key_of(build) {
-            _ = build.name.key.set(K::name(&key));
+    let root = iter::successors(Some(member).filter(is_nameless).cloned(), outer).last();
+    // A build between the two may end meanwhile, so the way down from the root is not enough.
+    for top in iter::once(member).chain(&root).filter(is_nameless) {
+        let (mut below, mut next) = (vec![Arc::clone(top)], 0);
+        while let Some(build) = below.get(next).cloned() {
+            build.name.is_wanted.store(true, Relaxed);
+            below.extend(build.edges.lock().needs.iter().filter(is_nameless).cloned());
+            next += 1;
+        }
+        for build in below.iter().rev() {
+            if let Some(key) = slots.key_of(build) {
+                _ = build.name.key.set(K::name(&key));
+            }
         }
     }
 }

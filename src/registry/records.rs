@@ -76,7 +76,7 @@ impl<K: ?Sized + Key + Send + Sync + 'static, V: Send + Sync + 'static> Records<
     }
 
     /// Returns the value of `key`, and records the use if the caller is a build.
-    #[inline]
+    #[inline(always)]
     pub(super) fn get(self: &Arc<Self>, hash: u32, key: &K) -> Option<Arc<V>> {
         match BuildContext::current_build() {
             None => self.find(hash, key, |record| Some(Arc::clone(&record.kept.as_ref()?.value))),
@@ -100,14 +100,16 @@ impl<K: ?Sized + Key + Send + Sync + 'static, V: Send + Sync + 'static> Records<
     #[inline(always)]
     fn find<R>(&self, hash: u32, key: &K, pick: impl Fn(&Record<K, V>) -> Option<R>) -> Option<R> {
         if is_compared_by_std::<K>() {
-            return self.shards.read(hash)?.find_map(|it| (*it.key == *key).then(|| pick(it))?);
+            let pick =
+                |record: &Record<K, V>| if *record.key == *key { pick(record) } else { None };
+            return self.shards.read(hash, |records| records.find_map(pick));
         }
         let mut place = Place::START;
         loop {
-            let records = self.shards.read(hash)?;
-            let (next, record) = records.after(place)?;
-            let (other, picked) = (Arc::clone(&record.key), pick(record));
-            drop(records);
+            let (next, other, picked) = self.shards.read(hash, |records| {
+                let (next, record) = records.after(place)?;
+                Some((next, Arc::clone(&record.key), pick(record)))
+            })?;
             if picked.is_some() && *key == *other {
                 return picked;
             }

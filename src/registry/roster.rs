@@ -70,10 +70,18 @@ impl<T> Roster<T> {
     }
 
     /// Like `iter().find_map(pick)`, but it costs only a branch where there is one item.
-    #[inline]
+    #[inline(always)]
     pub(super) fn find_map<R>(&self, pick: impl Fn(&T) -> Option<R>) -> Option<R> {
-        let first = self.first.as_ref().and_then(|(_, item)| pick(item));
-        first.or_else(|| self.others.as_ref()?.values().find_map(pick))
+        match (&self.first, &self.others) {
+            (Some((_, only)), None) => pick(only),
+            _ => self.find_map_among_many(pick),
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn find_map_among_many<R>(&self, pick: impl Fn(&T) -> Option<R>) -> Option<R> {
+        self.iter().find_map(pick)
     }
 
     pub(super) fn find_mut(&mut self, is: impl Fn(&T) -> bool) -> Option<&mut T> {

@@ -5,12 +5,10 @@
 //! 2. An item is added only under a hold of the lock which finds that every item with its hash has
 //!    been compared already. So no key ever has two.
 
-use std::ops::Deref;
-
 use foldhash::fast::FixedState;
 
 use super::roster::Roster;
-use super::sync::{DashMap, Entry, remove_and_shrink};
+use super::sync::{DashMap, Entry, read_value, remove_and_shrink};
 
 pub(super) trait Item {
     /// Tells the item from every other that has ever been in the map. It owns no key.
@@ -69,10 +67,14 @@ impl<T: Item> Shards<T> {
         }
     }
 
-    /// The items that have `hash`. Their shard stays locked for reading until this is dropped.
-    #[inline]
-    pub(super) fn read(&self, hash: u32) -> Option<impl Deref<Target = Roster<T>>> {
-        self.0.get(&hash)
+    /// What `pick` takes, under their shard's lock, from the items that have `hash`.
+    #[inline(always)]
+    pub(super) fn read<R>(
+        &self,
+        hash: u32,
+        pick: impl FnOnce(&Roster<T>) -> Option<R>,
+    ) -> Option<R> {
+        read_value(&self.0, hash, pick)
     }
 
     /// Runs `change` on an item, under its shard's lock, unless the item has gone.

@@ -46,7 +46,7 @@ impl<K: ?Sized + Key> Slots<K> {
 
     /// The key of `build`, while that has a slot here.
     pub(super) fn key_of(&self, build: &Arc<Build>) -> Option<Arc<K>> {
-        self.0.read(build.hash)?.iter().find(|slot| slot.build == *build)?.key.clone()
+        self.0.read(build.hash, |slots| slots.iter().find(|slot| slot.build == *build)?.key.clone())
     }
 }
 

@@ -13,8 +13,8 @@
 //! 4. A key is a user of the build whose value it has, and loses its record when it goes stale.
 //! 5. Invalidations take turns under `SPREADING`. So one that finds nothing left to do still
 //!    returns only after the one that is doing it.
-//! 6. No node is dropped under a lock, since that may drop a key. A lock of one node is taken last,
-//!    under `SPREADING` or under the lock of one [`Uses`].
+//! 6. No node is dropped under a lock, since that may drop a key.
+//! 7. The order of locks is `SPREADING` or that of one [`Uses`], then that of one node or one shard.
 
 use std::any::Any;
 use std::cmp::Reverse;

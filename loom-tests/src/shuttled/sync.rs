@@ -13,7 +13,7 @@ pub(crate) use shuttle::thread_local as per_thread;
 
 pub use self::cell::OnceCell;
 pub use self::locks::{Condvar, Mutex, MutexGuard, RwLock, WaitTimeoutResult};
-pub use self::map::{DashMap, Entry, remove_and_shrink};
+pub use self::map::{DashMap, Entry, read_value, remove_and_shrink};
 pub use crate::sync::{ConstCell, NameHasher, spin};
 
 macro_rules! per_process {

@@ -30,23 +30,27 @@ impl<K: Ord + Copy, V, S> DashMap<K, V, S> {
         entry(Ref(shard, key))
     }
 
-    pub fn get(&self, key: &K) -> Option<Ref<'_, K, V>> {
-        Some(Ref(self.shard.lock(), *key)).filter(|found| found.0.contains_key(key))
-    }
-
     pub fn get_mut(&self, key: &K) -> Option<Ref<'_, K, V>> {
-        self.get(key)
+        Some(Ref(self.shard.lock(), *key)).filter(|found| found.0.contains_key(key))
     }
 
     /// Unlike dashmap's, it locks the shard again for each key.
     pub fn iter(&self) -> impl Iterator<Item = Ref<'_, K, V>> {
         let keys: Vec<_> = self.shard.lock().keys().copied().collect();
-        keys.into_iter().filter_map(|key| self.get(&key))
+        keys.into_iter().filter_map(|key| self.get_mut(&key))
     }
 
     pub fn clear(&self) {
         self.shard.lock().clear();
     }
+}
+
+pub fn read_value<V, S, R>(
+    map: &DashMap<u32, V, S>,
+    key: u32,
+    look: impl FnOnce(&V) -> Option<R>,
+) -> Option<R> {
+    map.shard.lock().get(&key).and_then(look)
 }
 
 pub fn remove_and_shrink<V, S>(

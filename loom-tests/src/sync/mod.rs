@@ -13,7 +13,7 @@ pub use loom::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering};
 
 pub use self::cell::OnceCell;
 pub use self::locks::{Condvar, Mutex, MutexGuard, RwLock, WaitTimeoutResult};
-pub use self::map::{DashMap, Entry, remove_and_shrink};
+pub use self::map::{DashMap, Entry, read_value, remove_and_shrink};
 
 /// Spinning would only multiply the schedules.
 pub fn spin<T>(_: impl Fn() -> Option<T>) -> Option<T> {
