@@ -49,7 +49,8 @@ impl Seal {
     ///
     /// [`Error::File`] if a part of the release cannot be read, or the seal cannot be written.
     pub fn write(release: impl AsRef<Path>) -> Result<Self, Error> {
-        let (seal, path) = (Self::of(release.as_ref())?, release.as_ref().join(FILE_NAME));
+        let release = release.as_ref();
+        let (seal, path) = (Self::of(release)?, release.join(FILE_NAME));
         // The old seal may be a hard link to that of another release.
         if path.symlink_metadata().is_ok() {
             fs::remove_file(&path).map_err(Error::file(&path))?;
@@ -103,7 +104,6 @@ impl Seal {
     pub(super) fn of(release: &Path) -> Result<Self, Error> {
         let (mut tree, mut executables) = (Digest::new(), Digest::new());
         let (mut files, mut bytes) = (0, 0);
-        fs::read_dir(release).map_err(Error::file(release))?;
         for entry in walk(WalkDir::new(release)) {
             let entry = entry.map_err(|error| {
                 let path = error.path().unwrap_or(release).to_owned();

@@ -21,29 +21,32 @@ pub(in crate::fleet) struct Stamp {
 
 impl Stamp {
     pub(super) fn of(path: &Path) -> Self {
-        Self { path: path.to_owned(), top: digest(path, 1), whole: digest(path, usize::MAX) }
+        Self::to_depth(path, usize::MAX)
+    }
+
+    /// It leaves out the time of a file's last change of status, which a hard link to it would move.
+    fn to_depth(path: &Path, depth: usize) -> Self {
+        let (mut top, mut whole) = (Digest::new(), Digest::new());
+        top.add(&seal::read_file(&path.join(seal::FILE_NAME)).unwrap_or_default());
+        for entry in seal::walk(WalkDir::new(path).max_depth(depth)).flatten() {
+            let Ok(it) = entry.metadata() else { continue };
+            let facts = (it.len(), it.modified().ok(), it.created().ok(), seal::is_executable(&it));
+            let digest = if entry.depth() == 1 { &mut top } else { &mut whole };
+            digest.add_path(entry.path());
+            digest.add(format!("{facts:?}").as_bytes());
+        }
+        let top = top.finish();
+        whole.add(top.as_bytes());
+        Self { path: path.to_owned(), top, whole: whole.finish() }
     }
 
     pub(super) fn is_unchanged(&self) -> bool {
-        self.whole == digest(&self.path, usize::MAX)
+        self.whole == Self::of(&self.path).whole
     }
 
     pub(super) fn top_is_unchanged(&self) -> bool {
-        self.top == digest(&self.path, 1)
+        self.top == Self::to_depth(&self.path, 1).top
     }
-}
-
-/// It leaves out the time of a file's last change of status, which a hard link to it would move.
-fn digest(release: &Path, depth: usize) -> String {
-    let mut digest = Digest::new();
-    digest.add(&seal::read_file(&release.join(seal::FILE_NAME)).unwrap_or_default());
-    for entry in seal::walk(WalkDir::new(release).max_depth(depth)).flatten() {
-        let Ok(it) = entry.metadata() else { continue };
-        let facts = (it.len(), it.modified().ok(), it.created().ok(), seal::is_executable(&it));
-        digest.add_path(entry.path());
-        digest.add(format!("{facts:?}").as_bytes());
-    }
-    digest.finish()
 }
 
 /// The releases that were verified for an environment, and have not been seen to change since.
