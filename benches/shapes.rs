@@ -108,6 +108,24 @@ const SHAPES: &[Shape] = &[
         (MAIN, "class c# { M { port => 1 } m { 't#': } }"),
         (INIT, "define m ($port) {}"),
     ] },
+    Shape { name: "values, half of them of the wrong type", count: 20_000, commands: CHECK, files: &[
+        ONE_DATA_FILE,
+        (MAIN, "type T# = Pattern[/^a#$/]\nclass { 'm':\np# => 'a#', q# => 'b',\n}"),
+        (INIT, "class m (\nT# $p# = 'a', T# $q# = 'b',\n) {}"),
+        ("data/common.yaml", "m::p#: a#\nm::q#: b"),
+    ] },
+    Shape { name: "a chain of aliases", count: 8_000, commands: CHECK, files: &[
+        (MAIN, "function f#(M::T# $a) {} f#([#])"),
+        ("modules/m/types/t#.pp", "type M::T# = Variant[M::T¤, Array[M::T¤]]"),
+    ] },
+    Shape { name: "wrong arguments and unknown attributes", count: 20_000, commands: CHECK, files: &[
+        (MAIN, "file { '/#': a# => epp('m/t.epp', { p# => 1, q# => split(#, 1) }) }"),
+        ("modules/m/templates/t.epp", "<% |\nString $p#,\n| %>"),
+    ] },
+    Shape { name: "duplicates along a chain of classes", count: 20_000, commands: CHECK, files: &[
+        (MAIN, "node 'n#' { include m::c# notify { 'b#': } }\nnotify { ['a#', 'a#']: }"),
+        (INIT, "class m::c# { include m::c¤ notify { ['all', 'a#', 'b#']: } }"),
+    ] },
     Shape { name: "data files", count: 8_000, commands: GRAPH, files: &[
         NODE_DATA,
         (MAIN, "node 'n#' { lookup('classes').include }"),

@@ -81,6 +81,11 @@ impl Puppet {
         ran
     }
 
+    /// What its own functions and resource types take, as Puppet code.
+    pub fn signatures(self) -> String {
+        run_within(PUPPETS_LIMIT, &mut self.script("signatures"), b"").exits(0).out
+    }
+
     /// Compiles each environment, with a class to include or `--hiera-config FILE` if one is given.
     pub fn compile(self, jobs: &[(&Path, Option<&str>)]) -> Vec<Compiled> {
         let row = |&(env, class): &(&Path, Option<&str>)| {

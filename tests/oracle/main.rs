@@ -12,3 +12,4 @@ mod edits;
 mod judges;
 mod names;
 mod syntax;
+mod values;

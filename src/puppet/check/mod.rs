@@ -97,7 +97,7 @@ fn run(
     let of_templates = templates.faults(resolver, &mut errors);
     let surely_run = nodes.iter().map(|node| (*node, Severity::Error));
     let judged: Vec<_> = surely_run.chain(templates.with_max_severity()).collect();
-    let of_compile = compile::check(&site, &judged, options, &ignored);
+    let of_compile = compile::check(&site, &selection, &judged, options, &ignored);
     errors.extend(of_compile.failed_reads.into_iter().map(|error| (Severity::Error, error)));
 
     let mut of_modules = Vec::new();

@@ -6,7 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use super::functions::{names_of, not_virtual};
 use super::packed::MAX_ITEMS;
-use super::{File, Need, Outline, Packed, Packer, Pattern, ReferenceKind, Section, Text, Value};
+use super::{
+    File, Need, Outline, Packed, Packer, Pattern, ReferenceKind, Section, Text, Value, builtins,
+};
 use crate::puppet::name::Kind;
 use crate::puppet::syntax::{Expr, ExprKind, Location, MAX_NAME_BYTES, Position};
 
@@ -38,8 +40,8 @@ impl Form {
     }
 }
 
-/// A statement that gives attributes. Resources of Puppet's commonest own types are left out unless
-/// they are exported, since no defined type can take their place.
+/// A statement that gives attributes. Resources of Puppet's own types are left out unless they are
+/// exported or have an unknown attribute, since no defined type can take their place.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Declaration<'a> {
     pub form: Form,
@@ -82,11 +84,17 @@ pub(crate) struct Attribute<'a> {
     pub position: Position,
     /// It is given with `+>`, and so keeps the earlier value.
     pub appends: bool,
+    /// Its value is a variable that a condition may have tested.
+    pub may_be_tested: bool,
     #[serde(borrow)]
     value: Packed<'a>,
 }
 
 impl<'a> Attribute<'a> {
+    pub(crate) fn location(&self) -> Location {
+        Location { position: self.position, length: self.name.len() as u32 }
+    }
+
     pub(crate) fn value(&self) -> Value<'a> {
         self.value.items().next().unwrap_or(Value::Unknown)
     }
@@ -249,11 +257,11 @@ pub(super) fn find(file: &File<'_>, mut is_all_seen: bool, out: &mut Packer<'_>)
             _ => continue,
         };
         let Statement { form, type_name, .. } = &statement;
-        let is_builtin = matches!(
-            &**type_name,
-            "file" | "exec" | "package" | "service" | "user" | "group" | "notify"
-        );
-        if is_builtin && matches!(form, Form::Resource | Form::Virtual) {
+        let is_sound = builtins::attributes(type_name).is_some_and(|names| {
+            let mut attributes = statement.bodies().flat_map(Expr::attributes);
+            attributes.all(|it| it.kind == SplatAttribute || names.contains(it.first().text()))
+        });
+        if is_sound && matches!(form, Form::Resource | Form::Virtual) {
             continue;
         }
         room = room.saturating_sub(statement.bodies().map(|it| it.children().len()).sum());
@@ -301,6 +309,7 @@ fn add_body<'t>(
         name: it.first().text(),
         position: file.lines.position(it.start()),
         appends: it.kind == ExprKind::AppendAttribute,
+        may_be_tested: file.may_be_tested(it.last()),
         value: Packed(&values[value]),
     };
     let mut items = title_expr(body).into_iter().flat_map(Expr::flatten);

@@ -4,6 +4,9 @@
 //! literals and guards. A pass fills one [`Section`] with items of its own type. To add one, give it
 //! a section, a line in [`read_tree`], and a method of [`Outline`] that reads the items back.
 
+mod arguments;
+mod blocks;
+pub(crate) mod builtins;
 mod declarations;
 mod definitions;
 mod functions;
@@ -21,9 +24,12 @@ mod signatures;
 mod symbols;
 #[cfg(test)]
 mod tests;
+mod types;
 
 use serde::{Deserialize, Serialize};
 
+pub(crate) use arguments::{Call, Dispatch, Refusal, refusal};
+pub(crate) use blocks::{Action, Step};
 pub(crate) use declarations::{Attribute, Body, Declaration, Form, Titles};
 pub(crate) use definitions::{Definition, DefinitionKind};
 pub(crate) use guards::Guard;
@@ -31,8 +37,9 @@ pub(crate) use holders::Holders;
 pub(crate) use literals::Value;
 pub(crate) use pattern::{HOLE, Pattern, Text};
 pub(crate) use reference::{Need, Reference, ReferenceKind, Setting};
-pub(crate) use signatures::Signature;
+pub(crate) use signatures::{Parameter, Signature};
 pub(crate) use symbols::Symbol;
+pub(crate) use types::TypeContext;
 
 use self::definitions::Definitions;
 use self::guards::Guards;
@@ -73,10 +80,16 @@ enum Section {
     /// The references that are no uses of a symbol.
     References,
     Signatures,
+    /// The parameters of a template, or the attributes of a generated resource type.
+    Header,
+    Aliases,
     Declarations,
+    Calls,
+    Blocks,
+    Repeats,
 }
 
-const SECTIONS: usize = Section::Declarations as usize + 1;
+const SECTIONS: usize = Section::Repeats as usize + 1;
 
 /// What a file defines and refers to. It is the same for Puppet 7 and 8.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -171,6 +184,18 @@ impl File<'_> {
     fn location(&self, expr: Expr<'_>) -> Location {
         self.lines.location(expr.span())
     }
+
+    /// Whether it is a variable with a condition between it and its assignment. That may well be a
+    /// test of its value.
+    fn may_be_tested(&self, expr: Expr<'_>) -> bool {
+        let (scopes, expr) = (self.scopes, self.tree.get(expr.id));
+        expr.kind == syntax::ExprKind::Variable
+            && scopes.is_conditional(expr)
+            && scopes
+                .bindings(expr)
+                .next()
+                .is_some_and(|it| scopes.region(it) != scopes.region(expr))
+    }
 }
 
 fn read_tree(
@@ -215,7 +240,14 @@ fn read_tree(
     let is_all_seen = outline.fill(Section::References, |out| references::find(file, out));
     let is_all_seen =
         outline.fill(Section::Signatures, |out| signatures::find(file, out)) && is_all_seen;
+    outline.fill(Section::Header, |out| signatures::find_header(file, out));
+    outline.fill(Section::Aliases, |out| signatures::find_aliases(file, out));
     outline.fill(Section::Declarations, |out| declarations::find(file, is_all_seen, out));
+    outline.fill(Section::Calls, |out| arguments::find(file, out));
+    let mut repeats = Vec::new();
+    outline.fill(Section::Blocks, |out| blocks::find(file, out, &mut Packer::new(&mut repeats)));
+    outline.sections.append(&mut repeats);
+    outline.fill(Section::Repeats, |_| ());
     outline.sections.shrink_to_fit();
     Ok(outline)
 }

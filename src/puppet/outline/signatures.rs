@@ -1,16 +1,17 @@
-//! The parameters that classes, defined types and functions take.
+//! The parameters that classes, defined types, functions and templates take, and type aliases.
 
 use serde::{Deserialize, Serialize};
 
+use super::definitions::full_name;
 use super::packed::MAX_ITEMS;
-use super::{File, Outline, Packed, Packer, Pattern, Section, Value};
+use super::{File, Outline, Packed, Packer, Pattern, Section, TypeContext, Value};
 use crate::puppet::syntax::{Expr, ExprKind, Position};
 
 /// The parameters of a class, a defined type or a function.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct Signature<'a> {
     position: Position,
-    /// An index into [`Outline::definitions`], always in range.
+    /// An index into [`Outline::definitions`], always in range. A header has none.
     #[serde(skip)]
     pub definition: usize,
     /// The class that it inherits, whose parameters it does not take.
@@ -28,6 +29,7 @@ pub(crate) struct Parameter<'a> {
     pub required: bool,
     /// It has a `*`, and takes all the other arguments.
     pub is_rest: bool,
+    pub is_typed: bool,
     /// Its type and its default.
     #[serde(borrow)]
     values: Packed<'a>,
@@ -41,6 +43,25 @@ impl<'a> Parameter<'a> {
 
     pub(crate) fn default(&self) -> Option<Value<'a>> {
         (!self.required).then(|| self.values.items().nth(1).unwrap_or(Value::Unknown))
+    }
+
+    /// Why it surely refuses a value that is given by name, as the end of a sentence that starts
+    /// with its owner. A default stands in for `undef`.
+    pub(crate) fn refusal(&self, value: &Value<'_>, context: &dyn TypeContext) -> Option<String> {
+        (self.required || !value.may_be_undef())
+            .then(|| self.mismatch(value, "is given", context))?
+    }
+
+    /// The same for its default.
+    pub(crate) fn default_refusal(&self, context: &dyn TypeContext) -> Option<String> {
+        self.mismatch(&self.is_typed.then(|| self.default())??, "its default is", context)
+    }
+
+    fn mismatch(&self, value: &Value<'_>, how: &str, context: &dyn TypeContext) -> Option<String> {
+        let is_known = !matches!(value, Value::Unknown | Value::Variable(_));
+        let of = is_known.then(|| self.declared_type())?;
+        let given = value.mismatch(&of, context)?;
+        Some(format!("expects {} for '{}', and {how} {given}", of.brief(), self.name))
     }
 }
 
@@ -58,6 +79,16 @@ impl Outline {
             Some(Signature { definition: self.definition_at(it.position)?, ..it })
         })
     }
+
+    /// The parameters of a template, or the attributes of a generated resource type.
+    pub(crate) fn header(&self) -> Option<Signature<'_>> {
+        self.section(Section::Header).items().next()
+    }
+
+    /// Each type alias, by its name in lower case.
+    pub(crate) fn aliases(&self) -> impl Iterator<Item = (&str, Value<'_>)> {
+        self.section(Section::Aliases).items()
+    }
 }
 
 /// Returns whether there was room for all.
@@ -73,17 +104,7 @@ pub(super) fn find(file: &File<'_>, out: &mut Packer<'_>) -> bool {
             if room == 0 || !packer.has_room() {
                 return false;
             }
-            let parts = [parameter.declared_type(), parameter.default()];
-            packer.push(&Parameter {
-                name: parameter.label().variable_name(),
-                position: file.lines.position(parameter.label().start()),
-                required: parameter.default().is_none(),
-                is_rest: parameter.find(ExprKind::Rest).is_some(),
-                values: Packed::of(
-                    &mut values,
-                    parts.map(|it| it.map_or(Value::Unknown, |it| file.literals.value(it))),
-                ),
-            });
+            add_parameter(file, parameter, &mut values, &mut packer);
         }
         if !out.has_room() {
             return false;
@@ -95,4 +116,72 @@ pub(super) fn find(file: &File<'_>, out: &mut Packer<'_>) -> bool {
         out.push(&Signature { position, definition: 0, parent, parameters: Packed(&parameters) });
     }
     true
+}
+
+fn add_parameter<'t>(
+    file: &File<'t>,
+    parameter: Expr<'t>,
+    values: &mut Vec<u8>,
+    out: &mut Packer<'_>,
+) {
+    let parts = [parameter.declared_type(), parameter.default()];
+    out.push(&Parameter {
+        name: parameter.label().variable_name(),
+        position: file.lines.position(parameter.label().start()),
+        required: parts[1].is_none(),
+        is_rest: parameter.find(ExprKind::Rest).is_some(),
+        is_typed: parts[0].is_some(),
+        values: Packed::of(
+            values,
+            parts.map(|it| it.map_or(Value::Unknown, |it| file.literals.value(it))),
+        ),
+    });
+}
+
+pub(super) fn find_header(file: &File<'_>, out: &mut Packer<'_>) {
+    let (root, mut parameters, mut values) = (file.tree.root(), Vec::new(), Vec::new());
+    let mut packer = Packer::new(&mut parameters);
+    for parameter in root.parameters() {
+        if !packer.has_room() {
+            return;
+        }
+        add_parameter(file, parameter, &mut values, &mut packer);
+    }
+    for name in generated_attributes(root.last().first()).unwrap_or_default() {
+        let (name, position, values) = (&*name.literal(), Position::START, Packed(&[]));
+        packer.push(&Parameter {
+            name,
+            position,
+            required: false,
+            is_rest: false,
+            is_typed: false,
+            values,
+        });
+    }
+    if !parameters.is_empty() {
+        let (position, parameters) = (Position::START, Packed(&parameters));
+        out.push(&Signature { position, definition: 0, parent: None, parameters });
+    }
+}
+
+/// The names in `ResourceType3.new(name, [Param(type, name)..], [Param(type, name)..], ..)`, which is
+/// what `puppet generate types` writes.
+fn generated_attributes(call: Expr<'_>) -> Option<Vec<Expr<'_>>> {
+    let mut arguments = call.arguments();
+    call.function_name().filter(|it| *it == "new")?;
+    arguments.next().filter(|it| it.text() == "Puppet::Resource::ResourceType3")?;
+    let attributes = arguments.skip(1).take(2).flat_map(Expr::flatten);
+    attributes
+        .map(|it| it.child(2).filter(|name| it.kind == ExprKind::Call && name.is_literal()))
+        .collect()
+}
+
+pub(super) fn find_aliases(file: &File<'_>, out: &mut Packer<'_>) {
+    // One with a hash after its value is an object type or a type set.
+    let is_plain = |it: &Expr<'_>| it.kind == ExprKind::Alias && it.children().len() == 2;
+    for alias in file.tree.root().last().children().filter(is_plain) {
+        if out.has_room() {
+            out.push(&(full_name(alias), file.literals.value(alias.last())));
+        }
+    }
 }

@@ -1,9 +1,11 @@
 //! What the code of a whole site may do to a resource after, or apart from, its own statement.
 
 use foldhash::{HashMap, HashSet};
+use once_cell::race::OnceBox;
 use rayon::prelude::*;
 
 use super::Source;
+use super::attributes::extensions;
 use super::class_data::ClassData;
 use super::scopes::{self, Reach};
 use crate::puppet::load::CodeFile;
@@ -58,7 +60,11 @@ pub(in crate::puppet::check) struct Amendments<'e> {
     under_file_defaults: Reach,
     /// The classes that some statement may declare with parameters.
     declared_classes: Titles<'e>,
+    /// Those in which it may give a parameter, under the type `class`.
+    declared: ByAttribute<'e>,
     pub(super) data: ClassData<'e>,
+    /// The attributes that Ruby adds to types that it does not define.
+    extensions: OnceBox<HashSet<String>>,
 }
 
 impl<'e> Amendments<'e> {
@@ -91,6 +97,11 @@ impl<'e> Amendments<'e> {
         let mut may_remove_files = false;
         for body in declaration.bodies() {
             if form == Form::Class {
+                for name in
+                    body.attributes.iter().map(|it| it.name).chain(body.splat.then_some(ANY))
+                {
+                    self.declared.entry((type_name, name)).or_default().add(body.title.clone());
+                }
                 self.declared_classes.add(body.title);
                 continue;
             }
@@ -121,7 +132,9 @@ impl<'e> Amendments<'e> {
     /// Allows for code that could not be read.
     pub(super) fn allow_anything(&mut self) {
         self.given.insert((ANY, ANY));
-        self.replaced.entry((ANY, ANY)).or_default().any = true;
+        for table in [&mut self.added, &mut self.replaced, &mut self.declared] {
+            table.entry((ANY, ANY)).or_default().any = true;
+        }
         self.declared_classes.any = true;
     }
 
@@ -135,6 +148,26 @@ impl<'e> Amendments<'e> {
         self.declared_classes.may_have(&Pattern::from_pieces([class]))
     }
 
+    /// Whether some statement may declare a class with one of its parameters.
+    pub(super) fn may_declare_with(&self, class: &str, parameter: &str) -> bool {
+        may_have(&self.declared, ("class", parameter), &Pattern::new(class))
+    }
+
+    /// Whether an override or a collector may give an attribute to a resource.
+    pub(super) fn may_override(
+        &self,
+        type_name: &str,
+        title: &Pattern<'_>,
+        attribute: &str,
+    ) -> bool {
+        may_have(&self.added, (type_name, attribute), title)
+    }
+
+    /// Whether some module's Ruby may add an attribute to a type that is not its own.
+    pub(super) fn may_extend_types(&self, resolver: &Resolver, attribute: &str) -> bool {
+        self.extensions.get_or_init(|| Box::new(extensions(resolver))).contains(attribute)
+    }
+
     /// Whether some statement may take away the need for the value of an attribute in `file`.
     pub(in crate::puppet::check) fn may_change(
         &self,
@@ -146,9 +179,8 @@ impl<'e> Amendments<'e> {
         // A file whose title is no path can also be referred to by its `path`.
         let has_alias = type_name == "file" && !setting.title.prefix().starts_with('/');
         let is_in = |table: &ByAttribute<'_>, attribute| {
-            let mut titles =
-                keys(type_name, attribute).into_iter().filter_map(|key| table.get(&key));
-            titles.any(|titles| has_alias || titles.may_have(&setting.title))
+            let title = if has_alias { &Pattern::UNKNOWN } else { &setting.title };
+            may_have(table, (type_name, attribute), title)
         };
         let may_be_removed = || match has_ensure {
             true => is_in(&self.replaced, "ensure"),
@@ -156,6 +188,14 @@ impl<'e> Amendments<'e> {
         };
         is_in(&self.replaced, attribute) || attribute == "source" && may_be_removed()
     }
+}
+
+fn may_have(
+    table: &ByAttribute<'_>,
+    (type_name, attribute): (&str, &str),
+    title: &Pattern<'_>,
+) -> bool {
+    keys(type_name, attribute).iter().filter_map(|key| table.get(key)).any(|it| it.may_have(title))
 }
 
 fn keys<'a>(type_name: &'a str, attribute: &'a str) -> [(&'a str, &'a str); 4] {

@@ -30,7 +30,12 @@ impl<'e> ClassData<'e> {
     }
 
     pub(in crate::puppet::check) fn may_have(&self, key: &str) -> bool {
-        self.0.is_none_or(|hiera| hiera.is_open(Name::new(key).head()) || hiera.has(key))
+        self.is_partial(key) || self.0.is_some_and(|hiera| hiera.has(key))
+    }
+
+    /// Whether some of the data for a class may be out of sight.
+    pub(super) fn is_partial(&self, class: &str) -> bool {
+        self.0.is_none_or(|hiera| hiera.is_open(Name::new(class).head()))
     }
 }
 

@@ -1,17 +1,22 @@
-//! What a compile needs beyond the code that its manifests name: templates, files and parameters.
+//! What a compile needs beyond the code that its manifests name: templates, files and values.
 //!
 //! An error here is certain: the statement fails if it runs. Code anywhere in the site may amend a
 //! statement, with defaults or an override. So each file is first judged as if nothing did, and
 //! only if that finds something is the whole site read, and the file judged again.
 
 mod amendments;
+mod attributes;
+mod calls;
 mod class_data;
+mod data_values;
+mod duplicates;
 mod dynamic;
 mod near_path;
 mod parameters;
 mod paths;
 mod scopes;
 mod templates;
+mod types;
 
 use once_cell::unsync::OnceCell;
 use rayon::prelude::*;
@@ -23,8 +28,10 @@ pub(super) use templates::{MAY_NOT_BE_RENDERED, Templates, is_epp};
 
 use self::amendments::Amendments;
 use self::parameters::Signatures;
+use self::types::Types;
 use super::options::NamePatterns;
 use super::problem::{Place, Problem, Problems};
+use super::selection::Selection;
 use super::{CheckOptions, Severity};
 use crate::puppet::builtins;
 use crate::puppet::error::{Error, Result};
@@ -102,12 +109,13 @@ fn whole_site(resolver: &Resolver) -> (Vec<Source<'_>>, Vec<Error>) {
 /// What the rest of the site may do to a statement. It is read when it is first asked for.
 pub(super) struct WholeSite<'e> {
     pub resolver: &'e Resolver,
+    types: Types<'e>,
     read: OnceCell<(Amendments<'e>, Vec<Error>)>,
 }
 
 impl<'e> WholeSite<'e> {
     pub(super) fn new(resolver: &'e Resolver) -> Self {
-        Self { resolver, read: OnceCell::new() }
+        Self { resolver, types: Types::new(resolver), read: OnceCell::new() }
     }
 
     pub(super) fn amendments(&self) -> &Amendments<'e> {
@@ -135,6 +143,7 @@ struct Rules<'a, 'e> {
     amendments: Option<&'a Amendments<'e>>,
     lists_dynamic: bool,
     signatures: Signatures<'e>,
+    types: &'a Types<'e>,
 }
 
 /// Judges one file.
@@ -152,17 +161,19 @@ struct FileCheck<'a, 'e> {
 /// Judges `files`, each of which comes with the highest severity to report for it.
 pub(super) fn check<'e>(
     site: &WholeSite<'e>,
+    selection: &Selection<'e>,
     files: &[(&'e Node<'e>, Severity)],
     options: &CheckOptions,
     ignored: &NamePatterns,
 ) -> Found<'e> {
-    let resolver = site.resolver;
+    let (resolver, types) = (site.resolver, &site.types);
     let rules = |amendments, lists_dynamic| Rules {
         resolver,
         ignored,
         amendments,
         lists_dynamic,
         signatures: Signatures::default(),
+        types,
     };
 
     let first = rules(None, options.dynamic);
@@ -173,7 +184,10 @@ pub(super) fn check<'e>(
     });
     let (troubled, found): (Vec<_>, Vec<_>) = judged.unzip();
     let troubled: Vec<_> = troubled.into_iter().flatten().collect();
-    let found = found.into_iter().fold(Found::default(), Found::join);
+    let mut found = found.into_iter().fold(Found::default(), Found::join);
+    let sources: Vec<_> = files.iter().filter_map(|(node, _)| Source::of(node)).collect();
+    found.problems = found.problems.join(duplicates::check(resolver, &sources));
+    found.problems = found.problems.join(data_values::check(&first, site, selection));
     if troubled.is_empty() {
         return found;
     }
@@ -220,6 +234,8 @@ impl<'a, 'e> FileCheck<'a, 'e> {
             }
         }
         self.check_parameters(node);
+        self.check_calls(node);
+        self.check_repeats();
     }
 
     /// The value of `result`. A fault of the code is left for others to report.

@@ -137,13 +137,13 @@ impl<'e> DataCheck<'_, 'e> {
 }
 
 /// Whether Puppet lets `layer` have `key`. A module's data is only for its own keys.
-fn may_hold(layer: &Layer, key: &str) -> bool {
+pub(super) fn may_hold(layer: &Layer, key: &str) -> bool {
     let is_own = |module| key.strip_prefix(module).is_some_and(|rest| rest.starts_with("::"));
     layer.module.as_deref().is_none_or(is_own)
 }
 
 /// Where a file comes in a lookup: by its layer, and then by its level.
-fn rank(layer: &Layer, file: &DataFile) -> (bool, bool, usize) {
+pub(super) fn rank(layer: &Layer, file: &DataFile) -> (bool, bool, usize) {
     (layer.module.is_some(), !layer.is_global, file.rank)
 }
 

@@ -31,14 +31,15 @@ pub(in crate::puppet::check) fn check_listed<'e>(
         amendments,
         lists_dynamic: false,
         signatures: Signatures::default(),
+        types: &site.types,
     };
-    // The whole site is read only if some class has a required parameter.
+    // The whole site is read only if some class lacks a value.
     let first = rules(None);
     classes.retain(|it| {
         first
             .signatures
             .get(&first, it.file, Kind::Class, &it.name)
-            .is_some_and(|it| !it.needed.is_empty())
+            .is_some_and(|it| it.lacks_values())
     });
     let amendments = (!classes.is_empty()).then(|| site.amendments());
     classes.retain(|class| amendments.is_some_and(|it| !it.may_declare(&class.name)));
@@ -46,10 +47,16 @@ pub(in crate::puppet::check) fn check_listed<'e>(
         (rules(amendments), resolver.code.layout.uninstalled().is_ok_and(|it| !it.any()));
     for ListedClass { name, file, place, runs_first } in classes {
         let parameters = second.signatures.get(&second, file, Kind::Class, &name);
-        let Some(parameters) = parameters.filter(|it| !it.needed.is_empty()) else { continue };
+        let Some(parameters) = parameters else { continue };
         let (subject, names) =
             (parameters.subject, parameters.needed.iter().take(MOST_NAMED + 1).copied().collect());
         let severity = if runs_first && is_whole { Severity::Error } else { Severity::Warning };
+        for default in &parameters.bad_defaults {
+            problems.add(subject.bad_default(resolver, default, severity, place));
+        }
+        if parameters.needed.is_empty() {
+            continue;
+        }
         problems.add(MissingParameters {
             resolver,
             subject,

@@ -3,27 +3,29 @@
 pub(super) mod listed;
 mod problems;
 mod signatures;
+mod values;
 
 use foldhash::HashSet;
 
-pub(super) use signatures::Signatures;
+pub(super) use signatures::{Parameters, Signatures, Subject, closest};
+pub(super) use values::WRONG_TYPE;
 
 use self::problems::{MissingParameters, UnknownParameter};
-use self::signatures::{Parameters, Subject};
 use super::FileCheck;
+use super::attributes::Known;
 use crate::puppet::check::Severity;
 use crate::puppet::check::problem::Place;
 use crate::puppet::graph::{Node, Target};
 use crate::puppet::layout::area::Area;
 use crate::puppet::name::{Kind, Name};
 use crate::puppet::outline::{
-    Body, Declaration, DefinitionKind, Form, Need, ReferenceKind, Symbol, Titles,
+    Attribute, Body, Declaration, DefinitionKind, Form, Need, ReferenceKind, Symbol, Titles, Value,
 };
-use crate::puppet::outline::{Holders, Reference};
-use crate::puppet::syntax::Location;
+use crate::puppet::outline::{Holders, Reference, builtins};
+use crate::puppet::resolve::Origin;
 
 /// What every class and defined type takes: its name, and Puppet's metaparameters.
-const ALWAYS_TAKEN: [&str; 12] = [
+pub(super) const ALWAYS_TAKEN: [&str; 12] = [
     "alias",
     "audit",
     "before",
@@ -41,6 +43,13 @@ const ALWAYS_TAKEN: [&str; 12] = [
 const MOST_NAMED: usize = 8;
 /// The attributes of a `default` body are checked against this many of a statement's classes.
 const MOST_CLASSES: usize = 8;
+
+/// What a resource type takes, if that is known.
+#[derive(Clone, Copy)]
+enum Takes<'a, 'e> {
+    Parameters(&'a Parameters<'e>),
+    Attributes(Known<'a, 'e>),
+}
 
 /// The attributes that the bodies of one statement may get from its `default` body.
 #[derive(Default)]
@@ -60,24 +69,35 @@ impl<'a, 'e> FileCheck<'a, 'e> {
                 self.check_statement(&declaration, None, &tested);
                 continue;
             }
-            let parameters = match last {
-                Some((name, parameters)) if name == type_name => parameters,
-                _ => self.parameters_of(Kind::Resource, type_name),
+            let takes = match last {
+                Some((name, takes)) if name == type_name => takes,
+                _ => self.takes(Kind::Resource, type_name),
             };
-            last = Some((type_name, parameters));
-            if parameters.is_some() {
-                self.check_statement(&declaration, parameters, &tested);
+            last = Some((type_name, takes));
+            match takes {
+                Some(Takes::Parameters(it)) => {
+                    self.check_statement(&declaration, Some(it), &tested)
+                }
+                Some(Takes::Attributes(it)) => {
+                    self.check_known_attributes(&declaration, type_name, it)
+                }
+                None => {}
             }
         }
         self.check_includes(node);
     }
 
-    /// The parameters of a class or a defined type, if the name is that of one.
-    fn parameters_of(&mut self, kind: Kind, name: &str) -> Option<&'a Parameters<'e>> {
-        let resolver = self.rules.resolver;
+    fn takes(&mut self, kind: Kind, name: &str) -> Option<Takes<'a, 'e>> {
+        let (rules, resolver) = (self.rules, self.rules.resolver);
         let origin = resolver.private_loader(None).and_then(|it| resolver.resolve(it, kind, name));
-        let file = self.unless_failed(origin)??.file()?;
-        self.rules.signatures.get(self.rules, file, kind, name).filter(|_| !self.is_ignored(name))
+        Some(match self.unless_failed(origin)?.filter(|_| !self.is_ignored(name))? {
+            Origin::Builtin => Takes::Attributes(Known::Builtin(builtins::attributes(name)?)),
+            Origin::File(file) if file.area == Area::Generated => {
+                self.unless_failed(resolver.code.read(file))?;
+                Takes::Attributes(Known::Generated(rules.signatures.header(rules, file)?))
+            }
+            Origin::File(file) => Takes::Parameters(rules.signatures.get(rules, file, kind, name)?),
+        })
     }
 
     /// `of_type` is `None` if the statement declares classes.
@@ -98,25 +118,33 @@ impl<'a, 'e> FileCheck<'a, 'e> {
         let mut default_checks = if form == Form::Class { MOST_CLASSES } else { 1 };
         let mut lacking = None;
         for body in bodies.iter().filter(|body| body.titles != Titles::Default) {
-            let of_class = || self.parameters_of(Kind::Class, body.title.exact()?);
-            let Some(parameters) = of_type.or_else(of_class) else { continue };
-            let is_certain = match form {
-                Form::Override => body.title.exact().is_some(),
-                _ => form.declares() && body.titles == Titles::AtLeastOne,
+            let of_class = || match self.takes(Kind::Class, body.title.exact()?)? {
+                Takes::Parameters(parameters) => Some(parameters),
+                Takes::Attributes(_) => None,
             };
-            let severity = |check: &Self| match is_certain
+            let Some(parameters) = of_type.or_else(of_class) else { continue };
+            let severity = |check: &Self| match is_certain(form, body)
                 && !tested.contains(Name::new(parameters.subject.name).head())
             {
                 true => check.max_severity,
                 false => Severity::Warning,
             };
             self.check_attributes(parameters, body, &severity);
+            self.check_values(parameters, form, body, body, severity(self));
             if let Some(default) = default.filter(|_| default_checks > 0) {
                 default_checks -= 1;
                 self.check_attributes(parameters, default, &severity);
+                self.check_values(parameters, form, body, default, severity(self));
             }
             if !form.declares() || body.splat || shared.any {
                 continue;
+            }
+            if matches!(form, Form::Resource | Form::Class) {
+                let is_given = |name: &str| {
+                    let gives = |it: &Attribute<'_>| it.name == name && it.value() != Value::Undef;
+                    shared.names.contains(name) || body.attributes.iter().any(gives)
+                };
+                self.check_defaults(parameters, is_given, severity(self), body.location);
             }
             let unshared = || {
                 // No body has more attributes than this, so the rest cannot be among the first missing.
@@ -149,12 +177,10 @@ impl<'a, 'e> FileCheck<'a, 'e> {
     ) {
         for attribute in &body.attributes {
             let name = attribute.name;
-            if !parameters.takes(name) && !ALWAYS_TAKEN.contains(&name) {
-                let near_miss =
-                    self.take_hint().then(|| parameters.near_miss(name, &ALWAYS_TAKEN)).flatten();
-                let place = self
-                    .source
-                    .place(Location { position: attribute.position, length: name.len() as u32 });
+            if parameters.get(name).is_none() && !ALWAYS_TAKEN.contains(&name) {
+                let names = parameters.names().chain(ALWAYS_TAKEN);
+                let near_miss = self.take_hint().then(|| closest(name, names)).flatten();
+                let place = self.source.place(attribute.location());
                 let (resolver, subject) = (self.rules.resolver, parameters.subject);
                 self.report(UnknownParameter {
                     resolver,
@@ -175,7 +201,7 @@ impl<'a, 'e> FileCheck<'a, 'e> {
             let (Kind::Class, Target::Resolved(file)) = (kind, target) else { return None };
             let parameters = rules.signatures.get(rules, file, kind, name)?;
             let may_be_declared = || rules.amendments.is_some_and(|it| it.may_declare(name));
-            (!parameters.needed.is_empty() && !may_be_declared() && !self.is_ignored(name))
+            (parameters.lacks_values() && !may_be_declared() && !self.is_ignored(name))
                 .then_some(parameters)
         };
         let classes: Vec<_> = node.edges().map(in_need).collect();
@@ -204,9 +230,16 @@ impl<'a, 'e> FileCheck<'a, 'e> {
             // So may the code of a module that is not installed.
             let is_whole = rules.resolver.code.layout.uninstalled().is_ok_and(|it| !it.any());
             let severity = if runs_first && is_whole { Severity::Error } else { Severity::Warning };
-            let missing = parameters.needed.iter().take(MOST_NAMED + 1).copied().collect();
-            let place = self.source.place(used);
-            self.report_missing(parameters.subject, missing, (severity, place), true);
+            let missing = Vec::from_iter(parameters.needed.iter().take(MOST_NAMED + 1).copied());
+            if !missing.is_empty() {
+                self.report_missing(
+                    parameters.subject,
+                    missing,
+                    (severity, self.source.place(used)),
+                    true,
+                );
+            }
+            self.check_defaults(parameters, |_| false, severity, used);
         }
     }
 
@@ -219,6 +252,14 @@ impl<'a, 'e> FileCheck<'a, 'e> {
     ) {
         let resolver = self.rules.resolver;
         self.report(MissingParameters { resolver, subject, names, is_included, severity, place });
+    }
+}
+
+/// Whether a body surely gives its attributes to some resource.
+pub(super) fn is_certain(form: Form, body: &Body<'_>) -> bool {
+    match form {
+        Form::Override => body.title.exact().is_some(),
+        _ => form.declares() && body.titles == Titles::AtLeastOne,
     }
 }
 

@@ -10,7 +10,7 @@ use crate::puppet::name::Kind;
 use crate::puppet::resolve::Resolver;
 
 impl Subject<'_> {
-    fn noun(self) -> &'static str {
+    pub(super) fn noun(self) -> &'static str {
         if self.kind == Kind::Class { "class" } else { "defined type" }
     }
 
@@ -25,8 +25,7 @@ impl Subject<'_> {
         message: &str,
         mut notes: Vec<String>,
     ) -> Description {
-        let path = resolver.code.relative(&self.file.path).display();
-        notes.push(format!("its parameters are at {path}:{}", self.line));
+        notes.push(self.whereabouts(resolver));
         let message = format!("the {} '{}' {message}", self.noun(), self.name);
         let reference = Some((self.kind, self.name.to_owned()));
         Description { reference, uses: 1, notes, ..Description::new(code, message) }
