@@ -116,7 +116,7 @@ pub(super) fn at_error(text: &mut String, error: &Error, puppet: PuppetVersion) 
         let start =
             at.checked_sub(mark.column as usize).filter(|it| text.get(*it..=*it) == Some("%"))?;
         let (line, next) = after.split_once('\n')?;
-        (!line.contains('\t') && next.starts_with("---")).then_some((
+        (!line.starts_with('\t') && next.starts_with("---")).then_some((
             start..start + 1,
             "#",
             "a directive is unknown",
