@@ -126,6 +126,19 @@ const SHAPES: &[Shape] = &[
         (MAIN, "node 'n#' { include m::c# notify { 'b#': } }\nnotify { ['a#', 'a#']: }"),
         (INIT, "class m::c# { include m::c¤ notify { ['all', 'a#', 'b#']: } }"),
     ] },
+    Shape { name: "variables of a class, half of them unset", count: 40_000, commands: CHECK, files: &[
+        (MAIN, "include m\nnotice($m::v#, $m::w#, $top#, $::fqdn)"),
+        (INIT, "class m {\n$v# = 1\n}"),
+    ] },
+    Shape { name: "variables that are reassigned, guarded or read early", count: 20_000, commands: CHECK, files: &[
+        (MAIN, "include m\nif defined('$g#') { $a = $g# } $b = '#' + 1"),
+        (INIT, "class m (\n$p# = $p¤,\n) {}"),
+    ] },
+    Shape { name: "variables through a chain of parents, and in templates", count: 8_000, commands: CHECK, files: &[
+        (INIT, "class m {}"),
+        ("modules/m/manifests/c#.pp", "class m::c# inherits m::c¤ { $fqdn = $v# notice(template(\"m/${fqdn}\")) }"),
+        ("modules/m/templates/t#.erb", "<%= @fqdn %> <%= @ipaddress_eth# %>"),
+    ] },
     Shape { name: "data files", count: 8_000, commands: GRAPH, files: &[
         NODE_DATA,
         (MAIN, "node 'n#' { lookup('classes').include }"),

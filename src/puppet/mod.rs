@@ -20,6 +20,7 @@ mod builtins;
 mod check;
 mod error;
 mod explain;
+mod facts;
 mod formats;
 mod fs;
 mod graph;

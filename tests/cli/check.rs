@@ -22,7 +22,7 @@ fn web(body: &str) -> Site {
 
 #[test]
 fn a_clean_site_passes_and_is_counted() {
-    let ran = web("include $role, \"a::${b}\"").run("check ENV").exits(0);
+    let ran = web("include $facts[role], \"a::${kernel}\"").run("check ENV").exits(0);
     assert_eq!(
         ran.out,
         "checked 1 file and 1 reference: 0 problems, 0 warnings, 0 notes; 2 dynamic names not judged\n"

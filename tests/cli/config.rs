@@ -27,7 +27,7 @@ fn the_sample_of_version_1_is_read() {
     let site = site(include_str!("../fixtures/formats/onceload-v1.toml"));
     site.write("known.txt", "onceload baseline 1\n");
     site.write("site/old/manifests/init.pp", "class old {");
-    site.write("site/web/manifests/init.pp", "class web { include secrets::db, other, $x }");
+    site.write("site/web/manifests/init.pp", "class web { include secrets::db, other, $kernel }");
     let rows = site.run("check ENV").exits(0).json();
     assert_eq!(rows.len(), 2, "{rows:?}");
     assert_eq!(rows[0]["code"], "dynamic");

@@ -13,3 +13,4 @@ mod judges;
 mod names;
 mod syntax;
 mod values;
+mod variables;

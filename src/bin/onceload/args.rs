@@ -224,6 +224,9 @@ pub struct Check {
     /// Do not judge names that an uninstalled module of the Puppetfile could supply
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true", hide_possible_values = true)]
     pub allow_uninstalled: Option<bool>,
+    /// The agents still send legacy facts, so using one is no problem
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true", hide_possible_values = true)]
+    pub legacy_facts: Option<bool>,
     /// Also list, as notes, the names and paths that are known only at run time
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true", hide_possible_values = true)]
     pub dynamic: Option<bool>,

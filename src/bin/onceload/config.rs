@@ -41,6 +41,7 @@ pub struct Config {
     pub allow_uninstalled: Option<bool>,
     pub baseline: Option<PathBuf>,
     pub dynamic: bool,
+    pub legacy_facts: bool,
     /// This table has no flag. It has the class that each of the site's own functions includes.
     pub includers: BTreeMap<String, ClassPattern>,
     pub exclude: Vec<PathBuf>,

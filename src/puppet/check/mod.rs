@@ -22,6 +22,7 @@ mod selection;
 mod unlikely;
 mod upgrade;
 mod uses;
+mod variables;
 mod waivers;
 
 use foldhash::HashSet;
@@ -100,6 +101,9 @@ fn run(
     let of_compile = compile::check(&site, &selection, &judged, options, &ignored);
     errors.extend(of_compile.failed_reads.into_iter().map(|error| (Severity::Error, error)));
 
+    let of_variables =
+        variables::check(&site, (&judged, &selection), (options, &ignored), waivers, &mut errors);
+
     let mut of_modules = Vec::new();
     for directory in code.layout.directories() {
         match ModuleProblem::of(&code.layout, directory) {
@@ -139,7 +143,10 @@ fn run(
         Skipped::find(&code.layout, &selection)?.into_iter().for_each(|it| problems.add(it));
     }
     let parsed = [&selection.files[..], &selection.templates].concat();
-    let problems = problems.join(of_names).join(upgrade::check(&code.layout, &parsed));
+    let problems = problems
+        .join(of_names)
+        .join(upgrade::check(&code.layout, &parsed, &judged, &ignored))
+        .join(of_variables);
     let mut problems = problems.join(of_data).join(of_templates).join(of_compile.problems);
 
     let files = if nodes.is_empty() { data_files + selection.templates.len() } else { nodes.len() };

@@ -32,6 +32,7 @@ pub struct CheckOptions {
     pub(super) allow_uninstalled: bool,
     pub(super) baseline: Baseline,
     pub(super) dynamic: bool,
+    pub(super) legacy_facts: bool,
     pub(super) disabled: Vec<String>,
 }
 
@@ -78,6 +79,12 @@ impl CheckOptions {
     /// judged.
     pub fn dynamic(mut self, list: bool) -> Self {
         self.dynamic = list;
+        self
+    }
+
+    /// Whether the site's agents still send legacy facts, so that using one is no problem.
+    pub fn legacy_facts(mut self, are_sent: bool) -> Self {
+        self.legacy_facts = are_sent;
         self
     }
 

@@ -27,6 +27,8 @@ pub(super) struct Selection<'e> {
     pub files: Vec<&'e CodeFile>,
     /// The EPP templates at the paths that are checked, whether or not `files` reach them.
     pub templates: Vec<&'e CodeFile>,
+    /// The other templates there that `files` may reach.
+    pub erb_templates: Vec<&'e CodeFile>,
     /// It has all of `files`, and may have more.
     graph: Graph<'e>,
     /// Why directories that the check covers could not be listed.
@@ -48,7 +50,7 @@ impl<'e> Selection<'e> {
         let Gathered { found: mut files, errors: mut unlisted } =
             inventory::files(resolver, &areas);
         let is_erb = |file: &mut &CodeFile| file.area == Area::Templates && !is_epp(file);
-        let erb_templates: Vec<_> = files.extract_if(.., is_erb).collect();
+        let mut erb_templates: Vec<_> = files.extract_if(.., is_erb).collect();
         // A path or a class may seem to be absent only because it could not be listed.
         let or_unlisted =
             |error| unlisted.iter().find(|it| it.is_failed_read()).cloned().unwrap_or(error);
@@ -71,6 +73,8 @@ impl<'e> Selection<'e> {
         };
         files.retain(is_covered);
         templates.retain(is_covered);
+        erb_templates
+            .retain(|it| is_covered(it) && (!is_by_reach || graph.number_of(it).is_some()));
         unlisted.retain(|error| match is_by_reach {
             true => !error.is_lasting(),
             false => error.path().is_none_or(|path| paths.cover(path)),
@@ -85,6 +89,7 @@ impl<'e> Selection<'e> {
         Ok(Self {
             files,
             templates,
+            erb_templates,
             graph,
             unlisted,
             paths,

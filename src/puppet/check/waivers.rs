@@ -79,9 +79,14 @@ impl<'e> Waivers<'e> {
         severity: Severity,
         code: &'static str,
     ) -> bool {
-        self.is_disabled(code)
-            || self.has_baseline()
-                && self.is_known(&used.file.path, severity, Identity::of_name(code, used.symbol))
+        (self.has_baseline() || !self.disabled.is_empty())
+            && self.waives(&used.file.path, severity, Identity::of_name(code, used.symbol))
+    }
+
+    /// The same for one use of anything else.
+    pub(super) fn waives(&mut self, path: &Path, severity: Severity, identity: Identity) -> bool {
+        self.is_disabled(identity.code)
+            || self.has_baseline() && self.is_known(path, severity, identity)
     }
 
     /// Drops the problems that are waived, or that lie in excluded files.

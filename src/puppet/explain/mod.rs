@@ -18,6 +18,7 @@ pub use cause::Cause;
 pub(crate) use directories::OtherDirectories;
 pub use explanation::{Explanation, Step};
 pub(crate) use spelling::Spelling;
+pub(crate) use stdlib::replacement as replacement_in_stdlib_9;
 
 use self::trace::Trace;
 use super::layout::area::Area;

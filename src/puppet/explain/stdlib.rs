@@ -39,7 +39,7 @@ pub(super) fn is_new_in_9(kind: Kind, name: &str) -> bool {
 }
 
 /// What to write in place of `name`, if stdlib 9 removed it.
-pub(super) fn replacement(kind: Kind, name: &str) -> Option<String> {
+pub(crate) fn replacement(kind: Kind, name: &str) -> Option<String> {
     if kind == Kind::Type {
         return Some(format!("`{}`", type_for(name.strip_prefix("stdlib::compat::")?)?));
     }
@@ -47,6 +47,7 @@ pub(super) fn replacement(kind: Kind, name: &str) -> Option<String> {
         _ if kind != Kind::Function => return None,
         "dig44" | "try_get_value" => "`dig` or `get`",
         "has_key" => "`$key in $hash`",
+        "hash" => "`Hash(..)`",
         "is_domain_name" => "`$value =~ Stdlib::Fqdn`",
         "is_email_address" => "`$value =~ Stdlib::Email`",
         "is_function_available" => "`stdlib::has_function`",

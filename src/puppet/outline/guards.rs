@@ -1,6 +1,6 @@
 //! Whether code has made sure that a name exists before it uses it.
 //!
-//! A *test* is a call that asks for a name, such as `defined('a')` or `find_file('a/b')`. One rule
+//! A *test* asks for a name, as `defined('a')`, `find_file('a/b')` and `$facts['a']` do. One rule
 //! holds however the name is spelt. A use is guarded if it runs only when a test of its name was
 //! true. The result of a test may also be kept, in a variable or by leaving early, and then it guards
 //! every use that runs on any condition, except where the test is known to have been false.
@@ -10,10 +10,11 @@ use serde::{Deserialize, Serialize};
 
 use super::literals::Literals;
 use super::scopes::{Scopes, conditions, returns};
-use super::{Pattern, ReferenceKind, Text};
+use super::{Access, Pattern, ReferenceKind, Text};
+use crate::puppet::facts;
 use crate::puppet::name::Kind;
 use crate::puppet::syntax::ExprKind::*;
-use crate::puppet::syntax::{Expr, Tree};
+use crate::puppet::syntax::{Expr, ExprKind, Tree};
 
 /// How many expressions and tests are looked at for one answer. Past it, the answer is the lenient one.
 const MAX_STEPS: usize = 256;
@@ -32,6 +33,7 @@ enum Asks {
     Code,
     Function,
     Path,
+    Variable,
 }
 
 #[derive(Clone)]
@@ -49,20 +51,43 @@ pub(super) struct Guards<'t> {
 }
 
 impl<'t> Guards<'t> {
+    /// For the names of code and for paths.
     pub(super) fn new(tree: &'t Tree<'t>, scopes: &'t Scopes<'t>, literals: &Literals<'t>) -> Self {
-        let mut guards = Self { scopes, tests: HashMap::default(), kept: Vec::new() };
-        for call in tree.exprs() {
-            let mut tests = Vec::new();
+        Self::with_tests(tree, scopes, |call, tests| {
             for_each_tested(call, literals, |kind, name, _| {
                 let asks = match kind {
                     ReferenceKind::Code(Kind::Function) => Asks::Function,
                     _ if kind.is_path() => Asks::Path,
                     _ => Asks::Code,
                 };
-                if tests.len() < MAX_STEPS {
-                    tests.push(Test { asks, name: kind.name(name).in_module(None).into_owned() });
-                }
-            });
+                tests.push(Test { asks, name: kind.name(name).in_module(None).into_owned() });
+            })
+        })
+    }
+
+    /// For the names of variables, with no leading `::`.
+    pub(super) fn of_variables(
+        tree: &'t Tree<'t>,
+        scopes: &'t Scopes<'t>,
+        literals: &Literals<'t>,
+    ) -> Self {
+        Self::with_tests(tree, scopes, |expr, tests| {
+            for_each_asked(expr, literals, |_, name, _| {
+                tests.push(Test { asks: Asks::Variable, name: Pattern::new(name).into_owned() });
+            })
+        })
+    }
+
+    fn with_tests(
+        tree: &'t Tree<'t>,
+        scopes: &'t Scopes<'t>,
+        add_tests: impl Fn(Expr<'t>, &mut Vec<Test>),
+    ) -> Self {
+        let mut guards = Self { scopes, tests: HashMap::default(), kept: Vec::new() };
+        for call in tree.exprs().filter(|it| matches!(it.kind, Call | MethodCall | Index | In)) {
+            let mut tests = Vec::new();
+            add_tests(call, &mut tests);
+            tests.truncate(MAX_STEPS);
             if !tests.is_empty() && guards.tests.len() < MAX_STEPS * MAX_STEPS {
                 if guards.kept.len() <= MAX_STEPS && is_kept(call) {
                     guards.kept.extend(tests.iter().filter(|it| !it.name.is_unknown()).cloned());
@@ -71,6 +96,12 @@ impl<'t> Guards<'t> {
             }
         }
         guards
+    }
+
+    /// Whether any test asks for a name, or there are too many to tell.
+    pub(super) fn has_test_of(&self, name: &str) -> bool {
+        self.tests.len() > MAX_STEPS
+            || self.tests.values().flatten().any(|it| it.name.matches(name))
     }
 
     /// The guard on the use of a name at `expr`.
@@ -123,6 +154,7 @@ impl Test {
             }
             Asks::Function => kind == ReferenceKind::Code(Kind::Function),
             Asks::Path => kind.is_path(),
+            Asks::Variable => true,
         };
         if is_comparable && (self.name.matches(&name.0) || name.matches(&self.name.0)) {
             return Guard::Name;
@@ -168,6 +200,52 @@ pub(super) fn for_each_tested<'t>(
                 }
             });
         }
+    }
+}
+
+/// If `expr` reads a variable or a fact in a way that cannot fail, gives `found` that way, the name
+/// with no leading `::`, and the expression that has it. What Puppet always supplies is left out.
+pub(super) fn for_each_asked<'t>(
+    expr: Expr<'t>,
+    literals: &Literals<'t>,
+    mut found: impl FnMut(Access, &str, Expr<'t>),
+) {
+    let is_facts =
+        |it: Expr<'_>| it.kind == Variable && matches!(it.variable_name(), "facts" | "::facts");
+    let (start, skipped, count) = match (expr.kind, expr.function_name()) {
+        (Index, _) if is_facts(expr.first()) => ("facts.", 1, 1),
+        (In, _) if is_facts(expr.last()) => ("facts.", 0, 1),
+        (_, Some("get" | "dig" | "has_key")) if expr.child(1).is_some_and(is_facts) => {
+            ("facts.", 2, 1)
+        }
+        (_, Some("fact")) => ("facts.", 1, 1),
+        (_, Some("getvar")) => ("", 1, 1),
+        (_, Some("defined")) => ("$", 1, usize::MAX),
+        _ => return,
+    };
+    // Most ask for a fact such as `os`.
+    let is_plain = |it: &Expr<'_>| {
+        it.kind == ExprKind::Text && facts::is_supplied(it.text().trim_matches('\''))
+    };
+    for argument in expr.children().skip(skipped).take(count).filter(|it| !is_plain(it)) {
+        literals.for_each_name(argument, |name, _| {
+            let name = name.pattern(None).0;
+            let Some(name) = (if start == "$" { name.strip_prefix('$') } else { Some(&*name) })
+            else {
+                return;
+            };
+            let (access, path) = match (
+                name.trim_start_matches("::").strip_prefix("facts."),
+                name.strip_prefix("::"),
+            ) {
+                _ if start == "facts." => (Access::Fact, name),
+                (Some(path), _) => (Access::Fact, path),
+                (_, Some(path)) => (Access::Qualified, path),
+                _ => (Access::Local, name),
+            };
+            let name = path.split('.').next().filter(|it| !facts::is_supplied(it));
+            name.into_iter().for_each(|name| found(access, name, argument));
+        });
     }
 }
 

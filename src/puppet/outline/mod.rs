@@ -5,6 +5,7 @@
 //! a section, a line in [`read_tree`], and a method of [`Outline`] that reads the items back.
 
 mod arguments;
+mod arithmetic;
 mod blocks;
 pub(crate) mod builtins;
 mod declarations;
@@ -19,12 +20,14 @@ mod pattern;
 mod reference;
 mod references;
 mod ruby;
+mod ruby_variables;
 mod scopes;
 mod signatures;
 mod symbols;
 #[cfg(test)]
 mod tests;
 mod types;
+mod variables;
 
 use serde::{Deserialize, Serialize};
 
@@ -40,6 +43,7 @@ pub(crate) use reference::{Need, Reference, ReferenceKind, Setting};
 pub(crate) use signatures::{Parameter, Signature};
 pub(crate) use symbols::Symbol;
 pub(crate) use types::TypeContext;
+pub(crate) use variables::{Access, Scope, ScopeKind, VariableUse};
 
 use self::definitions::Definitions;
 use self::guards::Guards;
@@ -79,6 +83,9 @@ enum Section {
     Occurrences,
     /// The references that are no uses of a symbol.
     References,
+    Variables,
+    /// The strings that are used as numbers.
+    Arithmetic,
     Signatures,
     /// The parameters of a template, or the attributes of a generated resource type.
     Header,
@@ -238,6 +245,8 @@ fn read_tree(
     outline.symbols = outline
         .fill(Section::Occurrences, |out| symbols::find(tree, lines, Some(&file.guards), out))?;
     let is_all_seen = outline.fill(Section::References, |out| references::find(file, out));
+    outline.fill(Section::Variables, |out| variables::find(file, out));
+    outline.fill(Section::Arithmetic, |out| arithmetic::find(file, out));
     let is_all_seen =
         outline.fill(Section::Signatures, |out| signatures::find(file, out)) && is_all_seen;
     outline.fill(Section::Header, |out| signatures::find_header(file, out));

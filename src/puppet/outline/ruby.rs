@@ -4,7 +4,9 @@
 use super::functions::{Arguments, names_of};
 use super::guards::class_of_variable;
 use super::references::add_wildcards;
-use super::{HOLE, Language, Need, Outline, Reference, ReferenceKind, Section, Text};
+use super::{
+    HOLE, Language, Need, Outline, Reference, ReferenceKind, Section, Text, ruby_variables,
+};
 use crate::puppet::name::Kind;
 use crate::puppet::syntax::{Lines, MAX_NAME_BYTES, Span, word_end};
 
@@ -27,6 +29,8 @@ pub(super) fn read(source: &str, language: Language) -> Outline {
             add_wildcards(out);
         }
     });
+    let locate = |span| lines.location(span);
+    outline.fill(Section::Variables, |out| ruby_variables::find(source, language, locate, out));
     outline
 }
 
@@ -125,7 +129,7 @@ fn call(function: &str, mut arguments: &str, mut add: impl FnMut(ReferenceKind, 
 }
 
 /// The pattern of the Ruby string or symbol that starts an argument, and the text after it.
-fn string(text: &str) -> Option<(String, &str)> {
+pub(super) fn string(text: &str) -> Option<(String, &str)> {
     let text = text.trim_start_matches(|c: char| c.is_whitespace() || matches!(c, '(' | '[' | ','));
     if let Some(symbol) = text.strip_prefix(':') {
         let (name, rest) = symbol.split_at(word_end(symbol.as_bytes(), 0));

@@ -62,8 +62,8 @@ impl<'t> Scopes<'t> {
 
     fn bind(&mut self, variable: Expr<'t>, from: u32) {
         if matches!(variable.kind, Variable | Label) {
-            let scope = self.regions(variable).find(|it| is_scope(*it)).unwrap_or(variable);
-            self.bindings.push((self.key(scope, variable.variable_name()), from, variable.id));
+            let key = self.key(self.scope(variable), variable.variable_name());
+            self.bindings.push((key, from, variable.id));
         }
     }
 
@@ -83,6 +83,11 @@ impl<'t> Scopes<'t> {
         iter::successors(Some(self.region(expr)), outer)
     }
 
+    /// The innermost scope that holds an expression.
+    pub(super) fn scope(&self, expr: Expr<'t>) -> Expr<'t> {
+        self.regions(expr).find(|it| is_scope(*it)).unwrap_or(expr)
+    }
+
     /// The definition that holds an expression, or else the root.
     pub(super) fn definition(&self, expr: Expr<'t>) -> Expr<'t> {
         self.regions(expr).last().unwrap_or(expr)
@@ -90,9 +95,12 @@ impl<'t> Scopes<'t> {
 
     /// Whether an expression may not run though its definition or file does.
     pub(super) fn is_conditional(&self, expr: Expr<'t>) -> bool {
-        let (region, definition) = (self.region(expr), self.definition(expr));
-        region != definition
-            || self.returns.get(&definition.id).is_some_and(|first| *first < expr.start())
+        self.region(expr) != self.definition(expr) || self.may_have_returned(expr)
+    }
+
+    /// Whether a `return`, `next` or `break` comes before an expression in its definition or file.
+    pub(super) fn may_have_returned(&self, expr: Expr<'t>) -> bool {
+        self.returns.get(&self.definition(expr).id).is_some_and(|first| *first < expr.start())
     }
 
     /// Whether `earlier` has run whenever `later` does, given that it comes first.
@@ -108,10 +116,7 @@ impl<'t> Scopes<'t> {
             let key = self.key(scope, name);
             let end = self.bindings.partition_point(|it| (it.0, it.1) <= (key, used.start()));
             let alike = self.bindings[..end].iter().rev().take_while(move |it| it.0 == key);
-            let is_it = move |it: &Expr<'t>| {
-                it.variable_name() == name
-                    && self.regions(*it).find(|it| is_scope(*it)) == Some(scope)
-            };
+            let is_it = move |it: &Expr<'t>| it.variable_name() == name && self.scope(*it) == scope;
             let mut found = alike.map(|it| self.tree.get(it.2)).filter(is_it).peekable();
             found.peek().is_some().then_some(found)
         };
@@ -138,6 +143,7 @@ impl<'t> Scopes<'t> {
             };
             let outer = self.region(conditional);
             if !covered.contains(&outer)
+                && conditional.span().end <= used.start()
                 && conditional.children().len() <= 2 * MAX_BRANCHES
                 && is_exhaustive(conditional)
                 && branches(conditional).all(|it| covered.contains(&it) || leaves(it))

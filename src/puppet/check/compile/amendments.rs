@@ -144,7 +144,7 @@ impl<'e> Amendments<'e> {
     }
 
     /// Whether some statement may declare a class with its parameters.
-    pub(super) fn may_declare(&self, class: &str) -> bool {
+    pub(in crate::puppet::check) fn may_declare(&self, class: &str) -> bool {
         self.declared_classes.may_have(&Pattern::from_pieces([class]))
     }
 

@@ -9,6 +9,7 @@ mod attributes;
 mod calls;
 mod class_data;
 mod data_values;
+mod defaults;
 mod duplicates;
 mod dynamic;
 mod near_path;
@@ -22,6 +23,7 @@ use once_cell::unsync::OnceCell;
 use rayon::prelude::*;
 
 pub(super) use class_data::ClassData;
+pub(super) use defaults::Defaults;
 pub(super) use dynamic::DynamicCounts;
 pub(super) use parameters::listed::{ListedClass, check_listed};
 pub(super) use templates::{MAY_NOT_BE_RENDERED, Templates, is_epp};

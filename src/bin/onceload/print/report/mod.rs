@@ -34,8 +34,8 @@ pub fn print(
     match format {
         Format::Text => {
             let renderer = text::renderer();
-            out.each(diagnostics, DIAGNOSTICS_AT_A_TIME, |diagnostic| {
-                text::diagnostic(&renderer, &files, diagnostic).into_bytes()
+            out.each(&text::groups(diagnostics), DIAGNOSTICS_AT_A_TIME, |(first, others)| {
+                text::diagnostic(&renderer, &files, first, others).into_bytes()
             })?;
         }
         Format::Github => out.each(diagnostics, DIAGNOSTICS_AT_A_TIME, |diagnostic| {

@@ -1,11 +1,33 @@
 //! Diagnostics as a compiler shows them, with the source line.
 
+use std::collections::HashMap;
+
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use anstream::{AutoStream, ColorChoice};
 use onceload::puppet::{Diagnostic, Severity};
 
 use super::{FileNames, Remark, remarks};
 use crate::print::{escape, is_unsafe};
+
+/// A site may have hundreds of uses of one such name, which would bury all else.
+const GROUPED_CODES: [&str; 2] = ["legacy-fact", "removed-in-stdlib"];
+const MOST_PLACES_SHOWN: usize = 5;
+
+/// Each diagnostic to show, with the later ones that say the same.
+pub fn groups(diagnostics: &[Diagnostic]) -> Vec<(&Diagnostic, Vec<&Diagnostic>)> {
+    let (mut groups, mut numbers) = (Vec::<(_, Vec<_>)>::new(), HashMap::new());
+    for it in diagnostics {
+        let number = match GROUPED_CODES.contains(&it.code()) {
+            true => *numbers.entry((it.severity(), it.message())).or_insert(groups.len()),
+            false => groups.len(),
+        };
+        match groups.get_mut(number) {
+            Some((_, others)) => others.push(it),
+            None => groups.push((it, Vec::new())),
+        }
+    }
+    groups
+}
 
 /// With colour on a terminal, or as `NO_COLOR`, `CLICOLOR` and `CLICOLOR_FORCE` say.
 pub fn renderer() -> Renderer {
@@ -15,7 +37,12 @@ pub fn renderer() -> Renderer {
     }
 }
 
-pub fn diagnostic(renderer: &Renderer, files: &FileNames<'_>, diagnostic: &Diagnostic) -> String {
+pub fn diagnostic(
+    renderer: &Renderer,
+    files: &FileNames<'_>,
+    diagnostic: &Diagnostic,
+    others: &[&Diagnostic],
+) -> String {
     let level = match diagnostic.severity() {
         Severity::Error => Level::ERROR,
         Severity::Warning => Level::WARNING,
@@ -48,5 +75,13 @@ pub fn diagnostic(renderer: &Renderer, files: &FileNames<'_>, diagnostic: &Diagn
         Remark::Help(text) => Level::HELP.message(text),
         Remark::Note(text) => Level::NOTE.message(text),
     }));
+    let place = |it: &&Diagnostic| {
+        format!("also at {}:{}", escape(&files.path(it).to_string_lossy()), it.line().unwrap_or(1))
+    };
+    let (shown, more) = others.split_at(others.len().min(MOST_PLACES_SHOWN));
+    let more = (!more.is_empty())
+        .then(|| format!("and at {} more, which `--format json` lists", more.len()));
+    let places = Vec::from_iter(shown.iter().map(place).chain(more)).join("\n");
+    let group = group.elements((!places.is_empty()).then(|| Level::NOTE.message(places)));
     renderer.render(&[group]) + "\n\n"
 }

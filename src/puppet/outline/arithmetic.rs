@@ -1,0 +1,102 @@
+//! The strings that stand where an operator needs a number.
+
+use serde::{Deserialize, Serialize};
+
+use super::{File, Outline, Packer, Section, Value};
+use crate::puppet::syntax::{Expr, ExprKind, Location};
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct StringOperand {
+    pub location: Location,
+    /// It is a string whatever the facts and the declarations are.
+    pub is_certain: bool,
+    /// Puppet 7 may make a number of it. It never does so to compare it.
+    pub may_convert: bool,
+}
+
+impl Outline {
+    pub(crate) fn string_operands(&self) -> impl Iterator<Item = StringOperand> {
+        self.section(Section::Arithmetic).items()
+    }
+}
+
+pub(super) fn find(file: &File<'_>, out: &mut Packer<'_>) {
+    use ExprKind::*;
+    for expr in file.tree.exprs() {
+        let is_number = |it| {
+            let value = file.literals.value(it);
+            value.alternatives().all(|it| matches!(it, Value::Integer(_) | Value::Float(_)))
+        };
+        let (left, right) = match expr.kind {
+            Negative | Multiply | ShiftRight | Add | Subtract | ShiftLeft | Order => {
+                (expr.first(), expr.last())
+            }
+            _ => continue,
+        };
+        let found = match expr.kind {
+            Order => [(left, right), (right, left)].into_iter().find_map(|(one, other)| {
+                let operand = is_number(other).then(|| string(file, one))??;
+                Some(StringOperand { may_convert: false, ..operand })
+            }),
+            Negative | Multiply | ShiftRight => string(file, left).or_else(|| string(file, right)),
+            // An array or a hash on the left takes a string as it is.
+            _ => string(file, left).or_else(|| string(file, right).filter(|_| is_number(left))),
+        };
+        found.filter(|_| out.has_room()).iter().for_each(|it| out.push(it));
+    }
+}
+
+/// What is known of an operand, if it is a string.
+fn string<'t>(file: &File<'t>, operand: Expr<'t>) -> Option<StringOperand> {
+    let found = |is_certain, may_convert| {
+        Some(StringOperand { location: file.location(operand), is_certain, may_convert })
+    };
+    let binding = (operand.kind == ExprKind::Variable).then(|| file.scopes.sole_binding(operand));
+    let source = match binding.flatten().map(Expr::parent) {
+        Some(parameter) if parameter.kind == ExprKind::Parameter => {
+            let of_type =
+                parameter.declared_type().map(|it| it.indexed_type().unwrap_or(it.text()));
+            match (of_type, parameter.default()) {
+                _ if parameter.find(ExprKind::Rest).is_some() => return None,
+                (Some("String" | "Enum" | "Pattern"), _) => return found(true, true),
+                (None, Some(default)) if default.kind == ExprKind::Text => {
+                    return found(false, true);
+                }
+                _ => operand,
+            }
+        }
+        Some(assignment) if assignment.kind == ExprKind::Assign => assignment.last(),
+        _ => operand,
+    };
+    if is_release(source) {
+        return found(false, true);
+    }
+    let mut may_convert = false;
+    for value in file.literals.value(operand).alternatives() {
+        let Value::String(text) = value else { return None };
+        let text = text.pattern(None);
+        may_convert |= text.exact().is_none_or(|it| it.contains(|c: char| c.is_ascii_digit()));
+    }
+    found(true, may_convert)
+}
+
+/// Whether it is a fact with the number of a release, which Facter gives as a string.
+fn is_release(expr: Expr<'_>) -> bool {
+    let key = |it: Expr<'_>| {
+        let key =
+            (it.kind == ExprKind::Index && it.last().is_literal()).then(|| it.last().literal());
+        key.unwrap_or_default().into_owned()
+    };
+    match expr.kind {
+        ExprKind::Variable => {
+            matches!(expr.variable_name(), "::operatingsystemmajrelease" | "::lsbmajdistrelease")
+        }
+        ExprKind::Index
+            if matches!(&*key(expr), "major" | "minor" | "full")
+                && key(expr.first()) == "release" =>
+        {
+            ["$facts[", "$::facts[", "$::os["].iter().any(|it| expr.text().starts_with(it))
+        }
+        _ => false,
+    }
+}
