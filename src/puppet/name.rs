@@ -111,8 +111,10 @@ impl FromStr for Kind {
 /// `name` in lower case and with no leading `::`. It allocates only for a capital or non-ASCII.
 pub(crate) fn normalize(name: &str) -> Cow<'_, str> {
     let name = name.strip_prefix("::").unwrap_or(name);
-    if name.bytes().any(|byte| byte.is_ascii_uppercase() || !byte.is_ascii()) {
+    if !name.is_ascii() {
         Cow::Owned(name.chars().flat_map(char::to_lowercase).collect())
+    } else if name.bytes().any(|byte| byte.is_ascii_uppercase()) {
+        Cow::Owned(name.to_ascii_lowercase())
     } else {
         Cow::Borrowed(name)
     }

@@ -134,7 +134,7 @@ pub(crate) fn refusal(
 
 pub(super) fn find(file: &File<'_>, out: &mut Packer<'_>) {
     let (mut arguments, mut buffer) = (Vec::new(), Vec::new());
-    for call in file.tree.exprs() {
+    for call in file.tree.of_kind(&[ExprKind::Call, ExprKind::MethodCall]) {
         let Some(function) = call.function_name() else { continue };
         if !out.has_room() || call.arguments().any(is_unfolded) {
             continue;

@@ -84,7 +84,7 @@ impl Outline {
 /// Fills `out` with the blocks, and `repeats` with the repeats.
 pub(super) fn find(file: &File<'_>, out: &mut Packer<'_>, repeats: &mut Packer<'_>) {
     let (mut labels, mut steps, mut buffer) = (Vec::new(), Vec::new(), Vec::new());
-    for expr in file.tree.exprs() {
+    for expr in file.tree.of_kind(&[Body, Defaults, Override, Block]) {
         match expr.kind {
             // A collector takes the last of an attribute's values.
             Body | Defaults | Override => {

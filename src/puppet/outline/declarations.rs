@@ -119,6 +119,12 @@ impl Outline {
     }
 }
 
+/// The kinds of expression that are a [`Statement`].
+pub(super) const STATEMENTS: &[ExprKind] = {
+    use ExprKind::*;
+    &[Resource, ClassDeclaration, Defaults, Override, Collector, ExportedCollector]
+};
+
 /// A resource, class declaration, defaults, override or collector in the tree.
 pub(super) struct Statement<'t> {
     expr: Expr<'t>,
@@ -244,18 +250,10 @@ pub(super) fn titles(file: &File<'_>, body: Expr<'_>) -> Titles {
 pub(super) fn find(file: &File<'_>, mut is_all_seen: bool, out: &mut Packer<'_>) {
     let (mut bodies, mut values) = (Vec::new(), Vec::new());
     let mut room = MAX_ITEMS;
-    for expr in file.tree.exprs() {
-        use ExprKind::*;
-        let statement = match expr.kind {
-            Resource | ClassDeclaration | Defaults | Override | Collector | ExportedCollector => {
-                Statement::new(file, expr)
-            }
-            Call | MethodCall => {
-                is_all_seen &= add_call(file, expr, out);
-                continue;
-            }
-            _ => continue,
-        };
+    for call in file.tree.of_kind(&[ExprKind::Call, ExprKind::MethodCall]) {
+        is_all_seen &= add_call(file, call, out);
+    }
+    for statement in file.tree.of_kind(STATEMENTS).map(|expr| Statement::new(file, expr)) {
         let Statement { form, type_name, .. } = &statement;
         let is_sound = builtins::attributes(type_name).is_some_and(|names| {
             let mut attributes = statement.bodies().flat_map(Expr::attributes);

@@ -86,16 +86,19 @@ impl Definitions {
 
     pub(super) fn of(tree: &Tree<'_>, lines: &Lines<'_>) -> Result<Self, Fault> {
         let mut found = Self::default();
-        for expr in tree.exprs() {
+        use ExprKind::{Alias, Class, Define, Function, Host, Mapping, Plan, TypeWithBody};
+        for expr in
+            tree.of_kind(&[Class, Define, Function, Plan, Alias, TypeWithBody, Mapping, Host])
+        {
             let kind = match expr.kind {
-                ExprKind::Class => DefinitionKind::Class,
-                ExprKind::Define => DefinitionKind::Define,
-                ExprKind::Function => DefinitionKind::Function,
-                ExprKind::Plan => DefinitionKind::Plan,
-                ExprKind::Alias if type_set_hash(expr).is_some() => DefinitionKind::TypeSet,
-                ExprKind::Alias | ExprKind::TypeWithBody => DefinitionKind::TypeAlias,
-                ExprKind::Mapping => DefinitionKind::TypeMapping,
-                ExprKind::Host if expr.parent().kind == ExprKind::Node => {
+                Class => DefinitionKind::Class,
+                Define => DefinitionKind::Define,
+                Function => DefinitionKind::Function,
+                Plan => DefinitionKind::Plan,
+                Alias if type_set_hash(expr).is_some() => DefinitionKind::TypeSet,
+                Alias | TypeWithBody => DefinitionKind::TypeAlias,
+                Mapping => DefinitionKind::TypeMapping,
+                Host if expr.parent().kind == ExprKind::Node => {
                     let span = Span { end: expr.parent().span().end, ..expr.span() };
                     found.add(DefinitionKind::Node, "", &expr.host_name(), span, lines)?;
                     continue;

@@ -84,7 +84,7 @@ impl<'t> Guards<'t> {
         add_tests: impl Fn(Expr<'t>, &mut Vec<Test>),
     ) -> Self {
         let mut guards = Self { scopes, tests: HashMap::default(), kept: Vec::new() };
-        for call in tree.exprs().filter(|it| matches!(it.kind, Call | MethodCall | Index | In)) {
+        for call in tree.of_kind(&[Call, MethodCall, Index, In]) {
             let mut tests = Vec::new();
             add_tests(call, &mut tests);
             tests.truncate(MAX_STEPS);
@@ -251,7 +251,9 @@ pub(super) fn for_each_asked<'t>(
 
 /// The class `a::b` of the variable `a::b::c`.
 pub(super) fn class_of_variable(name: &str) -> Option<&str> {
-    name[..name.rfind(':')?].strip_suffix(':').filter(|class| !class.is_empty())
+    name[..name.bytes().rposition(|byte| byte == b':')?]
+        .strip_suffix(':')
+        .filter(|class| !class.is_empty())
 }
 
 /// Whether the result of a test may reach a condition other than the one that it stands in.

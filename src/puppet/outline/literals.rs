@@ -231,7 +231,7 @@ impl<'t> Evaluation<'_, 't> {
 
     fn variable(&mut self, used: Expr<'t>) -> Value<'t> {
         let (scopes, name) = (self.literals.scopes, used.variable_name());
-        if name.contains(':') {
+        if name.bytes().any(|byte| byte == b':') {
             return Value::Variable(name);
         }
         let mut bindings = scopes.bindings(used).peekable();

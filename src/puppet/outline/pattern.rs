@@ -34,7 +34,13 @@ impl<'a> Pattern<'a> {
     /// As the name of a class or a type: in lower case, with no leading `::`, and with spaces for
     /// tabs and line breaks.
     pub(super) fn normalized(self) -> Self {
+        // Nearly every name is so already, and this loop has no branch.
+        let is_plain = self
+            .0
+            .bytes()
+            .fold(true, |plain, byte| plain & matches!(byte, b'0'..=b':' | b'_'..=b'z'));
         let name = match self.0 {
+            _ if is_plain && !self.0.starts_with(':') => return self,
             Cow::Borrowed(name) => normalize(name),
             Cow::Owned(name) => normalize(&name).into_owned().into(),
         };
@@ -116,7 +122,9 @@ impl<'a> Text<'a> {
 
     /// Text from the source, in which the characters that mark parts count as unknown.
     pub(super) fn literal(text: Cow<'a, str>) -> Self {
-        let has_marks = text.bytes().any(|byte| matches!(byte, 1 | 2));
+        let has_marks = text
+            .bytes()
+            .fold(false, |found, byte| found | matches!(char::from(byte), MODULE | VARIABLE));
         Self(if has_marks { text.replace([MODULE, VARIABLE], "\0").into() } else { text })
     }
 
@@ -147,8 +155,14 @@ impl<'a> Text<'a> {
         self.without_variables().in_module(module)
     }
 
+    pub(super) fn has_unknown_parts(&self) -> bool {
+        self.0
+            .bytes()
+            .fold(false, |found, byte| found | matches!(char::from(byte), HOLE | VARIABLE))
+    }
+
     pub(super) fn without_variables(self) -> Pattern<'a> {
-        if !self.0.contains([VARIABLE, HOLE]) {
+        if !self.has_unknown_parts() {
             return Pattern(self.0);
         }
         let mut pattern = String::with_capacity(self.0.len());

@@ -42,7 +42,7 @@ impl<'t> Scopes<'t> {
             hasher: <_>::default(),
             returns: <_>::default(),
         };
-        for expr in tree.exprs() {
+        for expr in tree.of_kind(&[Assign, Parameter, Call]) {
             match expr.kind {
                 Assign => {
                     expr.first().flatten().for_each(|target| scopes.bind(target, expr.span().end))

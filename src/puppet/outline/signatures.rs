@@ -94,9 +94,7 @@ impl Outline {
 /// Returns whether there was room for all.
 pub(super) fn find(file: &File<'_>, out: &mut Packer<'_>) -> bool {
     let (mut parameters, mut values, mut room) = (Vec::new(), Vec::new(), MAX_ITEMS);
-    let has_signature =
-        |it: &Expr<'_>| matches!(it.kind, ExprKind::Class | ExprKind::Define | ExprKind::Function);
-    for definition in file.tree.exprs().filter(has_signature) {
+    for definition in file.tree.of_kind(&[ExprKind::Class, ExprKind::Define, ExprKind::Function]) {
         parameters.clear();
         let mut packer = Packer::new(&mut parameters);
         for parameter in definition.parameters() {

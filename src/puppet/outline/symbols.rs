@@ -100,7 +100,7 @@ pub(super) fn find(
     let (mut table, hasher) =
         (HashTable::<u32>::with_capacity(room), foldhash::fast::RandomState::default());
     let mut last_line = 0;
-    for (id, kind) in uses {
+    for (_, id, kind) in uses {
         let expr = tree.get(id);
         let (written, span) = match expr.kind {
             Hash => ("object".into(), Span { end: expr.start() + 1, ..expr.span() }),
@@ -140,11 +140,20 @@ pub(super) fn find(
     Ok(symbols)
 }
 
-/// The ids of the expressions that name symbols, in source order.
-fn uses(tree: &Tree<'_>) -> Vec<(u32, Kind)> {
+/// The offsets and ids of the expressions that name symbols, in source order.
+fn uses(tree: &Tree<'_>) -> Vec<(u32, u32, Kind)> {
     let mut uses = Vec::with_capacity(64);
-    for expr in tree.exprs() {
-        let mut add = |expr: Expr<'_>, kind| uses.push((expr.id, kind));
+    for expr in tree.of_kind(&[
+        TypeName,
+        Parent,
+        Resource,
+        Untitled,
+        Alias,
+        ClassDeclaration,
+        Call,
+        MethodCall,
+    ]) {
+        let mut add = |expr: Expr<'_>, kind| uses.push((expr.start(), expr.id, kind));
         match expr.kind {
             TypeName => add(expr, Kind::Type),
             Parent => add(expr, Kind::Class),
@@ -182,7 +191,7 @@ fn uses(tree: &Tree<'_>) -> Vec<(u32, Kind)> {
             _ => {}
         }
     }
-    uses.sort_unstable_by_key(|(id, _)| tree.get(*id).start());
+    uses.sort_unstable_by_key(|(offset, ..)| *offset);
     uses
 }
 

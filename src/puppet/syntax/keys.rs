@@ -27,8 +27,7 @@ enum Key<'a> {
 
 /// Each key that its hash has already.
 pub(crate) fn repeated_keys<'t>(tree: &'t Tree<'t>) -> impl Iterator<Item = Expr<'t>> {
-    let hashes =
-        tree.exprs().filter(|it| matches!(it.kind, Hash | Untitled) && it.children().len() > 1);
+    let hashes = tree.of_kind(&[Hash, Untitled]).filter(|it| it.children().len() > 1);
     hashes.flat_map(|hash| {
         let mut seen =
             HashSet::with_capacity_and_hasher(hash.children().len().min(1024), <_>::default());

@@ -2,7 +2,7 @@
 //!
 //! All expressions lie in one vector, where the children of each are side by side and come before
 //! it. A chain such as `1 + 1 + ..` makes a tree of any depth, so a pass loops over
-//! [`Tree::exprs`], and recurses only through brackets and blocks, whose nesting is limited.
+//! [`Tree::of_kind`], and recurses only through brackets and blocks, whose nesting is limited.
 
 use std::borrow::Cow;
 use std::iter;
@@ -163,7 +163,7 @@ pub(crate) enum ExprKind {
     Manifest,
     /// `Parameters? Block`. It is a root.
     Template,
-    /// `expression`, for `<%= .. %>`.
+    /// `expression`, for `<%= .. %>`. It must stay the last kind.
     Render,
 }
 
@@ -197,15 +197,21 @@ pub(crate) struct Tree<'a> {
     entries: Vec<Entry>,
     /// The root is its own parent.
     parents: Vec<u32>,
+    /// The expressions of each kind are linked into a list, which ends with an id that is too large.
+    first_of_kind: [u32; ExprKind::Render as usize + 1],
+    next_of_kind: Vec<u32>,
 }
 
 impl<'a> Tree<'a> {
     pub(super) fn new(source: &'a str, entries: Vec<Entry>) -> Self {
         let mut parents = vec![entries.len() as u32 - 1; entries.len()];
-        for (id, entry) in (0..).zip(&entries) {
-            entry.children().for_each(|child| parents[child as usize] = id);
+        let mut first_of_kind = [u32::MAX; _];
+        let mut next_of_kind = vec![0; entries.len()];
+        for (id, (entry, next)) in entries.iter().zip(&mut next_of_kind).enumerate().rev() {
+            entry.children().for_each(|child| parents[child as usize] = id as u32);
+            *next = std::mem::replace(&mut first_of_kind[entry.kind as usize], id as u32);
         }
-        Self { source, entries, parents }
+        Self { source, entries, parents, first_of_kind, next_of_kind }
     }
 
     pub(crate) fn root(&self) -> Expr<'_> {
@@ -224,6 +230,20 @@ impl<'a> Tree<'a> {
         let expr =
             |(id, entry): (usize, &Entry)| Expr { tree: self, id: id as u32, kind: entry.kind };
         self.entries.iter().enumerate().map(expr)
+    }
+
+    /// The expressions of some kinds, one kind after another. It does not look at the others.
+    #[inline]
+    pub(crate) fn of_kind(&self, kinds: &'static [ExprKind]) -> impl Iterator<Item = Expr<'_>> {
+        let (mut kinds, mut kind, mut id) = (kinds.iter(), ExprKind::Name, u32::MAX);
+        iter::from_fn(move || {
+            while id == u32::MAX {
+                kind = *kinds.next()?;
+                id = self.first_of_kind[kind as usize];
+            }
+            let next = self.next_of_kind[id as usize];
+            Some(Expr { tree: self, id: std::mem::replace(&mut id, next), kind })
+        })
     }
 
     /// A value for each expression, at its id, that is worked out from the value of its parent.

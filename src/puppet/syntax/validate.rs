@@ -57,7 +57,7 @@ impl Validator {
         self.report(word.start(), &format!("{} {reason}", quote(word.text())));
     }
 
-    #[inline]
+    #[inline(always)]
     fn check(&self, expr: Expr<'_>) {
         match expr.kind {
             Variable => self.check_variable(expr),
@@ -97,6 +97,11 @@ impl Validator {
 
     #[inline]
     fn check_variable(&self, variable: Expr<'_>) {
+        let text = variable.text().as_bytes();
+        // The lexer has checked the rest of a name with a `$`, and nearly all have one segment.
+        if matches!(text, [b'$', b'a'..=b'z' | b'_', ..]) && !text.contains(&b':') {
+            return;
+        }
         if matches!(variable.text(), "true" | "false") {
             let message =
                 "Puppet cannot interpolate a bare `true` or `false`; write the word as text";
@@ -217,7 +222,7 @@ impl Validator {
             } else if owner != Lambda && !names.insert(label.text()) {
                 self.report_word(label, "is a parameter already; remove one");
             }
-            if let Some(default) = parameter.default().filter(|it| it.children().len() > 0)
+            if let Some(default) = parameter.default().filter(|it| it.last() != *it)
                 && default.walk(|it| it.kind != Lambda).any(|it| matches!(it.kind, Assign | Amend))
             {
                 self.report(
@@ -350,7 +355,8 @@ fn is_name_segment(segment: &str) -> bool {
 }
 
 fn is_local(variable: &str) -> bool {
-    matches!(variable.as_bytes(), [b'a'..=b'z' | b'_', ..]) && variable.bytes().all(words::is_word)
+    let name = variable.as_bytes();
+    matches!(name, [b'a'..=b'z' | b'_', ..]) && words::word_end(name, 0) == name.len()
 }
 
 fn is_assignable(target: Expr<'_>) -> bool {

@@ -45,7 +45,6 @@ impl<'t> Finder<'_, 't> {
             "generate" | "loadyaml" | "loadjson" | "stdlib::loadyaml" | "stdlib::loadjson" => {
                 arguments.flat_map(Expr::flatten).for_each(|path| self.server_path(path));
             }
-            "sprintf" | "join" if !self.claimed[call.id as usize] => self.path_in_string(call),
             _ if names_nothing(function) => {}
             _ => match names_of(function) {
                 Some((ReferenceKind::Key, ..)) => self.lookup(function, call, arguments),
@@ -137,9 +136,9 @@ impl<'t> Finder<'_, 't> {
     fn parts_of_names(&mut self, function: &'t str, arguments: impl Iterator<Item = Expr<'t>>) {
         let is_part =
             |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b':' | 0 | 1);
-        let mut has_unknown = false;
+        let (literals, mut has_unknown) = (self.file.literals, false);
         for argument in arguments.flat_map(Expr::flatten) {
-            self.file.literals.for_each_name(argument, |text, need| {
+            let mut add = |text: Text<'t>, need| {
                 let name = text.without_variables();
                 let is_repeat = name.is_unknown() && std::mem::replace(&mut has_unknown, true);
                 if !is_repeat
@@ -150,7 +149,12 @@ impl<'t> Finder<'_, 't> {
                 {
                     added.function = function.into();
                 }
-            });
+            };
+            // Following the variables of every call of any function would cost more than it finds.
+            match argument.is_literal() || argument.kind == ExprKind::Interpolated {
+                true => literals.for_each_name(argument, add),
+                false => add(Text::UNKNOWN, Need::Certain),
+            }
         }
     }
 

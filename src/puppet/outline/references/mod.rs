@@ -1,13 +1,14 @@
 //! The pass that finds the references that are no uses of a symbol: paths, keys, and names that are
 //! built or passed at run time.
 //!
-//! It meets each expression before its parts. A call or a resource *claims* the parts whose use it
-//! knows, and what is left unclaimed is taken for what it looks like.
+//! A call or a resource *claims* the parts whose use it knows, and
+//! what is left unclaimed is taken for what it looks like.
 
 mod calls;
 mod lookups;
 mod resources;
 
+use super::declarations::STATEMENTS;
 use super::guards::class_of_variable;
 use super::packed::MAX_ITEMS;
 use super::{File, HOLE, Need, Packer, Pattern, Reference, ReferenceKind, Text};
@@ -30,9 +31,7 @@ pub(super) fn find(file: &File<'_>, out: &mut Packer<'_>) -> bool {
     let claimed = vec![false; file.tree.exprs().len()];
     let mut finder =
         Finder { file, found: Vec::new(), bytes: 0, claimed, has_hidden_declarations: false };
-    for expr in file.tree.exprs().rev() {
-        finder.visit(expr);
-    }
+    finder.find_all();
     finder.found.sort_by_key(|(offset, _)| *offset);
     if finder.is_full() {
         add_wildcards(out);
@@ -52,32 +51,32 @@ pub(super) fn add_wildcards(out: &mut Packer<'_>) {
 }
 
 impl<'t> Finder<'_, 't> {
-    #[inline]
-    fn visit(&mut self, expr: Expr<'t>) {
+    fn find_all(&mut self) {
         use ExprKind::*;
-        match expr.kind {
-            Variable => {
-                if let Some(class) = class_of_variable(expr.variable_name()) {
-                    self.add(
-                        ReferenceKind::Variable,
-                        self::Text(class.into()),
-                        expr,
-                        Need::Certain,
-                    );
+        let tree = self.file.tree;
+        tree.of_kind(&[Call, MethodCall]).for_each(|call| self.call(call));
+        tree.of_kind(STATEMENTS).for_each(|statement| self.statement(statement));
+        tree.of_kind(&[Relationship]).for_each(|arrow| self.relationship(arrow));
+        for variable in tree.of_kind(&[Variable]) {
+            if let Some(class) = class_of_variable(variable.variable_name()) {
+                self.add(
+                    ReferenceKind::Variable,
+                    self::Text(class.into()),
+                    variable,
+                    Need::Certain,
+                );
+            }
+        }
+        for expr in tree.of_kind(&[Index, Text, Interpolated, Call, MethodCall]) {
+            match expr.kind {
+                _ if self.claimed[expr.id as usize] => {}
+                Index => self.classes(expr, ReferenceKind::ClassReference, Need::Optional),
+                Text | Interpolated if may_be_path(expr) => self.path_in_string(expr),
+                _ if matches!(expr.function_name(), Some("sprintf" | "join")) => {
+                    self.path_in_string(expr)
                 }
+                _ => {}
             }
-            Call | MethodCall => self.call(expr),
-            Resource | ClassDeclaration | Defaults | Override | Collector | ExportedCollector => {
-                self.statement(expr)
-            }
-            Relationship => self.relationship(expr),
-            Index if !self.claimed[expr.id as usize] => {
-                self.classes(expr, ReferenceKind::ClassReference, Need::Optional)
-            }
-            Text | Interpolated if !self.claimed[expr.id as usize] && may_be_path(expr) => {
-                self.path_in_string(expr)
-            }
-            _ => {}
         }
     }
 
@@ -100,7 +99,8 @@ impl<'t> Finder<'_, 't> {
             return None;
         }
         self.bytes += text.0.len();
-        let with_variables = text.variables().next().map(|_| text.clone());
+        let with_variables =
+            (text.has_unknown_parts() && text.variables().next().is_some()).then(|| text.clone());
         let name = kind.name(text);
         let guard = self.file.guards.of(at, kind, &name);
         let reference = Reference::new(kind, name, self.file.location(at), need);

@@ -15,9 +15,9 @@ fn a_parameter_with_no_default_is_required() {
     assert_eq!(
         found.collect::<Vec<_>>(),
         [
+            ("a", Some("b"), vec![("b", true), ("c", false)]),
             ("a::f", None, vec![]),
-            ("f", None, vec![("a", true)]),
-            ("a", Some("b"), vec![("b", true), ("c", false)])
+            ("f", None, vec![("a", true)])
         ]
     );
 }
