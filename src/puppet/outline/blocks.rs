@@ -6,6 +6,7 @@ use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::declarations::Statement;
+use super::packed::MAX_ITEMS;
 use super::{File, Form, Need, Outline, Packed, Packer, Pattern, Section, Text};
 use crate::puppet::syntax::ExprKind::*;
 use crate::puppet::syntax::{Expr, Location, Position};
@@ -143,7 +144,10 @@ fn add_steps<'t>(file: &File<'t>, expr: Expr<'t>, steps: &mut Vec<Step<'t>>) {
     let mut add = |action, type_name: &Cow<'t, str>, titles: Expr<'t>| {
         for item in titles.flatten() {
             file.literals.for_each_name(item, |Text(title), need| {
-                if need >= Need::Likely && !title.contains(['\0', '\u{2}']) {
+                if need >= Need::Likely
+                    && !title.contains(['\0', '\u{2}'])
+                    && steps.len() < MAX_ITEMS
+                {
                     let title = Pattern(title);
                     let title = if type_name == "class" { title.normalized() } else { title };
                     let (type_name, location) = (type_name.clone(), file.location(item));

@@ -257,7 +257,8 @@ pub(super) fn find(file: &File<'_>, mut is_all_seen: bool, out: &mut Packer<'_>)
         let Statement { form, type_name, .. } = &statement;
         let is_sound = builtins::attributes(type_name).is_some_and(|names| {
             let mut attributes = statement.bodies().flat_map(Expr::attributes);
-            attributes.all(|it| it.kind == SplatAttribute || names.contains(it.first().text()))
+            attributes
+                .all(|it| it.kind == ExprKind::SplatAttribute || names.contains(it.first().text()))
         });
         if is_sound && matches!(form, Form::Resource | Form::Virtual) {
             continue;

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Outline, Pattern};
+use super::{MAX_NAMES, Outline, Pattern};
 use crate::puppet::syntax::{
     Expr, ExprKind, Fault, Lines, MAX_NAME_BYTES, MAX_SOURCE_BYTES, Position, Span, Tree,
 };
@@ -81,9 +81,6 @@ impl Outline {
 }
 
 impl Definitions {
-    /// Only a list of a node's host names, or of a type set's entries, is dense enough to pass it.
-    const MAX: usize = 4_000_000;
-
     pub(super) fn of(tree: &Tree<'_>, lines: &Lines<'_>) -> Result<Self, Fault> {
         let mut found = Self::default();
         use ExprKind::{Alias, Class, Define, Function, Host, Mapping, Plan, TypeWithBody};
@@ -156,8 +153,8 @@ impl Definitions {
             return Err(name_too_long(span.start));
         }
         // Prefixes repeat, so the names could be a hundred times as long as the file.
-        if self.names.len() > MAX_SOURCE_BYTES || self.entries.len() == Self::MAX {
-            let (most, size) = (Self::MAX, MAX_SOURCE_BYTES >> 20);
+        if self.names.len() > MAX_SOURCE_BYTES || self.entries.len() == MAX_NAMES {
+            let (most, size) = (MAX_NAMES, MAX_SOURCE_BYTES >> 20);
             let message = format!(
                 "the definitions pass the limit of {most}, or of {size} MiB of full names; split the file"
             );

@@ -53,6 +53,8 @@ use self::scopes::Scopes;
 use self::symbols::Symbols;
 use super::syntax::{self, Dialect, Expr, Fault, Lines, Location, Position, SyntaxError, Tree};
 
+/// How many definitions a file may have, and how many symbols. Each costs memory in every layer.
+const MAX_NAMES: usize = 2_000_000;
 const MAX_REPEATED_KEYS: usize = 1000;
 
 /// How much an outline holds. Each has all that those before it have.

@@ -8,7 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use super::definitions::name_too_long;
 use super::functions::not_virtual;
-use super::{Guard, Guards, Need, Outline, Packer, Pattern, Reference, ReferenceKind, Section};
+use super::{
+    Guard, Guards, MAX_NAMES, Need, Outline, Packer, Pattern, Reference, ReferenceKind, Section,
+};
 use crate::puppet::name::Kind;
 use crate::puppet::syntax::ExprKind::*;
 use crate::puppet::syntax::{
@@ -121,6 +123,12 @@ pub(super) fn find(
             |it| hash(at(it)),
         ) {
             Entry::Occupied(known) => *known.get(),
+            Entry::Vacant(_) if entries.len() == MAX_NAMES => {
+                let message = format!(
+                    "the file uses more distinct names than the limit of {MAX_NAMES}; split it"
+                );
+                return Err(Fault::new(span.start as usize, message));
+            }
             Entry::Vacant(free) => {
                 entries.push((kind, Span::new(names.len(), names.len() + name.0.len())));
                 names.push_str(&name.0);

@@ -61,6 +61,14 @@ fn a_file_and_its_full_names_are_bounded() {
 }
 
 #[test]
+fn the_distinct_names_of_a_file_are_bounded() {
+    assert_past_limit(&format!(
+        "[{}]",
+        (0..=MAX_NAMES).map(|n| format!("A{n},")).collect::<String>()
+    ));
+}
+
+#[test]
 fn text_is_not_read_again_without_bound() {
     assert_past_limit(&format!("{}*/\n", "@(E) /*\nE\n".repeat(5000)));
     let openings: String = (0..50).map(|n| format!("@(\"<{n}>\")\n${{")).collect();
