@@ -154,11 +154,11 @@ fn a_lookup_is_followed_to_an_include() {
         lookup(a, Array, unique) lookup(b, { merge => deep }) ==> Key a Certain; Key b Certain
         lookup(a, $b) lookup(c) |$d| { } hiera(e, undef) ==> Key a Optional; Key c Optional; Key e Optional
         hiera_include(a, [b]) ==> Key a Optional; ClassListKey a Certain; Class b Likely
-        lookup(a, Array, unique, []).unique.include ==> ClassListKey a Certain; Key a Optional
-        include lookup(a, { default_value => $b }) ==> ClassListKey a Certain; Key a Optional; Class * Likely
-        $a = lookup(b) contain $a ==> ClassListKey b Certain; Key b Certain
-        $a = lookup(b) if $c { $a.include } ==> ClassListKey b Likely; Key b Certain
-        lookup(a).each |$b| { include $b } ==> Key a Certain; ClassListKey a Certain
+        lookup(a, Array, unique, []).unique.include ==> Key a Optional; ClassListKey a Certain
+        include lookup(a, { default_value => $b }) ==> Key a Optional; ClassListKey a Certain; Class * Likely
+        $a = lookup(b) contain $a ==> Key b Certain; ClassListKey b Certain
+        $a = lookup(b) if $c { $a.include } ==> Key b Certain; ClassListKey b Likely
+        lookup(a).each |$b| { include $b } ==> ClassListKey a Certain; Key a Certain
         $a = lookup(b) $c.each |$a| { include $a } ==> Key b Certain; Class * Certain
         if $c { $a = lookup(b) } include $a ==> Key b Certain; Class * Possible; Class * Possible
         $a = lookup(b) class c { include $a } ==> Key b Certain; Class * Certain
