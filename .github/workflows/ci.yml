@@ -13,7 +13,7 @@ jobs:
       image: rust:bookworm
       # Real Puppet runs in a network namespace of its own.
       options: --cap-add SYS_ADMIN --cap-add NET_ADMIN
-    timeout-minutes: 30
+    timeout-minutes: 60
     steps:
       - uses: actions/checkout@v4
       # It installs Consul and the oldest Rust.

@@ -22,17 +22,14 @@ impl Outline {
 
 pub(super) fn find(file: &File<'_>, out: &mut Packer<'_>) {
     use ExprKind::*;
-    for expr in file.tree.exprs() {
+    for expr in
+        file.tree.of_kind(&[Negative, Multiply, ShiftRight, Add, Subtract, ShiftLeft, Order])
+    {
         let is_number = |it| {
             let value = file.literals.value(it);
             value.alternatives().all(|it| matches!(it, Value::Integer(_) | Value::Float(_)))
         };
-        let (left, right) = match expr.kind {
-            Negative | Multiply | ShiftRight | Add | Subtract | ShiftLeft | Order => {
-                (expr.first(), expr.last())
-            }
-            _ => continue,
-        };
+        let (left, right) = (expr.first(), expr.last());
         let found = match expr.kind {
             Order => [(left, right), (right, left)].into_iter().find_map(|(one, other)| {
                 let operand = is_number(other).then(|| string(file, one))??;
