@@ -96,9 +96,10 @@ impl Generator {
             [plain, &open.repeat(if is_open { 3 } else { 0 })].concat()
         };
         // Few pairs would match if their shapes were left to chance.
+        let types = [with(PLAIN_TYPES, OPEN_TYPES), ["Any", "Data", "Scalar"].repeat(12)].concat();
         loop {
             let value = self.nested(&with(SCALARS, OPEN_VALUES), COMPOUND_VALUES, 2);
-            let of = self.nested(&with(PLAIN_TYPES, OPEN_TYPES), COMPOUND_TYPES, 2);
+            let of = self.nested(&types, COMPOUND_TYPES, 2);
             let kinds: &[&str] = match value.as_bytes()[0] {
                 b'[' => &["Array", "Tuple", "Collection", "Data"],
                 b'{' => &["Hash", "Struct", "Collection", "Data"],
