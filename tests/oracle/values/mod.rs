@@ -36,6 +36,7 @@ end
 "#;
 const MADE: &str = "Puppet::Resource::ResourceType3.new('made', [Puppet::Resource::Param(Any, 'ensure')],
     [Puppet::Resource::Param(Any, 'name', true), Puppet::Resource::Param(Any, 'depth')], {/(.*)/ => ['name']}, true, false)";
+const DATA: &str = "data/common.yaml";
 const HIERA: &str = "version: 5\nhierarchy: [{name: all, path: common.yaml}]";
 
 /// One line of the main manifest, and the line of the same number in the data.
@@ -69,7 +70,7 @@ fn judge(puppet: Puppet, lines: &[Line]) -> Vec<Verdicts> {
     let manifest = text(|it| format!("{} t::attempt() || {{ {} }}", it.definitions, it.statement));
     let site = Site::new(&[
         ("manifests/site.pp", &(manifest + "t::attempt()")),
-        ("data/common.yaml", &(text(|it| it.data.clone()) + "last: 1")),
+        (DATA, &(text(|it| it.data.clone()) + "last: 1")),
         ("hiera.yaml", HIERA),
         (".resource_types/made.pp", MADE),
         ("modules/t/lib/puppet/functions/t/attempt.rb", ATTEMPT),
@@ -78,7 +79,10 @@ fn judge(puppet: Puppet, lines: &[Line]) -> Vec<Verdicts> {
     let notes = puppet.compile(&[(&site.root, None)]).remove(0).unwrap_err();
     assert_eq!(notes.lines().count(), lines.len() + 2, "{notes}");
     let found = puppet.onceload("check ENV --json", &site.root, &[]).json();
-    let errors = found.iter().filter(|it| it["severity"] == "error");
+    // Data draws only a warning, as each `include` is conditional.
+    let errors = found
+        .iter()
+        .filter(|it| it["severity"] == "error" || it["code"] == "wrong-type" && it["file"] == DATA);
     let mut errors: HashMap<_, _> =
         errors.map(|it| (it["line"].as_u64().unwrap(), it["message"].to_string())).collect();
     let verdicts = |(number, note): (u64, &str)| {

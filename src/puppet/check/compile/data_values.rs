@@ -4,6 +4,7 @@ use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 use serde_json::Value as Json;
 
+use super::blocks::classes_run_first;
 use super::parameters::Subject;
 use super::{Rules, WholeSite};
 use crate::puppet::check::data::{may_hold, rank};
@@ -58,6 +59,7 @@ pub(super) fn check<'e>(
         return problems;
     }
     let (keys, amendments) = (Keys::new(hiera), site.amendments());
+    let run_first = classes_run_first(rules.resolver);
     for Mismatch { layer, file, key, item, class, why } in mismatches {
         let (highest, count) = keys.highest.get(key).copied().unwrap_or_default();
         let is_hidden = highest < rank(layer, file) || count > 1 && file.fit == Fit::EveryNode;
@@ -76,7 +78,13 @@ pub(super) fn check<'e>(
             () if amendments.data.is_partial(class.name) || hiera.may_lack_global() => {
                 Some("data that is out of sight may hide or convert this")
             }
-            () => None,
+            () if run_first
+                .get(class.name)
+                .is_some_and(|all| *all || file.fit == Fit::EveryNode) =>
+            {
+                None
+            }
+            () => Some("the compile fails if a node that reads this includes the class"),
         };
         let place = Place { path: &file.path, position: Some(item.position), length: item.length };
         problems.add(class.wrong_type(rules.resolver, (name, &why), doubt, place));

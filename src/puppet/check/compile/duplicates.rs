@@ -1,21 +1,19 @@
 //! Attributes that are given twice, and resources that are declared twice.
 //!
-//! Blocks are joined by the classes that they include whatever happens. For each resource that
-//! several declare, a search goes up from each to the blocks that include it, until two meet.
+//! For each resource that several blocks declare, a search goes up from each to the blocks that
+//! include it, until two meet.
 
 use std::collections::VecDeque;
 
 use foldhash::{HashMap, HashSet};
 
+use super::blocks::{Blocks, Placed, TOP};
 use super::{FileCheck, Source};
 use crate::puppet::check::Severity;
 use crate::puppet::check::problem::{Identity, Problems, SimpleProblem};
-use crate::puppet::layout::area::Area;
-use crate::puppet::load::FileId;
-use crate::puppet::name::{Kind, Name};
-use crate::puppet::outline::{Action, Step};
+use crate::puppet::name::Kind;
+use crate::puppet::outline::Action;
 use crate::puppet::resolve::Resolver;
-use crate::puppet::syntax::Position;
 
 const CODE: &str = "duplicate-resource";
 /// The searches may follow this many includes, and some more for each step, so that they take a
@@ -23,9 +21,6 @@ const CODE: &str = "duplicate-resource";
 const MAX_FOLLOWED: (usize, usize) = (1 << 20, 16);
 /// How many instances of one defined type are followed.
 const MAX_INSTANCES: usize = 32;
-/// The number of the block that is the top level of all the main manifest's files.
-const TOP: usize = 0;
-
 impl FileCheck<'_, '_> {
     pub(super) fn check_repeats(&mut self) {
         for repeat in self.source.outline.repeats(self.source.module()) {
@@ -50,26 +45,6 @@ impl FileCheck<'_, '_> {
             self.report(SimpleProblem::new(self.max_severity, place, identity, message));
         }
     }
-}
-
-/// A step, and where it stands.
-struct Placed<'e> {
-    step: Step<'e>,
-    source: Source<'e>,
-    block: usize,
-}
-
-#[derive(Default)]
-struct Blocks<'e> {
-    /// The files that have been added or are about to be.
-    files: HashSet<FileId>,
-    numbers: HashMap<(FileId, Position), usize>,
-    steps: Vec<Placed<'e>>,
-    /// For each block, the steps that run it once however many they are.
-    includers: HashMap<usize, Vec<usize>>,
-    /// For each defined type's block, the steps that each run it anew.
-    instances: HashMap<usize, Vec<usize>>,
-    nodes: Vec<usize>,
 }
 
 /// Finds the resources that two blocks declare, where a block of `checked` runs both.
@@ -113,49 +88,6 @@ struct Way {
 }
 
 impl<'e> Blocks<'e> {
-    fn new(resolver: &'e Resolver, checked: &[Source<'e>]) -> Self {
-        let mut blocks =
-            Self { files: checked.iter().map(|it| it.file.id).collect(), ..Self::default() };
-        let (mut pending, mut known) =
-            (VecDeque::from_iter(checked.iter().copied()), HashMap::default());
-        while let Some(source) = pending.pop_front() {
-            for block in source.outline.blocks() {
-                let number = match block.owner {
-                    Some(owner) => blocks.number((source.file.id, owner)),
-                    None if source.file.area == Area::Main => TOP,
-                    None => continue,
-                };
-                blocks.nodes.extend(block.is_node.then_some(number));
-                for step in block.steps(source.module()) {
-                    let (kind, name) = match &*step.type_name {
-                        "class" => (Kind::Class, step.title.clone().into_text()),
-                        _ => (Kind::Resource, step.type_name.clone()),
-                    };
-                    let run = *known.entry((kind, name)).or_insert_with_key(|(kind, name)| {
-                        let (source, position) = definition(resolver, *kind, name)?;
-                        pending.extend(blocks.files.insert(source.file.id).then_some(source));
-                        Some(blocks.number((source.file.id, position)))
-                    });
-                    if let Some(run) = run.filter(|_| step.action != Action::DeclareVirtual) {
-                        let runners = if kind == Kind::Class {
-                            &mut blocks.includers
-                        } else {
-                            &mut blocks.instances
-                        };
-                        runners.entry(run).or_default().push(blocks.steps.len());
-                    }
-                    blocks.steps.push(Placed { step, source, block: number });
-                }
-            }
-        }
-        blocks
-    }
-
-    fn number(&mut self, definition: (FileId, Position)) -> usize {
-        let next = self.numbers.len() + 1;
-        *self.numbers.entry(definition).or_insert(next)
-    }
-
     /// The pairs of ways that meet in a block, each pair once and in the order in which it runs.
     fn meetings(&self, starts: Vec<Way>, room: &mut usize) -> Vec<[Way; 2]> {
         let (mut pending, mut reached) = (VecDeque::from(starts), HashMap::<_, Way>::default());
@@ -215,16 +147,4 @@ impl<'e> Blocks<'e> {
             ..SimpleProblem::new(Severity::Error, place, Identity { code: CODE, subject }, message)
         }
     }
-}
-
-/// Where a class or a defined type is defined. A lookup that fails is reported where the name is used.
-fn definition<'e>(
-    resolver: &'e Resolver,
-    kind: Kind,
-    name: &str,
-) -> Option<(Source<'e>, Position)> {
-    let file = resolver.resolve(resolver.private_loader(None).ok()?, kind, name).ok()??.file()?;
-    let loaded = file.loaded()?;
-    let position = loaded.defines(kind, Name::new(name))?.position;
-    Some((Source { file, outline: loaded.outline()? }, position))
 }

@@ -6,6 +6,7 @@
 
 mod amendments;
 mod attributes;
+mod blocks;
 mod calls;
 mod class_data;
 mod data_values;

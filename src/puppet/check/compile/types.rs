@@ -18,11 +18,13 @@ const MAX_AUTOMATON_BYTES: usize = 1 << 18;
 const AMBIGUOUS: [&str; 11] =
     ["}?", "{ ", " }", ", ", " ,", "--", "~~", r"\<", r"\>", r"\b{", "punct"];
 
+type Automaton = Box<(DFA, Mutex<Cache>)>;
+
 pub(super) struct Types<'e> {
     resolver: &'e Resolver,
     files: KeyedRegistry<FileId, HashMap<&'e str, Value<'e>>>,
     aliases: KeyedRegistry<str, Option<Value<'e>>>,
-    patterns: KeyedRegistry<str, Option<Box<(DFA, Mutex<Cache>)>>>,
+    patterns: KeyedRegistry<str, Option<Automaton>>,
 }
 
 impl<'e> Types<'e> {
@@ -57,7 +59,7 @@ impl TypeContext for Types<'_> {
 }
 
 /// `None` if it is not sure what Ruby makes of the pattern.
-fn compile(pattern: &str) -> Option<Box<(DFA, Mutex<Cache>)>> {
+fn compile(pattern: &str) -> Option<Automaton> {
     let mut groups = pattern.strip_prefix("(?i)").unwrap_or(pattern).split("(?").skip(1);
     if AMBIGUOUS.iter().any(|it| pattern.contains(it))
         || groups.any(|it| !it.starts_with(':') && !it.starts_with("i:"))
