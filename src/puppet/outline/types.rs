@@ -176,7 +176,12 @@ impl Comparison<'_> {
             // Puppet does not always hold a parameter to the size of a `Collection`.
             ("Collection", Array(_) | Hash(_)) => Ok(()),
             ("Array" | "Tuple", Array(items)) => {
-                has_size(items.len())?;
+                // Nor to that of an array whose items may be anything.
+                if name == "Tuple"
+                    || types.first().is_some_and(|it| self.compare(&Default, it).is_err())
+                {
+                    has_size(items.len())?;
+                }
                 let is_fixed = name == "Tuple" && size.is_empty() && !types.is_empty();
                 ensure(!is_fixed || items.len() == types.len())?;
                 let types = if name == "Tuple" { types } else { &types[..types.len().min(1)] };
@@ -241,6 +246,8 @@ impl Comparison<'_> {
         keys: &[Value<'_>],
     ) -> Option<&'v Value<'v>> {
         let [Value::Hash(members)] = keys else { return None };
+        // An alias of an empty `Struct` is a bare one.
+        members.first()?;
         let (given, mut types) = (self.plain_keys(pairs)?, foldhash::HashMap::default());
         self.steps += members.len();
         let mut lacks_one = false;

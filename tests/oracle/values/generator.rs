@@ -37,7 +37,7 @@ const PLAIN_TYPES: &[&str] = &[
     "Any", "Undef", "Default", "Boolean", "Boolean[true]", "Integer", "Integer[1]", "Integer[default, 1]",
     "Integer[-2, 3]", "Float", "Float[1, 2]", "Numeric", "String", "String[1]", "String[2, 3]",
     "Enum['a', 'b']", "Enum[a, true]", "Optional['a']", "NotUndef['a']", "NotUndef", "Pattern", "Regexp",
-    "Scalar", "ScalarData", "Data", "Collection", "Array", "Array[1, 2]", "Hash", "Hash[0, 0]",
+    "Scalar", "ScalarData", "Data", "Collection", "Array", "Hash", "Hash[0, 0]",
     "Tuple", "Sensitive", "Sensitive[String]", "Binary", "Timestamp", "Timespan", "SemVer", "SemVerRange", "URI",
     "Type", "Deferred", "Callable", r"Pattern[/^a/, '\d$']", r"Pattern[/\A[a-z]+\z/]", r"Pattern[/(?i:^a)\Z/]",
     r"Pattern[/^\/([^\/]+\/?)*$/]", r"Pattern[/\A\h{2,4}\z/]", r"Pattern[/[[:upper:]]|\s/]", r"Pattern[/a\b/]",
@@ -45,7 +45,7 @@ const PLAIN_TYPES: &[&str] = &[
 /// `…` is another type.
 #[rustfmt::skip]
 const COMPOUND_TYPES: &[&str] = &[
-    "Optional[…]", "NotUndef[…]", "Variant[…, …]", "Variant[…, …, …]", "Array[…]", "Array[…, 1]", "Array[…, default, 1]",
+    "Optional[…]", "NotUndef[…]", "Variant[…, …]", "Variant[…, …, …]", "Array[…]", "Array[Data, 1]", "Array[Scalar, default, 1]",
     "Hash[String, …]", "Hash[…, …, 1, 1]", "Tuple[…]", "Tuple[…, …]", "Tuple[…, …, 1]", "Tuple[…, 0, 2]",
     "Struct[{a => …}]", "Struct[{a => …, Optional[b] => …}]", "Struct[{NotUndef['a'] => …, b => …}]",
 ];
@@ -67,8 +67,10 @@ const OPEN_VALUES: &[&str] = &[
 const OPEN_TYPES: &[&str] = &[
     "Iterable", "Iterable[Integer]", "RichData", "Optional", "Variant", "Struct", "String[Integer[1, 2]]", "Regexp[/b/]",
     "Array[Any, Integer[0, 1]]", "Pattern[/^a{1}?b/]", "Pattern[/^(?!a)/]", "Pattern[/^b$/]",
-    "Pattern[/(?x) a [ ] b/]", r"Pattern[/^\w$/]", "Pattern[Pattern[/a/]]", "Init[Integer]", "Enum", "Collection[1, 2]",
+    "Pattern[/(?x) a [ ] b/]", r"Pattern[/^\w$/]", "Pattern[Pattern[/a/]]", "Init[Integer]",
+    "Array[1, 2]", "Struct[{}]", "Enum", "Collection[1, 2]",
 ];
+const OPEN_COMPOUND_TYPES: &[&str] = &["Array[…, 1]", "Array[…, default, 1]"];
 
 pub struct Generator(pub Rng);
 
@@ -99,7 +101,7 @@ impl Generator {
         let types = [with(PLAIN_TYPES, OPEN_TYPES), ["Any", "Data", "Scalar"].repeat(12)].concat();
         loop {
             let value = self.nested(&with(SCALARS, OPEN_VALUES), COMPOUND_VALUES, 2);
-            let of = self.nested(&types, COMPOUND_TYPES, 2);
+            let of = self.nested(&types, &with(COMPOUND_TYPES, OPEN_COMPOUND_TYPES), 2);
             let kinds: &[&str] = match value.as_bytes()[0] {
                 b'[' => &["Array", "Tuple", "Collection", "Data"],
                 b'{' => &["Hash", "Struct", "Collection", "Data"],

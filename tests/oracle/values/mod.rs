@@ -106,8 +106,9 @@ fn assert_none<'a>(wrong: impl Iterator<Item = (&'a Line, &'a Verdicts)>) {
 fn pair(generator: &mut Generator, is_open: bool) -> [Line; 2] {
     let (value, of) = generator.pair(is_open);
     let is_data = !is_open && !value.contains("/a/") && !value.contains("default");
-    // Puppet trips over an alias of some of these types.
-    let may_be_alias = !is_open && !of.contains("NotUndef");
+    // Puppet trips over an alias that has one of these with no brackets.
+    let has_brackets = |name: &&str| of.split(name).skip(1).all(|it| it.starts_with('['));
+    let may_be_alias = ["NotUndef", "Optional", "Variant"].iter().all(has_brackets);
     let (alias, named) = if may_be_alias && generator.0.bool() {
         (format!("type T§ = {of}"), "T§")
     } else {
