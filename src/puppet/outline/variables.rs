@@ -215,11 +215,15 @@ impl<'t> Finder<'_, 't> {
         let (scopes, written) = (self.file.scopes, used.variable_name());
         let name = written.strip_prefix("::").unwrap_or(written);
         let is_local = !written.contains(':');
-        if facts::is_supplied(name) || is_local && scopes.bindings(used).next().is_some() {
+        if matches!(name, "facts" | "name" | "title")
+            || is_local && scopes.bindings(used).next().is_some()
+        {
             return;
         }
         if is_local && let Some(need) = self.forward_need(used) {
             return self.add(name, Access::Forward, need, used);
+        } else if facts::is_supplied(name) {
+            return;
         }
         let definition = scopes.definition(used);
         let access = match definition.kind {

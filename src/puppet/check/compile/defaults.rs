@@ -13,6 +13,8 @@ const MAX_DECLARATIONS: usize = 32;
 
 pub(in crate::puppet::check) struct Defaults<'a, 'e> {
     amendments: &'a Amendments<'e>,
+    /// The server seems to have a global layer of Hiera, which is out of sight.
+    may_lack_data: bool,
     /// The classes that are included before a node classifier could declare them.
     included: HashSet<String>,
     /// The attributes of each declaration, by whether it is of a class and by its name.
@@ -49,7 +51,8 @@ impl<'a, 'e> Defaults<'a, 'e> {
                 }
             }
         }
-        Self { amendments: site.amendments(), included, declared }
+        let may_lack_data = site.resolver.hiera_seen().is_some_and(|it| it.may_lack_global());
+        Self { amendments: site.amendments(), may_lack_data, included, declared }
     }
 
     /// Whether some statement declares a class or a defined type, and nothing gives it any of `parameters`.
@@ -61,7 +64,7 @@ impl<'a, 'e> Defaults<'a, 'e> {
     ) -> bool {
         let parameters = || parameters.into_iter().filter(|it| !it.is_empty());
         let may_be_given = |parameter| match is_class {
-            true => self.amendments.data.may_give(name, parameter),
+            true => self.may_lack_data || self.amendments.data.may_give(name, parameter),
             false => self.amendments.may_give(name, parameter),
         };
         let mut declarations =

@@ -33,6 +33,8 @@ pub(super) fn suspects<'e>(
     let is_surely_read = |layer: &Layer, key: &str| {
         key.rsplit_once("::").is_some_and(|(class, name)| {
             layer.module.as_deref().is_none_or(|it| it == Name::new(class).head())
+                && !hiera.may_lack_global()
+                && !hiera.is_open("")
                 && holders.get(key) == Some(&1)
                 && classes
                     .get(class)

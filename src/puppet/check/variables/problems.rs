@@ -267,17 +267,12 @@ impl<'a, 'e> Judge<'a, 'e> {
         if has_data(name) || suspect.used.default_of.is_some_and(has_data) {
             return None;
         }
-        let doubt = match suspect.used.need {
-            Need::Certain if suspect.used.default_of.is_some() => self.default_doubt(suspect, name),
-            _ => Some(""),
-        };
+        let fails = suspect.used.need == Need::Certain
+            && suspect.used.default_of.is_some()
+            && self.default_doubt(suspect, name).is_none();
+        let doubt = (!fails).then_some("the compile fails when neither parameter is given");
         let message = format!("this default reads the parameter '${name}' before it has a value");
-        let mut problem = problem(
-            suspect,
-            "forward-reference",
-            message,
-            doubt.map(|_| "the compile fails when neither parameter is given"),
-        );
+        let mut problem = problem(suspect, "forward-reference", message, doubt);
         problem.notes.push(match suspect.used.default_of {
             Some(own) if own == name => {
                 format!("write `$::{name}` or a class's name to read an outer variable")
