@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::definitions::full_name;
 use super::guards::{Guards, class_of_variable, for_each_asked};
+use super::packed::MAX_ITEMS;
 use super::scopes::leaves;
 use super::{
     File, Guard, HOLE, Need, Outline, Packed, Packer, Pattern, ReferenceKind, Section, Value,
@@ -136,9 +137,15 @@ pub(super) fn find(file: &File<'_>, out: &mut Packer<'_>) {
         has_default: <_>::default(),
         use_count: 0,
     };
-    // Each expression comes before its parts, so a parameter is known before any default is read.
-    for expr in file.tree.exprs().rev() {
-        finder.visit(expr);
+    if file.tree.exprs().len() > 4 * MAX_ITEMS {
+        // To bound the memory of such a file, it is taken to set anything.
+        finder.add("\0", Access::Sets, Need::Optional, file.tree.root());
+    } else {
+        use ExprKind::*;
+        // In this order, the parameters of a definition are known first, and come first in its list.
+        let kinds =
+            &[Class, Define, Function, Template, Lambda, Variable, Index, In, Call, MethodCall];
+        file.tree.of_kind(kinds).for_each(|expr| finder.visit(expr));
     }
     let mut found = Vec::from_iter(finder.found);
     found.sort_unstable_by_key(|(id, _)| *id);
