@@ -8,6 +8,8 @@ use crate::puppet::syntax::{Expr, ExprKind, Location};
 
 /// A function with more parameters than this is not judged, so that a call takes a bounded time.
 const MAX_PARAMETERS: usize = 64;
+/// Nor is a call with more arguments than this, or a hash with more keys.
+const MAX_VALUES: usize = 256;
 
 /// A call with no splat. Those of Puppet's own functions are left out unless they are wrong, or
 /// render a template.
@@ -136,7 +138,10 @@ pub(super) fn find(file: &File<'_>, out: &mut Packer<'_>) {
     let (mut arguments, mut buffer) = (Vec::new(), Vec::new());
     for call in file.tree.of_kind(&[ExprKind::Call, ExprKind::MethodCall]) {
         let Some(function) = call.function_name() else { continue };
-        if !out.has_room() || call.arguments().any(is_unfolded) {
+        if !out.has_room()
+            || call.children().len() > MAX_VALUES
+            || call.arguments().any(is_unfolded)
+        {
             continue;
         }
         let builtin = builtins::dispatches(function);
@@ -159,7 +164,7 @@ fn is_unfolded(argument: Expr<'_>) -> bool {
 fn given<'t>(file: &File<'t>, argument: Expr<'t>) -> Value<'t> {
     let value = |it| if file.may_be_tested(it) { Value::Unknown } else { file.literals.value(it) };
     match argument.kind {
-        ExprKind::Hash => Value::Hash(
+        ExprKind::Hash if argument.children().len() <= MAX_VALUES => Value::Hash(
             argument.children().map(|it| (value(it.first()), value(it.last()))).collect(),
         ),
         _ => value(argument),

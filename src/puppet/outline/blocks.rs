@@ -91,7 +91,10 @@ pub(super) fn find(file: &File<'_>, out: &mut Packer<'_>, repeats: &mut Packer<'
             Body | Defaults | Override => {
                 labels.clear();
                 labels.extend(
-                    expr.attributes().filter(|it| it.kind != SplatAttribute).map(Expr::first),
+                    expr.attributes()
+                        .filter(|it| it.kind != SplatAttribute)
+                        .map(Expr::first)
+                        .take(MAX_ITEMS),
                 );
                 labels.sort_by_key(|it| (it.text().len(), it.text()));
                 for pair in labels.windows(2).filter(|it| it[0].text() == it[1].text()) {

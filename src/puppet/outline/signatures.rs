@@ -168,7 +168,7 @@ fn generated_attributes(call: Expr<'_>) -> Option<Vec<Expr<'_>>> {
     let mut arguments = call.arguments();
     call.function_name().filter(|it| *it == "new")?;
     arguments.next().filter(|it| it.text() == "Puppet::Resource::ResourceType3")?;
-    let attributes = arguments.skip(1).take(2).flat_map(Expr::flatten);
+    let attributes = arguments.skip(1).take(2).flat_map(Expr::flatten).take(MAX_ITEMS);
     attributes
         .map(|it| it.child(2).filter(|name| it.kind == ExprKind::Call && name.is_literal()))
         .collect()
