@@ -17,6 +17,7 @@ pub(crate) enum Format {
     Asset,
 }
 
+#[allow(clippy::large_enum_variant, reason = "nearly every one is an outline")]
 pub(crate) enum Parsed {
     Puppet(Result<Outline, SyntaxError>),
     Bytes(Vec<u8>),

@@ -17,6 +17,8 @@ const MAX_VALUES: usize = 256;
 pub(crate) struct Call<'a> {
     pub function: &'a str,
     pub location: Location,
+    /// It lies in a parameter's default, which may never be used.
+    pub is_in_default: bool,
     #[serde(borrow)]
     arguments: Packed<'a>,
 }
@@ -151,7 +153,15 @@ pub(super) fn find(file: &File<'_>, out: &mut Packer<'_>) {
         arguments.extend(call.arguments().enumerate().map(value));
         if function == "epp" || builtin.is_none_or(|it| refusal(it, &arguments, &()).is_some()) {
             let arguments = Packed::of(&mut buffer, &arguments);
-            out.push(&Call { function, location: file.location(call.first()), arguments });
+            let last =
+                file.scopes.definition(call).parameters().next().map(|it| it.parent().last());
+            let is_in_default = last.is_some_and(|it| call.start() < it.span().end);
+            out.push(&Call {
+                function,
+                location: file.location(call.first()),
+                is_in_default,
+                arguments,
+            });
         }
     }
 }

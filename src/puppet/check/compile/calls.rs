@@ -54,9 +54,13 @@ impl<'e> FileCheck<'_, 'e> {
             self.report(SimpleProblem {
                 notes: Vec::from_iter(defined.map(|it| it.subject.whereabouts(rules.resolver))),
                 awaits: defined.map(|_| (kind, name)),
-                ..SimpleProblem::new(self.max_severity, place, identity, message)
+                ..SimpleProblem::new(self.severity_of_call(&call), place, identity, message)
             });
         }
+    }
+
+    fn severity_of_call(&self, call: &Call<'_>) -> Severity {
+        if call.is_in_default { Severity::Warning } else { self.max_severity }
     }
 
     fn check_epp(&mut self, call: &Call<'e>, arguments: &[Value<'e>]) -> Option<()> {
@@ -84,7 +88,12 @@ impl<'e> FileCheck<'_, 'e> {
                     .chain([header.subject.whereabouts(rules.resolver)])
                     .collect(),
                 awaits: file.module.as_deref().map(|it| (Kind::Class, it)),
-                ..SimpleProblem::new(severity.min(self.max_severity), place, identity, message)
+                ..SimpleProblem::new(
+                    severity.min(self.severity_of_call(call)),
+                    place,
+                    identity,
+                    message,
+                )
             });
         }
         Some(())
