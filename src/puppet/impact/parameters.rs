@@ -59,7 +59,7 @@ struct User {
     line: u32,
 }
 
-/// A class or defined type, and the name of one of its parameters.
+/// A class or defined type, and the name of one of its parameters or [constants](Signature::constants).
 type Parameter<'e> = (&'e str, String);
 
 struct Flow<'a, 'e> {
@@ -197,22 +197,30 @@ impl<'a, 'e> Flow<'a, 'e> {
 
     /// The parameter that a variable is, in the code of `user`.
     fn parameter(&mut self, user: &User, variable: &str) -> Option<Parameter<'e>> {
-        let (owner, name) = match variable.trim_start_matches("::").rsplit_once("::") {
-            Some(qualified) => qualified,
-            None => match &self.files[user.file].holders.get(user.holders.start)?.0 {
-                (NameKind::Class | NameKind::Resource, owner) => (&**owner, variable),
-                _ => return None,
-            },
+        if let Some((class, name)) = variable.trim_start_matches("::").rsplit_once("::") {
+            return self.parameter_of(class, name);
+        }
+        let owner = match &self.files[user.file].holders.get(user.holders.start)?.0 {
+            (NameKind::Class | NameKind::Resource, owner) => owner.clone(),
+            _ => return None,
         };
+        self.parameter_of(&owner, variable).or_else(|| match self.signatures.get(&*owner)?[..] {
+            [(_, only)] => self.parameter_of(only.parent?, variable),
+            _ => None,
+        })
+    }
+
+    fn parameter_of(&mut self, owner: &str, name: &str) -> Option<Parameter<'e>> {
         let (owner, signatures) = self.signatures.get_key_value(owner)?;
-        let steps_left = &mut self.steps_left;
-        let mut has_it = |&(file, signature): &(usize, Signature<'_>)| {
+        let has_it = |&(file, signature): &(usize, Signature<'_>)| {
             let is_define =
                 self.files[file].holders[signature.definition].0.0 == NameKind::Resource;
-            let mut parameters = signature.parameters().take_while(|_| spend(steps_left));
-            is_define && is_title(name) || parameters.any(|it| it.name == name)
+            let names = signature.parameters().map(|it| it.name);
+            let names = names.chain(signature.constants().map(|(name, _)| name));
+            is_define && is_title(name)
+                || names.take_while(|_| spend(&mut self.steps_left)).any(|it| it == name)
         };
-        signatures.iter().all(&mut has_it).then(|| (*owner, name.to_owned()))
+        signatures.iter().all(has_it).then(|| (*owner, name.to_owned()))
     }
 
     /// Notes that the code of `user` puts `text` in `frame`.
@@ -262,7 +270,11 @@ impl<'a, 'e> Flow<'a, 'e> {
             let (default, line) =
                 parameter.map_or((None, 1), |it| (it.default(), it.position.line));
             let user = User { file, holders: signature.definition..signature.definition + 1, line };
-            let is_class = self.files[file].holders[signature.definition].0.0 == NameKind::Class;
+            let constants = signature.constants().filter(|it| it.0 == name);
+            constants.for_each(|(_, value)| self.give_value(&user, value, frame));
+            // Data gives values only to the parameters of a class.
+            let is_class = parameter.is_some()
+                && self.files[file].holders[signature.definition].0.0 == NameKind::Class;
             let key = format!("{owner}::{name}");
             // If nothing in sight gives a value that a class needs, then something else must.
             let is_elsewhere = self.hiera.is_open(Name::new(owner).head())

@@ -18,6 +18,8 @@ pub(crate) struct Signature<'a> {
     pub parent: Option<&'a str>,
     #[serde(borrow)]
     parameters: Packed<'a>,
+    #[serde(borrow)]
+    constants: Packed<'a>,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -69,6 +71,12 @@ impl<'a> Signature<'a> {
     pub(crate) fn parameters(&self) -> impl Iterator<Item = Parameter<'a>> + use<'a> {
         self.parameters.items()
     }
+
+    /// For a class such as `web::params`, from which others take their defaults: the name and value
+    /// of every assignment in it. Other classes list none.
+    pub(crate) fn constants(&self) -> impl Iterator<Item = (&'a str, Value<'a>)> + use<'a> {
+        self.constants.items()
+    }
 }
 
 impl Outline {
@@ -111,7 +119,9 @@ pub(super) fn find(file: &File<'_>, out: &mut Packer<'_>) -> bool {
             definition.find(ExprKind::Parent).map(|it| Pattern::new(it.text()).normalized());
         let (position, parent) =
             (file.lines.position(definition.start()), parent.as_ref().map(|it| &*it.0));
-        out.push(&Signature { position, definition: 0, parent, parameters: Packed(&parameters) });
+        let constants = Packed::of(&mut values, constants_of(file, definition));
+        let parameters = Packed(&parameters);
+        out.push(&Signature { position, definition: 0, parent, parameters, constants });
     }
     true
 }
@@ -158,7 +168,13 @@ pub(super) fn find_header(file: &File<'_>, out: &mut Packer<'_>) {
     }
     if !parameters.is_empty() {
         let (position, parameters) = (Position::START, Packed(&parameters));
-        out.push(&Signature { position, definition: 0, parent: None, parameters });
+        out.push(&Signature {
+            position,
+            definition: 0,
+            parent: None,
+            parameters,
+            constants: Packed(&[]),
+        });
     }
 }
 
@@ -182,4 +198,27 @@ pub(super) fn find_aliases(file: &File<'_>, out: &mut Packer<'_>) {
             out.push(&(full_name(alias), file.literals.value(alias.last())));
         }
     }
+}
+
+fn constants_of<'t>(file: &File<'t>, class: Expr<'t>) -> Vec<(&'t str, Value<'t>)> {
+    let (mut constants, mut pending) = (Vec::new(), Vec::new());
+    // A variable that a class does not set comes from its parent, which is not followed.
+    if class.kind == ExprKind::Class
+        && full_name(class).ends_with("::params")
+        && class.find(ExprKind::Parent).is_none()
+        && class.text().len() <= MAX_ITEMS
+    {
+        pending.extend(class.children());
+    }
+    while let Some(expr) = pending.pop() {
+        for target in
+            (expr.kind == ExprKind::Assign).then(|| expr.first().flatten()).into_iter().flatten()
+        {
+            let is_whole = target == expr.first();
+            let value = if is_whole { file.literals.value(expr.last()) } else { Value::Unknown };
+            constants.push((target.variable_name(), value));
+        }
+        pending.extend(expr.children().filter(|it| it.kind != ExprKind::Class));
+    }
+    constants
 }
