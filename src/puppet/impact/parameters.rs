@@ -231,10 +231,9 @@ impl<'a, 'e> Flow<'a, 'e> {
         if let Some((at, parameter)) = found {
             let (before, after) = text.around(at, module);
             let (before, after) = (frame.before.clone() + &before, after + &frame.after);
-            let (next, frames) = (
-                Frame { before, after, ..*frame },
-                self.seen.entry(parameter.clone()).or_default(),
-            );
+            let next = Frame { before, after, ..*frame };
+            self.fill_with_constants(user, &parameter, &next);
+            let frames = self.seen.entry(parameter.clone()).or_default();
             if frames.len() < MAX_FRAMES && next.before.len() + next.after.len() < MAX_NAME_BYTES {
                 self.pending.extend(frames.insert(next.clone()).then_some((parameter, next)));
                 return;
@@ -248,15 +247,20 @@ impl<'a, 'e> Flow<'a, 'e> {
         frame.filled(value).iter().for_each(|used| self.add(user, used));
     }
 
-    fn give_value(&mut self, user: &User, value: Value<'_>, frame: &Frame) {
-        for value in value.alternatives() {
-            match value {
-                Value::Array(items) => {
-                    items.into_iter().for_each(|it| self.give_value(user, it, frame))
-                }
-                value => self.give(user, value.into_text(), frame),
+    /// A constant is no dependency of its class, which many use for its other constants.
+    fn fill_with_constants(&mut self, user: &User, (class, name): &Parameter<'e>, frame: &Frame) {
+        for (file, signature) in self.signatures[class].clone() {
+            let module = self.files[file].module;
+            for (_, value) in signature.constants().filter(|it| it.0 == name) {
+                for_each_text(value, &mut |it| {
+                    self.fill(user, &it.pattern(module).into_text(), frame)
+                });
             }
         }
+    }
+
+    fn give_value(&mut self, user: &User, value: Value<'_>, frame: &Frame) {
+        for_each_text(value, &mut |text| self.give(user, text, frame));
     }
 
     /// Puts in `frame` each value that a parameter can have.
@@ -270,8 +274,6 @@ impl<'a, 'e> Flow<'a, 'e> {
             let (default, line) =
                 parameter.map_or((None, 1), |it| (it.default(), it.position.line));
             let user = User { file, holders: signature.definition..signature.definition + 1, line };
-            let constants = signature.constants().filter(|it| it.0 == name);
-            constants.for_each(|(_, value)| self.give_value(&user, value, frame));
             // Data gives values only to the parameters of a class.
             let is_class = parameter.is_some()
                 && self.files[file].holders[signature.definition].0.0 == NameKind::Class;
@@ -379,6 +381,16 @@ impl<'a, 'e> Flow<'a, 'e> {
             };
             let edges: Vec<_> = declared.map(arguments).collect();
             file.edges.extend(edges);
+        }
+    }
+}
+
+/// Gives `found` what each alternative of a value, or each item of an array, is as a string.
+fn for_each_text<'v>(value: Value<'v>, found: &mut dyn FnMut(Text<'v>)) {
+    for value in value.alternatives() {
+        match value {
+            Value::Array(items) => items.into_iter().for_each(|it| for_each_text(it, found)),
+            value => found(value.into_text()),
         }
     }
 }
