@@ -103,6 +103,8 @@ pub(super) struct ChangeFinder<'e> {
     added_nodes: usize,
     /// Whether the latest path is something to Puppet.
     is_placed: bool,
+    /// Whether a level of Hiera reads its latest spelling.
+    is_known_data: bool,
 }
 
 /// One of the paths at which a compile may see a change. It is absolute and clean.
@@ -136,6 +138,7 @@ impl<'e> ChangeFinder<'e> {
             of_hosts: Changes::default(),
             added_nodes: 0,
             is_placed: false,
+            is_known_data: false,
         })
     }
 
@@ -262,6 +265,7 @@ impl<'e> ChangeFinder<'e> {
         let below = self.layers.range(path..).take_while(|(it, _)| it.starts_with(path));
         layers.extend(below.flat_map(|(_, layers)| layers));
         layers.dedup_by(|a, b| std::ptr::eq(*a, *b));
+        self.is_known_data = !layers.is_empty();
         let uninstalled = self.layout.uninstalled()?;
         for layer in layers {
             self.is_placed = true;
@@ -361,7 +365,11 @@ impl<'e> ChangeFinder<'e> {
     fn in_root(&mut self, module: Option<&str>, rest: &str, change: Spelling<'_>) {
         let cause = change.cause;
         let (folder, inner) = rest.split_once('/').unwrap_or((rest, ""));
+        // A backend that we cannot follow may read data that none of the known levels does.
+        let is_in_module = || change.path.ancestors().any(|it| self.entries.contains_key(it));
         let is_data = self.hiera.is_open(module.unwrap_or_default())
+            && !self.is_known_data
+            && (module.is_some() || !is_in_module())
             && hiera::has_data_extension(change.path)
             && !rest.starts_with('.')
             && !matches!(folder, "metadata.json" | "spec" | "tasks" | "files" | "templates");

@@ -37,18 +37,23 @@ fn compare(seed: u64) {
     let before = &catalogs[..HOSTS.len()];
     assert!(before.iter().all(Result::is_ok), "seed {seed}: {before:?}");
 
-    let (mut differing, mut named, mut missed) = (0, 0, Vec::new());
+    let (mut differing, mut named, mut caught, mut missed) = (0, 0, 0, Vec::new());
     for (((title, edited), site), after) in
         edits.iter().zip(sites).zip(catalogs.chunks(HOSTS.len()))
     {
-        let rows = site.run("affected ENV --since HEAD").exits(0).out;
+        let rows = site.run("affected ENV --since HEAD --why").exits(0).out;
         let mut hosts = Vec::new();
         for (at, host) in HOSTS.into_iter().enumerate() {
             let definition = edited.definition_of(host).or(base.definition_of(host)).unwrap();
-            let is_named = rows.lines().any(|row| row.strip_prefix("node\t") == Some(definition));
+            let start = format!("node\t{definition}\t");
+            let row = rows.lines().find(|row| row.starts_with(&start));
+            let is_named = row.is_some();
             let differs = before[at] != after[at];
             (differing, named) = (differing + usize::from(differs), named + usize::from(is_named));
-            hosts.extend((differs && !is_named).then_some(host));
+            let is_missed = |row: Option<&str>| differs && row.is_none();
+            hosts.extend(is_missed(row).then_some(host));
+            // A planted omission: an answer that does not follow one key to another.
+            caught += usize::from(is_missed(row.filter(|it| it.matches("-> key ").count() < 2)));
         }
         if !hosts.is_empty() {
             missed.push(format!("{title}: {hosts:?}, kept in {}", site.keep().display()));
@@ -59,6 +64,7 @@ fn compare(seed: u64) {
         "seed {seed}: {edits} edits; of {compiles} catalogs {differing} differ, and {named} are named"
     );
     assert!(missed.is_empty(), "seed {seed}: affected misses\n{}", missed.join("\n"));
+    assert!(caught > 0, "seed {seed}: the planted omission goes unseen");
     // Neither edits that alter nothing nor an answer that names every node would show anything.
     assert!(differing > edits / 2 && named < compiles * 3 / 4);
 }
