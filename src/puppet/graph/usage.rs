@@ -33,7 +33,7 @@ pub(crate) enum NameKind {
     ClassList,
     /// A file in `lib`, named as a [`ReferenceKind::Ruby`] is.
     Ruby,
-    /// The last segment of a path that may lead anywhere, such as an absolute one.
+    /// The end of a path that may lead anywhere, such as an absolute one.
     FileName,
     /// The code of the main manifest that is in no definition.
     Main,
@@ -238,7 +238,10 @@ pub(crate) fn of_path<'e>(kind: NameKind, name: Cow<'e, str>, mut found: impl Fn
     if leaves_module || name.starts_with(HOLE) {
         let last = name.rsplit('/').next().unwrap_or_default();
         if !last.chars().all(|c| c == HOLE) {
-            found((NameKind::FileName, last.to_owned().into()));
+            // What follows a `..` is spelt as in the repository, and narrows a wildcard.
+            let tail = name.rsplit_once("/../").filter(|_| last.contains(HOLE));
+            let tail = tail.map_or(last.into(), |(_, tail)| tidy(tail.into()));
+            found((NameKind::FileName, tail.into_owned().into()));
         }
     }
     if !leaves_module {

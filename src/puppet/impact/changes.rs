@@ -93,7 +93,7 @@ pub(super) struct ChangeFinder<'e> {
     layers: BTreeMap<&'e Path, Vec<&'e Layer>>,
     /// The keys that some code or data looks up by name.
     used_keys: HashSet<&'e str>,
-    /// The last segments of the paths that code opens.
+    /// The ends of the paths that code opens.
     opened: Vec<Pattern<'e>>,
     is_main_broken: bool,
     changes: Changes,
@@ -181,8 +181,7 @@ impl<'e> ChangeFinder<'e> {
 
     fn add_spelling(&mut self, change @ Spelling { path, cause, .. }: Spelling<'_>) -> Result<()> {
         let layout = self.layout;
-        let file_name = path.file_name().unwrap_or_default().to_string_lossy();
-        self.changes.exact(NameKind::FileName, &file_name, cause);
+        ends_of(path).for_each(|end| self.changes.exact(NameKind::FileName, &end, cause));
         if self.affects_everything(path) {
             self.is_placed = true;
             if self.in_node_definitions(change).is_none() {
@@ -306,10 +305,9 @@ impl<'e> ChangeFinder<'e> {
         let is_for_tools = |segment: &OsStr| {
             is_dotted(segment.as_ref()) || NOT_FOR_CATALOGS.iter().any(|it| segment == *it)
         };
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
         hiera::has_data_extension(path)
             && !path.iter().skip(shared).any(is_for_tools)
-            && !self.opened.iter().any(|it| it.matches(&name))
+            && !ends_of(path).any(|end| self.opened.iter().any(|it| it.matches(&end)))
     }
 
     /// `rest` is the path below the directory `name` of the modulepath's `entry`.
@@ -498,6 +496,11 @@ impl<'e> ChangeFinder<'e> {
 fn below(directory: &Path, path: &Path) -> Option<String> {
     let rest = String::from_utf8_lossy(path::below(directory, path)?);
     Some(rest.replace(std::path::MAIN_SEPARATOR, "/"))
+}
+
+/// The file's name, then that with its folder's, and so on.
+pub(super) fn ends_of(path: &Path) -> impl Iterator<Item = String> {
+    path.ancestors().skip(1).filter_map(|above| below(above, path))
 }
 
 /// Whether the relative path `inner` is `outer`, or lies below it.

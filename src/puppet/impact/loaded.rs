@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use memchr::memmem;
 use rayon::prelude::*;
 
+use super::changes::ends_of;
 use super::file_edges::{Edge, FileEdges, Ownership};
 use crate::puppet::error::Result;
 use crate::puppet::graph::inventory;
@@ -59,9 +60,9 @@ fn candidates(resolver: &Resolver, kind: NameKind) -> Result<Vec<(String, PathBu
         let entries = layout.modulepath.iter().map(|entry| &*entry.path);
         for top in entries.filter(|entry| !entry.starts_with(root)).chain([root]) {
             scan::list_all_below(layout, top, |directory, entry| {
-                let name = String::from_utf8_lossy(entry.name);
-                if is_data(&name) {
-                    all.push((name.into_owned(), directory.join(entry.file_name())));
+                if is_data(&String::from_utf8_lossy(entry.name)) {
+                    let path = directory.join(entry.file_name());
+                    all.extend(ends_of(&path).map(|end| (end, path.clone())));
                 }
             })?;
         }
