@@ -124,6 +124,7 @@ impl<'e> ChangeFinder<'e> {
             let places: std::collections::BTreeSet<_> = layer.places().collect();
             places.into_iter().for_each(|place| layers.entry(place).or_default().push(layer));
         }
+        let opened = graph.of_kind(NameKind::FileName).filter(|(_, end)| end.is_used);
         let used_keys = graph.of_kind(NameKind::Key).filter(|(_, key)| key.is_used);
         Ok(Self {
             layout,
@@ -132,7 +133,7 @@ impl<'e> ChangeFinder<'e> {
             entries: entries.collect(),
             layers,
             used_keys: used_keys.map(|(_, key)| &*key.name).collect(),
-            opened: graph.of_kind(NameKind::FileName).map(|it| Pattern::new(&it.1.name)).collect(),
+            opened: opened.map(|(_, end)| Pattern::new(&end.name)).collect(),
             is_main_broken: code.main_manifest()?.fault.is_some(),
             changes: Changes::default(),
             of_hosts: Changes::default(),
