@@ -182,9 +182,8 @@ impl<'e> ParsedFile<'e> {
                 reference.kind,
                 ReferenceKind::Code(Kind::Class) | ReferenceKind::Code(Kind::Resource)
             );
-            if !(is_read_at_each_call && declares && reference.name.exact().is_none())
-                && !takes(&reference)
-            {
+            let is_callers = is_read_at_each_call && declares && reference.name.exact().is_none();
+            if !is_callers && !takes(&reference) {
                 let Reference { kind, need, name, location, .. } = reference;
                 of_name(kind, need, name, |used| found(used, location.position));
             }

@@ -3,6 +3,7 @@
 use super::{Expr, ExprKind, Finder, HOLE, Kind, Need, Reference, ReferenceKind, Text};
 use crate::puppet::outline::functions::{Arguments, names_nothing, names_of, not_virtual};
 use crate::puppet::outline::guards::for_each_tested;
+use crate::puppet::outline::pattern::MODULE;
 use crate::puppet::outline::{Detail, Form, Language, Outline, Value, read_tree, ruby, symbols};
 use crate::puppet::syntax::{self, Dialect};
 
@@ -166,11 +167,7 @@ impl<'t> Finder<'_, 't> {
             self.file.literals.long_value(text).alternatives().filter(|_| !self.file.is_inline);
         for text in texts {
             let Value::String(text) = text else { continue };
-            let text = text
-                .without_variables()
-                .0
-                .replace(HOLE, UNKNOWN_WORD)
-                .replace('\u{1}', UNKNOWN_WORD);
+            let text = text.without_variables().0.replace([HOLE, MODULE], UNKNOWN_WORD);
             let Some(outline) = read_inline(&text, language) else { continue };
             self.has_hidden_declarations |=
                 outline.declarations(None).any(|it| !it.form.declares() || it.form == Form::Class);

@@ -111,9 +111,9 @@ impl<'t> Finder<'_, 't> {
     /// Adds a reference for each name that an expression may stand for.
     fn names(&mut self, kind: ReferenceKind, expr: Expr<'t>, need: Need) {
         self.claim(expr);
-        self.file
-            .literals
-            .for_each_name(expr, |name, most| drop(self.add(kind, name, expr, need.min(most))));
+        self.file.literals.for_each_name(expr, |name, most| {
+            self.add(kind, name, expr, need.min(most));
+        });
     }
 
     /// Makes the references from the one at `first` on a list of which one name is enough.

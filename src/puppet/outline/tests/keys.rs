@@ -5,7 +5,7 @@ use super::*;
 fn repeats(source: &str) -> bool {
     let outline = read(source);
     assert_eq!(outline.invalid, None, "{source}");
-    outline.repeated_keys.iter().next().is_some()
+    !outline.repeated_keys.is_empty()
 }
 
 #[test]
