@@ -35,19 +35,19 @@ impl RefUnwindSafe for Book {}
 
 #[derive(Default)]
 struct Directories {
-    held: BTreeMap<Shared<Path>, Use>,
+    held: BTreeMap<Shared<Path>, DirectoryUse>,
     /// One entry for each deletion under way.
     condemned: Vec<Shared<Path>>,
 }
 
 #[derive(Default)]
-struct Use {
+struct DirectoryUse {
     holds: usize,
     served_by: BTreeSet<Shared<str>>,
 }
 
 impl Directories {
-    fn overlapping<'a>(&'a self, path: &'a Path) -> impl Iterator<Item = &'a Use> {
+    fn overlapping<'a>(&'a self, path: &'a Path) -> impl Iterator<Item = &'a DirectoryUse> {
         // Paths sort by component, so those inside a directory come straight after it.
         let after = self.held.range::<Path, _>((Bound::Excluded(path), Bound::Unbounded));
         let inside = after.take_while(move |(other, _)| other.starts_with(path));

@@ -34,7 +34,7 @@ use self::area::Area;
 use self::checkout::Checkout;
 use self::includers::Includers;
 use self::server::Server;
-use self::settings::{Place, Settings};
+use self::settings::{Settings, UnlistedEntry};
 use self::unseen::UnseenModules;
 use self::walk::{Folder, Found, Walk};
 use super::error::{Error, Result, Warning};
@@ -100,7 +100,7 @@ impl Layout {
             modulepath.push(ModulepathEntry { path: files.root().to_owned(), listing });
         }
         let mut seen = HashSet::default();
-        for Place { path, may_exist } in places {
+        for UnlistedEntry { path, may_exist } in places {
             if seen.insert((path.clone(), may_exist)) {
                 let mut listing = if may_exist { files.list(&path)?.cloned() } else { None };
                 // A module's fixtures have a link back to it, or a copy that has gone stale.

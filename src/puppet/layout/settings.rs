@@ -37,20 +37,20 @@ pub(crate) struct Overrides {
 }
 
 /// An entry of the modulepath, before it is listed.
-pub(super) struct Place {
+pub(super) struct UnlistedEntry {
     pub path: PathBuf,
     /// False for a glob that matches nothing, which stays only to be named as a missing entry.
     pub may_exist: bool,
 }
 
-impl From<PathBuf> for Place {
+impl From<PathBuf> for UnlistedEntry {
     fn from(path: PathBuf) -> Self {
         Self { path, may_exist: true }
     }
 }
 
 pub(super) struct Settings {
-    pub modulepath: Vec<Place>,
+    pub modulepath: Vec<UnlistedEntry>,
     /// The entries that are globs, made absolute.
     pub globs: Vec<PathBuf>,
     /// A file or a directory, which may not exist. `None` if it depends on the server's settings.
@@ -129,7 +129,7 @@ impl Reader<'_> {
         &mut self,
         conf: Option<Setting>,
         overrides: &Overrides,
-    ) -> Result<Vec<Place>> {
+    ) -> Result<Vec<UnlistedEntry>> {
         let mut paths = Vec::new();
         if let Some(entries) = &overrides.modulepath {
             for entry in entries {
@@ -154,7 +154,12 @@ impl Reader<'_> {
     }
 
     /// An entry from the caller is a pattern only if no directory has that very name.
-    fn add_given(&mut self, paths: &mut Vec<Place>, entry: &Path, base: &[PathBuf]) -> Result<()> {
+    fn add_given(
+        &mut self,
+        paths: &mut Vec<UnlistedEntry>,
+        entry: &Path,
+        base: &[PathBuf],
+    ) -> Result<()> {
         if entry == Path::new(BASEMODULEPATH) {
             return base.iter().try_for_each(|entry| self.add_given(paths, entry, &[]));
         }
@@ -166,14 +171,16 @@ impl Reader<'_> {
         Ok(())
     }
 
-    fn add_matches(&mut self, paths: &mut Vec<Place>, entry: &Path) -> Result<()> {
+    fn add_matches(&mut self, paths: &mut Vec<UnlistedEntry>, entry: &Path) -> Result<()> {
         let path = modulepath::absolute(self.files.root(), entry);
         let matches = modulepath::expand(self.files, entry)?;
         self.globs.extend(matches.is_some().then(|| path.clone()));
         match matches {
             None => paths.push(path.into()),
-            Some(matches) if matches.is_empty() => paths.push(Place { path, may_exist: false }),
-            Some(matches) => paths.extend(matches.into_iter().map(Place::from)),
+            Some(matches) if matches.is_empty() => {
+                paths.push(UnlistedEntry { path, may_exist: false })
+            }
+            Some(matches) => paths.extend(matches.into_iter().map(UnlistedEntry::from)),
         }
         Ok(())
     }

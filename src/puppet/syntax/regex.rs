@@ -28,7 +28,7 @@ pub(crate) fn check(pattern: &str) -> Result<(), &'static str> {
 
 /// What a repeat operator would apply to.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Target {
+enum Repeated {
     Nothing,
     Character,
     Other,
@@ -66,7 +66,7 @@ impl Pattern<'_> {
     fn check(mut self) -> Result<(), Halt> {
         let (mut depth, mut groups) = (0_u32, 0_u32);
         let mut look_behind_depth = None;
-        let mut target = Target::Nothing;
+        let mut target = Repeated::Nothing;
         while let Some(character) = self.rest.next() {
             target = match character {
                 '(' if self.eat("?") => {
@@ -79,27 +79,27 @@ impl Pattern<'_> {
                         }
                         groups += 1;
                     } else if !self.options()? {
-                        target = Target::Nothing;
+                        target = Repeated::Nothing;
                         continue;
                     }
                     depth += 1;
-                    Target::Nothing
+                    Repeated::Nothing
                 }
                 '(' => {
                     depth += 1;
                     groups += 1;
-                    Target::Nothing
+                    Repeated::Nothing
                 }
                 ')' => {
                     depth = depth
                         .checked_sub(1)
                         .ok_or(Wrong("has a `)` with no `(`; write `\\)` to match one"))?;
                     look_behind_depth.take_if(|opened| *opened == depth);
-                    Target::Other
+                    Repeated::Other
                 }
-                '|' => Target::Nothing,
-                '*' | '+' | '?' if target == Target::Nothing => return Err(NOTHING_TO_REPEAT),
-                '*' | '+' | '?' if target == Target::Character && look_behind_depth.is_some() => {
+                '|' => Repeated::Nothing,
+                '*' | '+' | '?' if target == Repeated::Nothing => return Err(NOTHING_TO_REPEAT),
+                '*' | '+' | '?' if target == Repeated::Character && look_behind_depth.is_some() => {
                     // `{0}` could still remove it.
                     let removable = self.rest.as_str().contains('{');
                     return Err(if removable {
@@ -108,17 +108,17 @@ impl Pattern<'_> {
                         Wrong("repeats inside a look-behind, whose length must be fixed")
                     });
                 }
-                '{' if self.is_count()? && target == Target::Nothing => {
+                '{' if self.is_count()? && target == Repeated::Nothing => {
                     return Err(NOTHING_TO_REPEAT);
                 }
 
-                '*' | '+' | '?' | '^' | '$' | '{' | '}' => Target::Other,
-                '[' => self.class().map(|()| Target::Character)?,
+                '*' | '+' | '?' | '^' | '$' | '{' | '}' => Repeated::Other,
+                '[' => self.class().map(|()| Repeated::Character)?,
                 '\\' => match self.escape(false)? {
-                    Item::Other => Target::Other,
-                    _ => Target::Character,
+                    Item::Other => Repeated::Other,
+                    _ => Repeated::Character,
                 },
-                _ => Target::Character,
+                _ => Repeated::Character,
             };
         }
         if depth > 0 {

@@ -9,7 +9,7 @@ use crate::args::Options;
 use crate::{Failure, config, print, site};
 
 /// What to open for the path that was given.
-pub struct Target {
+pub struct Subject {
     pub builder: Builder,
     /// The flags, with the `onceload.toml` that applies there.
     pub options: Options,
@@ -21,7 +21,7 @@ pub struct Target {
     pub lacks_dependencies: bool,
 }
 
-impl Target {
+impl Subject {
     fn new(builder: Builder, root: &Path, options: &Options, part: Option<PathBuf>) -> Self {
         Self {
             builder,
@@ -104,7 +104,7 @@ fn has_module(builder: &Builder, is_wanted: impl Fn(&Path) -> bool) -> bool {
 }
 
 /// The nearest environment above `path` that loads code from there.
-fn around(path: &Path, options: &Options) -> Result<Option<Target>, Failure> {
+fn around(path: &Path, options: &Options) -> Result<Option<Subject>, Failure> {
     let may_be_root =
         |above: &&Path| is_environment(above) || above.join(config::FILE_NAME).exists();
     for above in path.ancestors().skip(1).filter(may_be_root).filter(|it| !is_checkout(it)) {
@@ -118,7 +118,7 @@ fn around(path: &Path, options: &Options) -> Result<Option<Target>, Failure> {
         let (builder, part) = (site::builder(&root, &options), root.join(below));
         let overlaps = |module: &Path| module.starts_with(&part) || part.starts_with(module);
         if below.starts_with("manifests") || has_module(&builder, overlaps) {
-            return Ok(Some(Target::new(builder, &root, &options, Some(part))));
+            return Ok(Some(Subject::new(builder, &root, &options, Some(part))));
         }
     }
     Ok(None)
@@ -130,7 +130,7 @@ fn has_modulepath(options: &Options) -> bool {
 
 /// The module at `root` with its fixtures, or else with the modules beside it if it is in a
 /// directory of its own name, as on a modulepath.
-fn checkout(root: &Path, part: &Path, options: &Options) -> Result<Target, Failure> {
+fn checkout(root: &Path, part: &Path, options: &Options) -> Result<Subject, Failure> {
     let options = options.with_config_of(root)?;
     let mut builder = site::builder(root, &options).module_checkout(true);
     let env = builder.open()?;
@@ -141,11 +141,11 @@ fn checkout(root: &Path, part: &Path, options: &Options) -> Result<Target, Failu
         builder = builder.modulepath(["..", "$basemodulepath"]);
     }
     let part = (part != root).then(|| part.to_owned());
-    Ok(Target { lacks_dependencies, ..Target::new(builder, root, &options, part) })
+    Ok(Subject { lacks_dependencies, ..Subject::new(builder, root, &options, part) })
 }
 
-pub fn choose(given: &Path, options: &Options) -> Result<Target, Failure> {
-    let target = |builder, part| Ok(Target::new(builder, given, options, part));
+pub fn choose(given: &Path, options: &Options) -> Result<Subject, Failure> {
+    let target = |builder, part| Ok(Subject::new(builder, given, options, part));
     let as_given = target(site::builder(given, options), None);
     let Ok(real) = given.canonicalize() else { return as_given };
     if is_checkout(&real) && has_modulepath(options) {
