@@ -13,6 +13,7 @@
 //! | `json POINTER REGEX` | It printed JSON, whose value at that pointer matches |
 //! | `puppet ok` | Real Puppet 7 compiles the folder; `puppet8` is for Puppet 8 |
 //! | `puppet REGEX` | It fails with this |
+//! | `with CLASS` | Puppet also includes this class |
 //! | `with --hiera-config FILE` | Puppet has this global layer |
 //! | `# TEXT` | A comment |
 //!

@@ -86,6 +86,7 @@ impl<'a> Value<'a> {
             }
             Self::OneOf(values) => values.into_iter().for_each(|it| it.for_each_name(true, found)),
             Self::Undef | Self::Default | Self::Boolean(_) => {}
+            Self::Integer(_) => found(Text::UNKNOWN, is_choice),
             Self::Type(name, keys) if keys.is_empty() => found(Text(name.into()), is_choice),
             other => found(other.into_text(), is_choice),
         }

@@ -179,8 +179,20 @@ fn head(name: &str) -> &str {
 /// The errors of `check` that are not among `refs`, which are Puppet's rows.
 pub fn unshared_errors<'a>(check: &'a [Value], refs: &[Row]) -> Vec<&'a Value> {
     let refs = answers(refs.to_vec());
-    let errors = check.iter().filter(|found| found["severity"] == "error");
+    let errors = check.iter().filter(|found| is_error_of_loading(found));
     errors.filter(|error| !is_in_refs(error, &refs)).collect()
+}
+
+/// The oracle only loads code. The errors that show only when code runs are compared with real
+/// compiles, in `values` and `variables`.
+fn is_error_of_loading(found: &Value) -> bool {
+    let needs_a_compile = match field(found, "code") {
+        "unknown-variable" => found["kind"].is_null(),
+        "legacy-fact" | "reassigned-variable" | "forward-reference" | "string-as-number" => true,
+        "unknown-attribute" | "repeated-attribute" | "duplicate-resource" => true,
+        code => code.starts_with("wrong-"),
+    };
+    found["severity"] == "error" && !needs_a_compile
 }
 
 fn is_in_refs(error: &Value, refs: &Answers) -> bool {
@@ -207,7 +219,7 @@ impl Comparison {
     }
 
     fn check(&mut self, env: &Path, check: &[Value], puppet: &Verdicts) {
-        let errors: Vec<_> = check.iter().filter(|found| found["severity"] == "error").collect();
+        let errors: Vec<_> = check.iter().filter(|found| is_error_of_loading(found)).collect();
         let is_about = |error: &Value, reason: &str| {
             error["code"] != "unresolved"
                 && error["code"] != "missing-module"
