@@ -33,8 +33,8 @@ pub(crate) const MAX_SOURCE_BYTES: usize = 64 << 20;
 pub(crate) const MAX_NESTING: usize = 256;
 /// The longest name that a file may define or refer to, in bytes.
 pub(crate) const MAX_NAME_BYTES: usize = 1024;
-/// How many expressions a tree may have. Ordinary code of the largest size has a quarter of that.
-const MAX_EXPRESSIONS: usize = 16_000_000;
+/// How many expressions a tree may have. Ordinary code of the largest size has under half of that.
+const MAX_EXPRESSIONS: usize = 8_000_000;
 
 /// Which words are keywords, and which statements are allowed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
