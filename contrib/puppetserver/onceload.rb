@@ -175,6 +175,15 @@ module Onceload # rubocop:disable Metrics/ModuleLength
     end
   end
 
+  # Puppet misses a setting in its cache, then finds the key that another thread has just put there, and answers nil.
+  # By then the value is in the cache too.
+  cure 'settings', 'Puppet::Settings', {} do
+    def value_sym(param, environment = nil, bypass_interpolation = false) # rubocop:disable Style/OptionalBooleanParameter
+      value = super
+      value.nil? ? super : value
+    end
+  end
+
   # Puppet keeps a flushed environment for as long as any compile of it runs, which on a busy server is for ever.
   # It must, since a compile asks for its environment again by name. Here each request keeps the one that it began with.
   flushes = {}

@@ -44,6 +44,18 @@ class RaceTest < Minitest::Test
     end
   end
 
+  # The second request caches the setting after the first has missed it, and before the first asks for its key.
+  def test_two_first_requests_read_a_setting
+    assert_cured do
+      second = [-> { Puppet[:runinterval] }]
+      Puppet.settings.instance_variable_get(:@cache).each_value do |cache|
+        cache.delete(:runinterval)
+        cache.define_singleton_method(:include?) { |key| second.pop&.call.then { super(key) } }
+      end
+      { 'runinterval' => ('no value' unless Puppet[:runinterval]) }
+    end
+  end
+
   def test_line_numbers
     assert_cured do
       environment = Library.environment('production')
@@ -131,7 +143,8 @@ class HarmlessTest < Minitest::Test
   end
 
   def test_without_the_lock_only_what_needs_none_is_cured
-    assert_equal('notice: onceload: active, curing races in line numbers, node patterns, broken manifests, flushes, Deferred, termini',
+    assert_equal('notice: onceload: active, curing races in line numbers, node patterns, broken manifests, settings, flushes, ' \
+                 'Deferred, termini',
                  loading_after { Puppet::Node::Environment.remove_method(:lock) }.last)
   end
 
