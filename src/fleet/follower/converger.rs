@@ -16,7 +16,7 @@ use super::{Duty, Event, ties};
 use crate::fleet::Wanted;
 use crate::fleet::consul::{Entry, Listing};
 use crate::fleet::report::Line;
-use crate::fleet::target::Target;
+use crate::fleet::serving::Target;
 use crate::fleet::wanted::Order;
 
 /// How often to look whether something else has changed the target.

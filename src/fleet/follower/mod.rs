@@ -28,7 +28,7 @@ pub use self::event::{Duty, Event};
 use self::mailbox::Mailbox;
 use self::reporter::Reporter;
 use super::consul::{Consul, Listing};
-use super::target::{LinkTarget, Releases, TableTarget, Target};
+use super::serving::{LinkTarget, Releases, TableTarget, Target};
 use super::{Error, Fleet, Links, PuppetServer, Row, Wanted, names};
 use crate::deploy::Deployments;
 

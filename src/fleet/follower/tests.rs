@@ -11,7 +11,7 @@ use tempfile::TempDir;
 use super::{Board, Converger, Duty, Event, Mailbox};
 use crate::deploy::{Command, Deployments, Release};
 use crate::fleet::consul::{Entry, Listing};
-use crate::fleet::target::{Releases, TableTarget};
+use crate::fleet::serving::{Releases, TableTarget};
 use crate::fleet::wanted::{self, Change, Code};
 use crate::fleet::{Seal, Wanted};
 
