@@ -13,6 +13,7 @@
 return if defined?(Onceload::CURES)
 
 require 'puppet/network/http'
+require 'puppet/network/http/api/server/v3'
 
 # Patches to Puppet's classes. They are one file, so that it can be copied and required alone.
 module Onceload # rubocop:disable Metrics/ModuleLength
@@ -255,6 +256,20 @@ module Onceload # rubocop:disable Metrics/ModuleLength
       return super unless environment
 
       Puppet::Settings::ChainedValues.new(section, environment, value_sets_for(environment, section), @config)
+    end
+  end
+
+  # The list of environments gives only paths, which do not show that a flush has taken effect if they are as before.
+  # So it also tells a follower that these patches are in place.
+  CuredList = Struct.new(:response) do
+    def respond_with(code, type, body)
+      response.respond_with(code, type, body.sub(/\A\{/, '{"onceload":true,'))
+    end
+  end
+
+  flushes['Puppet::Network::HTTP::API::Server::V3::Environments'] = Module.new do
+    def call(request, response)
+      super(request, CuredList.new(response))
     end
   end
 

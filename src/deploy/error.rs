@@ -138,8 +138,9 @@ pub enum DrainError {
         name: String,
     },
 
-    /// At the limit, the directory was still pinned or being opened. Drain it again later.
-    #[error("{} is still pinned or being opened; drain it again later", path.display())]
+    /// At the limit, the directory was still pinned or being opened, or its follower could not rule
+    /// out that it is published. Drain it again later.
+    #[error("{} is still pinned or being opened, or may be published; drain it again later", path.display())]
     #[non_exhaustive]
     TimedOut {
         /// The directory that was to be drained.

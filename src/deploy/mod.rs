@@ -54,4 +54,4 @@ pub use release::{Pinned, Release};
 pub use snapshot::Snapshot;
 pub use table::Deployments;
 #[cfg(feature = "consul")]
-pub(crate) use {command::Step, error::conflict, file::replace_file};
+pub(crate) use {command::Step, error::conflict, file::replace_file, outcome::IsPublished};

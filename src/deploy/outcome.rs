@@ -1,11 +1,19 @@
 //! What `apply` and `restore` return.
 
-use std::fmt;
+use std::panic::RefUnwindSafe;
 use std::path::Path;
-use std::time::Duration;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+use std::{fmt, thread};
 
 use super::ledger::Ledger;
 use super::{DrainError, Release};
+
+/// Whether a directory may be needed by a release that is published, and that the table has yet to open.
+pub(crate) type IsPublished = Arc<dyn Fn(&Path) -> bool + Send + Sync + RefUnwindSafe>;
+
+/// How long a drain waits before it asks that again.
+const BETWEEN_QUESTIONS: Duration = Duration::from_secs(1);
 
 /// The outcome of [`Deployments::apply`](super::Deployments::apply).
 #[derive(Clone, Debug)]
@@ -78,6 +86,8 @@ impl fmt::Display for Warning {
 pub struct Displaced {
     pub(super) release: Release,
     pub(super) ledger: Ledger,
+    /// A follower's table has this.
+    pub(crate) is_published: Option<IsPublished>,
 }
 
 impl Displaced {
@@ -99,12 +109,15 @@ impl Displaced {
     /// under any name. Their opened values have been dropped by then. If a command could deploy the
     /// directory again before you have deleted it, use [`drain_then`](Self::drain_then).
     ///
+    /// For a release that a follower displaced, it also waits until Consul says that no such
+    /// release is published.
+    ///
     /// # Errors
     ///
     /// [`DrainError::Served`] as soon as an environment serves the directory, and
     /// [`DrainError::TimedOut`] after `limit`. [`Duration::MAX`] is no limit.
     pub fn drain(&self, limit: Duration) -> Result<(), DrainError> {
-        self.ledger.drain(self.path(), limit)
+        self.until_unpublished(limit, |left| self.ledger.drain(self.path(), left))
     }
 
     /// Drains the directory, and keeps it from being deployed again while `delete` runs on it.
@@ -120,8 +133,32 @@ impl Displaced {
         limit: Duration,
         delete: impl FnOnce(&Path) -> R,
     ) -> Result<R, DrainError> {
-        let _condemned = self.ledger.condemn(&self.release.path, limit)?;
+        let _condemned =
+            self.until_unpublished(limit, |left| self.ledger.condemn(&self.release.path, left))?;
         Ok(delete(self.path()))
+    }
+
+    /// Repeats `drain`, with the time that is left, until the directory is not published after it.
+    fn until_unpublished<R>(
+        &self,
+        limit: Duration,
+        drain: impl Fn(Duration) -> Result<R, DrainError>,
+    ) -> Result<R, DrainError> {
+        let Some(is_published) = &self.is_published else { return drain(limit) };
+        let start = Instant::now();
+        let left = || limit.saturating_sub(start.elapsed());
+        loop {
+            let drained = drain(left())?;
+            if !is_published(self.path()) {
+                return Ok(drained);
+            }
+            // The follower must be free to open it meanwhile.
+            drop(drained);
+            if left().is_zero() {
+                return Err(DrainError::TimedOut { path: self.path().into() });
+            }
+            thread::sleep(left().min(BETWEEN_QUESTIONS));
+        }
     }
 }
 

@@ -293,7 +293,8 @@ impl<T> Deployments<T> {
     }
 
     fn displace(&self, releases: Vec<Release>) -> Vec<Displaced> {
-        let displace = |release| Displaced { release, ledger: self.ledger.clone() };
+        let displace =
+            |release| Displaced { release, ledger: self.ledger.clone(), is_published: None };
         releases.into_iter().map(displace).collect()
     }
 }

@@ -92,6 +92,8 @@ pub enum Error {
         address: String,
         /// What the answer was, for people to read.
         reason: String,
+        /// Whether it asked to be tried again later, with the status 429 or 503.
+        is_busy: bool,
     },
 
     /// Two running followers have one name. The status shows both under it.

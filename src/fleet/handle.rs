@@ -63,7 +63,8 @@ impl Fleet {
     /// # Errors
     ///
     /// After [`Error::Invalid`], [`Error::Conflict`] or [`Error::Denied`] nothing was published.
-    /// After any other, [`wanted`](Self::wanted) tells. No write is ever sent twice.
+    /// After any other, [`wanted`](Self::wanted) tells. A write is sent again only if Consul answers
+    /// 429 or 503 and does not have it, and then for up to 16 seconds.
     pub fn publish(&self, command: Command) -> Result<u64, Error> {
         publish::publish(self, command)
     }
@@ -84,7 +85,7 @@ impl Fleet {
     /// If Consul cannot be read. [`Error::Denied`] if the token may not read the whole folder, or
     /// Consul says that it has left keys out.
     pub fn wanted(&self) -> Result<Vec<Wanted>, Error> {
-        self.check_readable(&self.environments())?;
+        self.consul.check_readable(&self.environments())?;
         let listing = self.list_all(&self.environments(), None)?;
         Ok(listing.entries.iter().map(Wanted::from_entry).collect())
     }
@@ -98,7 +99,7 @@ impl Fleet {
     ///
     /// If Consul cannot be read, or the token may not write the reports.
     pub fn forget(&self, node: &str) -> Result<bool, Error> {
-        self.check_readable(&self.followers())?;
+        self.consul.check_readable(&self.followers())?;
         let mut reports = self.consul.list(&self.followers(), None)?.entries;
         reports.retain(|report| status::node_of(report) == node);
         if reports.iter().any(|report| report.session.is_none()) {
@@ -111,11 +112,6 @@ impl Fleet {
             }
         }
         Ok(!reports.is_empty())
-    }
-
-    /// Consul refuses to read one key that the token may not see, where a listing would be empty.
-    pub(super) fn check_readable(&self, folder: &str) -> Result<(), Error> {
-        self.consul.get(folder).map(drop)
     }
 
     /// Lists `folder` for a caller who would be misled by a part of it.

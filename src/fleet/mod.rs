@@ -24,6 +24,7 @@
 //! # Ok::<_, onceload::fleet::Error>(())
 //! ```
 
+mod backoff;
 mod consul;
 mod error;
 mod follower;

@@ -1,7 +1,9 @@
 //! Turns a command into one of Consul's transactions.
 
 use std::collections::BTreeSet;
+use std::thread;
 
+use super::backoff::Backoff;
 use super::consul::{Operation, Outcome};
 use super::wanted::{self, Change, Code, Order};
 use super::{Error, Fleet, Wanted, names, stored};
@@ -9,6 +11,8 @@ use crate::deploy::{Command, Step};
 
 /// Consul allows 64 operations, and one of them writes the fleet's last key.
 const MOST_ENVIRONMENTS: usize = 63;
+/// How often a Consul that is busy is asked again.
+const RETRIES: usize = 7;
 
 /// One key to write. That of the whole fleet has no name.
 struct Write {
@@ -19,12 +23,38 @@ struct Write {
 
 pub(super) fn publish(fleet: &Fleet, command: Command) -> Result<u64, Error> {
     let writes = plan(command).map_err(Error::invalid)?;
-    let (id, time) = (wanted::random_id(), Some(wanted::now()));
+    let (mut backoff, mut sent) = (Backoff::default(), Vec::new());
+    loop {
+        // A proxy may answer 503 though it has passed the write on.
+        let outcome = find(fleet, &writes, &sent).transpose();
+        // Followers take an id that they have obeyed before to be from a backup.
+        let id = wanted::random_id();
+        match outcome.unwrap_or_else(|| send(fleet, &writes, &id)) {
+            Err(Error::Unexpected { is_busy: true, .. }) if sent.len() < RETRIES => sent.push(id),
+            outcome => return outcome,
+        }
+        thread::sleep(backoff.next());
+    }
+}
+
+/// The index of the command, if Consul has it under one of `ids`.
+fn find(fleet: &Fleet, writes: &[Write], ids: &[String]) -> Result<Option<u64>, Error> {
+    let Some(write) = writes.first().filter(|_| !ids.is_empty()) else { return Ok(None) };
+    let Some(entry) = fleet.consul.get(&write.key(fleet))? else { return Ok(None) };
+    let change = match write.name {
+        Some(_) => Wanted::from_entry(&entry).change,
+        None => entry.read().unwrap_or_default(),
+    };
+    Ok(ids.contains(&change.id).then_some(entry.index))
+}
+
+fn send(fleet: &Fleet, writes: &[Write], id: &str) -> Result<u64, Error> {
+    let time = Some(wanted::now());
     let mut operations = Vec::new();
-    for write in &writes {
+    for write in writes {
         let others = writes.iter().filter(|other| other.name != write.name);
         let with = others.filter_map(|other| other.name.clone()).collect();
-        let change = Change { id: id.clone(), time, with };
+        let change = Change { id: id.to_owned(), time, with };
         let value = match write.name {
             Some(_) => wanted::value(write.code.clone(), change),
             None => stored::write(&change),

@@ -1,4 +1,4 @@
-//! The requests that make a Puppet Server take up a switch.
+//! The requests that make a Puppet Server take up a switch, and show that it has.
 
 use std::collections::HashMap;
 use std::fmt;
@@ -13,7 +13,7 @@ use ureq::tls::TlsConfig;
 use super::Error;
 use super::tls::{self, Named};
 
-const PATIENCE: Duration = Duration::from_secs(60);
+pub(super) const PATIENCE: Duration = Duration::from_secs(60);
 /// The server waits for running compiles, by default for up to 20 minutes, and then starts JRuby.
 const RESTART_PATIENCE: Duration = Duration::from_secs(25 * 60);
 const LONGEST_QUOTE: usize = 120;
@@ -25,20 +25,37 @@ pub struct PuppetServer {
     agent: Agent,
 }
 
+/// The server's list of what it has loaded.
 #[derive(Deserialize)]
-struct Listing {
-    environments: HashMap<String, Listed>,
+pub(super) struct Environments {
+    pub environments: HashMap<String, Listed>,
+    /// The cure adds this.
+    #[serde(default)]
+    pub onceload: bool,
 }
 
 #[derive(Deserialize)]
-struct Listed {
-    settings: Settings,
+pub(super) struct Listed {
+    pub settings: Settings,
 }
 
 #[derive(Deserialize)]
-struct Settings {
-    modulepath: Vec<PathBuf>,
-    manifest: PathBuf,
+pub(super) struct Settings {
+    pub modulepath: Vec<PathBuf>,
+    pub manifest: PathBuf,
+}
+
+impl Settings {
+    pub(super) fn paths(&self) -> impl Iterator<Item = &PathBuf> {
+        self.modulepath.iter().chain([&self.manifest])
+    }
+}
+
+/// A request that did not succeed.
+pub(super) struct Failure {
+    pub message: String,
+    /// Whether the server may only have had too much to do.
+    pub is_busy: bool,
 }
 
 impl PuppetServer {
@@ -81,6 +98,10 @@ impl PuppetServer {
         Ok(Self { url: url.trim_end_matches('/').to_owned(), agent: config.build().new_agent() })
     }
 
+    pub(super) fn url(&self) -> &str {
+        &self.url
+    }
+
     /// Fails the requests of this client and its clones, both those under way and later ones.
     pub(super) fn hang_up(&self) {
         self.agent.clone().shutdown();
@@ -97,50 +118,45 @@ impl PuppetServer {
         self.delete("puppet-admin-api/v1/jruby-pool", RESTART_PATIENCE)
     }
 
-    /// Fails if the server says that it does not serve `name` from `release`, which is in `releases`.
-    ///
     /// Asking also loads each environment. So the next switch shows in no compile until it is flushed.
-    pub(super) fn confirm(
-        &self,
-        name: &str,
-        release: Option<&Path>,
-        releases: &Path,
-    ) -> Result<(), String> {
-        let answer = match self.send(Method::GET, "puppet/v3/environments", PATIENCE) {
-            Ok((StatusCode::SERVICE_UNAVAILABLE, _)) | Err(ureq::Error::Timeout(_)) => {
-                return Err("Puppet Server is too busy to list its environments".to_owned());
-            }
-            answer => answer.map(|(_, body)| body).unwrap_or_default(),
-        };
-        let Some(release) = release else { return Ok(()) };
-        // A site may keep the list from this certificate. The flush has to be believed then.
-        let Ok(Listing { environments }) = serde_json::from_slice(&answer) else { return Ok(()) };
-        let Some(Listed { settings }) = environments.get(name) else {
-            return Err("Puppet Server does not list the environment: its environmentpath must \
-                 have the links, and a name may have only letters, digits and `_`"
-                .to_owned());
-        };
-        let paths = || settings.modulepath.iter().chain([&settings.manifest]);
-        match paths().find(|path| path.starts_with(releases)) {
-            Some(other) if !paths().any(|path| path.starts_with(release)) => Err(format!(
-                "Puppet Server still reads {}; a busy multithreaded server needs onceload's cure",
-                other.display()
-            )),
-            _ => Ok(()),
-        }
+    pub(super) fn environments(&self, patience: Duration) -> Result<Environments, Failure> {
+        let body = self.request(Method::GET, "puppet/v3/environments", patience)?;
+        serde_json::from_slice(&body).map_err(|error| Failure {
+            message: format!("{} gave no list of Puppet Server's environments: {error}", self.url),
+            is_busy: false,
+        })
+    }
+
+    /// The answer needs no JRuby, so it comes however many compiles are waiting.
+    pub(super) fn is_running(&self, patience: Duration) -> bool {
+        self.request(Method::GET, "status/v1/simple", patience).is_ok()
     }
 
     fn delete(&self, path: &str, patience: Duration) -> Result<(), String> {
-        let why = match self.send(Method::DELETE, path, patience) {
-            Ok((status, _)) if status.is_success() => return Ok(()),
+        self.request(Method::DELETE, path, patience).map(drop).map_err(|failure| failure.message)
+    }
+
+    fn request(&self, method: Method, path: &str, patience: Duration) -> Result<Vec<u8>, Failure> {
+        let answer = self.send(method.clone(), path, patience);
+        let is_busy = matches!(
+            answer,
+            Ok((StatusCode::SERVICE_UNAVAILABLE, _)) | Err(ureq::Error::Timeout(_))
+        );
+        let why = match answer {
+            Ok((status, body)) if status.is_success() => return Ok(body),
             Ok((StatusCode::FORBIDDEN, _)) => "its auth.conf does not allow that".to_owned(),
+            _ if is_busy => "it is too busy to answer, or is not running".to_owned(),
             Ok((status, body)) => {
                 let text = format!("{status} {}", String::from_utf8_lossy(&body));
                 text.lines().next().unwrap_or_default().chars().take(LONGEST_QUOTE).collect()
             }
             Err(error) => error.to_string(),
         };
-        Err(format!("Puppet Server failed DELETE {}/{path}: {}", self.url, why.trim_end()))
+        let (url, why) = (&self.url, why.trim_end());
+        Err(Failure {
+            message: format!("Puppet Server failed {method} {url}/{path}: {why}"),
+            is_busy,
+        })
     }
 
     fn send(

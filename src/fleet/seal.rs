@@ -37,7 +37,7 @@ pub struct Seal {
     digest: String,
     /// A digest of the executable files' names. Windows has no such files, and so no digest.
     #[serde(skip_serializing_if = "Option::is_none")]
-    executables: Option<String>,
+    pub(super) executables: Option<String>,
     files: u64,
     bytes: u64,
 }

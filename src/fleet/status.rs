@@ -36,6 +36,10 @@ impl Status {
         !self.nodes.is_empty() && self.rows.iter().all(Row::is_current)
     }
 
+    pub(super) fn is_current_on(&self, followers: usize) -> bool {
+        self.is_current() && self.nodes.len() >= followers
+    }
+
     /// Judges `reports`, or only what they say of the environment `only`.
     ///
     /// With a `roll_call`, a follower is current only if it has reported since that index.

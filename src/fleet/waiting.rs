@@ -7,6 +7,7 @@
 use std::thread;
 use std::time::{Duration, Instant};
 
+use super::backoff::Backoff;
 use super::consul::{Block, Entry, Operation, Outcome};
 use super::report::Report;
 use super::{Error, Fleet, State, Status, Wanted, names, wanted};
@@ -40,9 +41,10 @@ impl Fleet {
     pub fn wait(&self, followers: usize, limit: Duration) -> Result<Status, Error> {
         let start = Instant::now();
         let left = || limit.saturating_sub(start.elapsed());
-        let is_done = |it: &Status| it.is_current() && it.nodes.len() >= followers;
-        self.check_readable(&self.followers())?;
-        self.check_readable(&self.environments())?;
+        let is_done = |it: &Status| it.is_current_on(followers);
+        self.consul.check_readable(&self.followers())?;
+        self.consul.check_readable(&self.environments())?;
+        let mut backoff = Backoff::default();
         loop {
             let (status, reports) = self.watch(left(), |it| self.judge(it, None), is_done)?;
             if !is_done(&status) {
@@ -52,7 +54,7 @@ impl Fleet {
                 outcome if left().is_zero() || outcome.as_ref().is_ok_and(is_done) => {
                     return outcome;
                 }
-                _ => thread::sleep(BETWEEN_LOOKS),
+                _ => thread::sleep(left().min(backoff.next())),
             }
         }
     }
@@ -65,15 +67,31 @@ impl Fleet {
     /// [`Error::Overtaken`] as soon as the environment has another key, and [`Error::Denied`] if the
     /// token may not read every report. An outage is waited out until the limit.
     pub fn wait_for(&self, name: &str, index: u64, limit: Duration) -> Result<Status, Error> {
+        self.wait_for_followers(name, index, 1, limit)
+    }
+
+    /// Like [`wait_for`](Self::wait_for), but it also waits until the status has at least
+    /// `followers` [nodes](Status::nodes), since one that has never reported is not in it.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`wait_for`](Self::wait_for).
+    pub fn wait_for_followers(
+        &self,
+        name: &str,
+        index: u64,
+        followers: usize,
+        limit: Duration,
+    ) -> Result<Status, Error> {
         names::check_environment(name).map_err(Error::invalid)?;
         let judge = |reports: &[Entry]| {
-            self.check_readable(&self.followers())?;
+            self.consul.check_readable(&self.followers())?;
             let key = self.consul.get(&(self.environments() + name))?;
             let key = key.filter(|key| key.index == index);
             let key = key.ok_or_else(|| Error::Overtaken { name: name.to_owned(), index })?;
             Ok(Status::new(reports, &[Wanted::from_entry(&key)], Some(name), None))
         };
-        Ok(self.watch(limit, judge, Status::is_current)?.0)
+        Ok(self.watch(limit, judge, |it| it.is_current_on(followers))?.0)
     }
 
     /// Reads what is wanted after the reports, so that it is at least as new as they are.
@@ -114,6 +132,7 @@ impl Fleet {
         is_done: impl Fn(&Status) -> bool,
     ) -> Result<(Status, Vec<Entry>), Error> {
         let (start, mut block, mut is_first) = (Instant::now(), None, true);
+        let mut backoff = Backoff::default();
         loop {
             let reports = self.list_all(&self.followers(), block);
             let seen = reports.and_then(|reports| Ok((judge(&reports.entries)?, reports)));
@@ -128,7 +147,10 @@ impl Fleet {
                 return seen.map(|(status, reports)| (status, reports.entries));
             }
             is_first = false;
-            thread::sleep(left.min(BETWEEN_LOOKS));
+            if seen.is_ok() {
+                backoff = Backoff::default();
+            }
+            thread::sleep(left.min(if seen.is_ok() { BETWEEN_LOOKS } else { backoff.next() }));
             block =
                 seen.ok().map(|(_, it)| Block { index: it.index, wait: left.min(LONGEST_BLOCK) });
         }

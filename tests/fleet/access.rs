@@ -175,7 +175,7 @@ fn tls_is_verified_both_ways_and_a_unix_socket_works() {
     let [ca, cert, key] = files.each_ref().map(|path| path.to_str().unwrap());
     let trust = ["--puppetserver", &url, "--puppetserver-cacert", ca];
     let all = [&trust[..], &["--puppetserver-cert", cert, "--puppetserver-key", key]].concat();
-    for (flags, why) in [(&trust[..2], "UnknownIssuer"), (&all, "=production: 404")] {
+    for (flags, why) in [(&trust[..2], "UnknownIssuer"), (&all, "jruby-pool: 404")] {
         let other = Machine::new();
         let _follower = other.follow(&trusting, "two", flags);
         other.until_logged(why);

@@ -107,6 +107,7 @@ fn the_follower_touches_only_its_own_links_and_mends_them() {
     let (consul, shell, machine) = start();
     let place = |name| machine.path("environments").join(name);
     fs::create_dir(place("directory")).and(fs::write(place("file"), "mine")).unwrap();
+    fs::write(place("directory/.keep"), "").unwrap();
     symlink(machine.path("environments/directory"), place("link")).unwrap();
     symlink("../releases/r2", place("production")).unwrap();
     let _follower = machine.follow(&shell, "one", &[]);
@@ -123,7 +124,7 @@ fn the_follower_touches_only_its_own_links_and_mends_them() {
     consul.put("kv/onceload/environments/", "");
     shell.until_status_has("directory/inner\t-\tfailed");
     assert_eq!(machine.entries(), ["directory", "file", "link", "production"]);
-    assert_eq!(fs::read_dir(place("link")).unwrap().count(), 0);
+    assert_eq!(fs::read_dir(place("link")).unwrap().count(), 1);
     assert_eq!(machine.read("environments/file"), "mine");
 
     shell.publish("deploy production r1");
@@ -132,6 +133,20 @@ fn the_follower_touches_only_its_own_links_and_mends_them() {
     machine.until_linked("production", "r1");
     fs::remove_dir_all(machine.path("releases/r1")).unwrap();
     shell.until_status_has("production\t-\tfailed: the release");
+}
+
+#[test]
+#[ignore = "needs Consul"]
+fn the_empty_directory_that_puppet_makes_blocks_neither_a_deploy_nor_a_retirement() {
+    let (_consul, shell, machine) = start();
+    let _follower = machine.follow(&shell, "one", &[]);
+    for release in ["r1", "r2"] {
+        fs::create_dir(machine.path("environments/production")).unwrap();
+        shell.until_current(1);
+        shell.publish(&format!("deploy production {release} --wait 90"));
+        assert_eq!(machine.link("production").unwrap(), release);
+        shell.publish("retire production --wait 90");
+    }
 }
 
 #[test]

@@ -107,6 +107,25 @@ fn a_wait_is_for_its_own_deploy_and_no_other_environment() {
 
 #[test]
 #[ignore = "needs Consul"]
+fn a_wait_can_count_on_a_machine_that_has_never_reported() {
+    let ((_consul, shell, one), two) = (start(), Machine::new());
+    let _one = one.follow(&shell, "one", &[]);
+    shell.until_current(1);
+    for line in ["retire production", "deploy production r1"] {
+        let ran = shell.run(&format!("{line} --wait 1 --followers 2"));
+        ran.exits(1).says(&["only 1 follower is reporting, of 2"]);
+        shell.run(&format!("{line} --followers 2")).exits(2).says(&["--wait"]);
+    }
+    let mut pipeline = shell.command("deploy production r2 --wait 90 --followers 2");
+    let mut pipeline = Process::start(&mut pipeline, &one.path("pipeline"));
+    one.until_linked("production", "r2");
+    let _two = two.follow(&shell, "two", &[]);
+    assert_eq!(wait(&mut pipeline.0).code(), Some(0));
+    assert_eq!(two.link("production").unwrap(), "r2");
+}
+
+#[test]
+#[ignore = "needs Consul"]
 fn a_retirement_is_not_current_while_a_slow_command_keeps_the_link() {
     let (_consul, shell, machine) = start();
     let _follower = machine.follow(&shell, "one", &SLOW);

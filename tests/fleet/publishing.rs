@@ -1,11 +1,14 @@
 //! Deploys, comparisons and transactions, as Consul judges them.
 
+use std::sync::Mutex;
+
 use onceload::deploy::Command;
 use onceload::fleet::{Error, Fleet};
 use serde_json::json;
 
-use crate::cluster::Server;
+use crate::cluster::{Server, agent};
 use crate::machine::Shell;
+use crate::stand_in::{StandIn, reply};
 use crate::support::threads::together;
 
 #[test]
@@ -69,4 +72,55 @@ fn a_transaction_is_published_whole_or_not_at_all() {
     let (won, lost): (Vec<_>, Vec<_>) = together(8, race).into_iter().partition(Result::is_ok);
     assert_eq!(won.len(), 1);
     assert!(lost.iter().all(|it| matches!(it, Err(Error::Conflict { .. }))), "{lost:?}");
+}
+
+/// Passes requests on to `consul`. It answers the first with the statuses of `script`, and passes
+/// those on only where that says `true`. An empty status is Consul's own answer.
+fn proxy(consul: &Server, script: Vec<(&'static str, bool)>) -> StandIn {
+    let (address, script) = (consul.address(), Mutex::new(script.into_iter()));
+    StandIn::start(move |request| {
+        let (status, is_passed_on) = script.lock().unwrap().next().unwrap_or(("", true));
+        if !is_passed_on {
+            return reply(status, "", "");
+        }
+        let words: Vec<_> = request.splitn(3, ' ').collect();
+        let url = format!("http://{address}{}", words[1]);
+        let body = request.rsplit('\n').next().unwrap();
+        let request = ureq::http::Request::builder().method(words[0]).uri(url).body(body).unwrap();
+        let agent = agent();
+        let request = agent.configure_request(request).http_status_as_error(false).build();
+        let mut answer = agent.run(request).unwrap();
+        let own = answer.status().to_string();
+        let status = if status.is_empty() { &own } else { status };
+        reply(status, "X-Consul-Index: 1\r\n", &answer.body_mut().read_to_string().unwrap())
+    })
+}
+
+#[test]
+#[ignore = "needs Consul"]
+fn a_busy_consul_is_asked_again_and_no_command_is_published_twice() {
+    let consul = Server::alone(json!({}));
+    let scripts = [
+        (vec![("429 Slow down", false), ("", true), ("", true), ("503 Later", false)], 2),
+        (vec![("", true), ("429 Slow down", false)], 2),
+        (vec![("", true), ("503 Later", true), ("429 Slow down", false)], 1),
+    ];
+    for (number, (script, writes)) in scripts.into_iter().enumerate() {
+        let proxy = proxy(&consul, script);
+        let line = format!("deploy e{number} r1 --if-index 0");
+        let index = Shell::at(&proxy.address).publish(&line);
+        assert_eq!(published(&consul.fleet("onceload"))[number], (format!("e{number}=r1"), index));
+        let requests = proxy.requests.lock().unwrap();
+        assert_eq!(requests.iter().filter(|it| it.starts_with("PUT")).count(), writes);
+    }
+    for (status, requests) in [("500 Oops", 1), ("429 Slow down", 8)] {
+        let proxy = proxy(&consul, vec![(status, false); 99]);
+        Shell::at(&proxy.address).run("retire e0").exits(2).says(&[&status[..3]]);
+        assert_eq!(proxy.requests.lock().unwrap().len(), requests);
+    }
+
+    // The pauses take at least 0.1, 0.2, 0.4, 0.8 and 1.6 seconds. A slow machine only asks less often.
+    let proxy = proxy(&consul, [vec![("", true)], vec![("500 Oops", false); 99]].concat());
+    Shell::at(&proxy.address).run("retire e0 --wait 3").exits(2).says(&["500"]);
+    assert!(proxy.requests.lock().unwrap().len() <= 7);
 }

@@ -148,6 +148,30 @@ fn a_listing_that_consul_has_filtered_is_no_answer() {
 }
 
 #[test]
+fn a_consul_that_would_not_admit_to_filtering_needs_a_token() {
+    let anonymous = r#"{"AccessorID":"00000000-0000-0000-0000-000000000002"}"#;
+    for (identity, status) in [
+        (reply("200 OK", "", anonymous), 2),
+        (reply("403 Forbidden", "", "ACL not found"), 2),
+        (reply("200 OK", "", r#"{"AccessorID":"the agent's default"}"#), 0),
+        (reply("401 Unauthorized", "", "ACL support disabled"), 0),
+    ] {
+        let consul = StandIn::start(move |request| match request.contains("/acl/token/self") {
+            true => identity.clone(),
+            false => {
+                reply("200 OK", "X-Consul-Index: 1\r\nX-Consul-Default-ACL-Policy: deny\r\n", "[]")
+            }
+        });
+        let shell = Shell::at(&consul.address);
+        shell.run("list").exits(status);
+        if status == 2 {
+            shell.run("status").exits(2).says(&["with no token", "CONSUL_HTTP_TOKEN"]);
+            shell.with("CONSUL_HTTP_TOKEN", SECRET).run("list").exits(0);
+        }
+    }
+}
+
+#[test]
 fn every_request_names_the_namespace_and_the_partition() {
     let (consul, machine) = (StandIn::with_keys(""), Machine::new());
     let shell =

@@ -15,7 +15,7 @@ pub struct StandIn {
 }
 
 impl StandIn {
-    /// `answer` is given a request's first line and headers, and returns the whole reply.
+    /// `answer` is given a request's first line, headers and body, and returns the whole reply.
     pub fn start(answer: impl Fn(&str) -> String + Send + 'static) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let address = listener.local_addr().unwrap().to_string();
@@ -29,9 +29,9 @@ impl StandIn {
                 let length = head.iter().find_map(|line| line.strip_prefix("content-length: "));
                 let mut body = vec![0; length.map_or(0, |it| it.parse().unwrap())];
                 drop(reader.read_exact(&mut body));
-                let head = head.join("\n");
-                seen.lock().unwrap().push(format!("{head}\n{}", String::from_utf8_lossy(&body)));
-                drop((&stream).write_all(answer(&head).as_bytes()));
+                let request = format!("{}\n{}", head.join("\n"), String::from_utf8_lossy(&body));
+                seen.lock().unwrap().push(request.clone());
+                drop((&stream).write_all(answer(&request).as_bytes()));
             }
         });
         Self { address, requests }

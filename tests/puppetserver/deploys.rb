@@ -1,7 +1,6 @@
 # frozen_string_literal: true
 
-require_relative 'releases'
-require_relative 'server'
+require_relative 'fleet'
 
 # Deploys to a real server through real Consul and `fleet follow --puppetserver`, under clients that never let it idle.
 class Deploys
@@ -9,25 +8,16 @@ class Deploys
   # What each deploy does, in turn. A number rolls back by that many deploys.
   STEPS = [:manifests, :ruby, :manifests, 1, 3, :manifests].freeze
 
-  # `environments` is the server's environmentpath, and `program` is onceload. `consul` must be on the PATH.
-  def initialize(server, environments, program)
+  def initialize(server, fleet)
     @server = server
-    @environments = environments
-    @program = program
+    @fleet = fleet
   end
 
   # Prints what happened, and returns each fault.
   def run(deploys)
     @plan = plan(deploys)
-    # The server makes this directory as it starts, and a follower replaces no directory.
-    FileUtils.rm_rf("#{@environments}/production")
-    Dir.mktmpdir do |dir|
-      @dir = dir
-      @plan.uniq.each { fleet('seal', Releases.write(dir, _1)) }
-      with_follower { report(*trial) }
-    end
-  ensure
-    FileUtils.rm_f("#{@environments}/production")
+    @plan.uniq.each { @fleet.add(_1) }
+    report(*trial)
   end
 
   private
@@ -53,7 +43,7 @@ class Deploys
 
   def deploy(number)
     @begun = number
-    fleet('deploy', 'production', @plan[number], '--wait', Server::PATIENCE.to_s)
+    @fleet.deploy('production', @plan[number])
     @finished = number
   end
 
@@ -73,33 +63,5 @@ class Deploys
     puts "#{@plan.size - 1} deploys, #{@plan.size - @plan.uniq.size} of them rollbacks and #{changes} with other Ruby; " \
          "#{restarts} restarts of JRuby; #{verdicts.size} catalogs, #{kinds.join(', ')}"
     restarts == changes ? faults : [*faults, "JRuby was restarted #{restarts} times for #{changes} changes of Ruby"]
-  end
-
-  def fleet(*arguments) = system(@program, 'fleet', *arguments, out: File::NULL, exception: true)
-
-  def with_follower(&)
-    with_consul do
-      running(@program, 'fleet', 'follow', '--releases', @dir, '--environments', @environments, '--node', 'server',
-              '--puppetserver', "http://127.0.0.1:#{@server.port}", log: :err, &)
-    end
-  end
-
-  def with_consul
-    sockets = Array.new(3) { TCPServer.new('127.0.0.1', 0) }
-    http, serf, rpc = sockets.map { _1.addr[1] }
-    sockets.each(&:close)
-    ENV.delete_if { |name, _| name.start_with?('CONSUL_') }['CONSUL_HTTP_ADDR'] = "127.0.0.1:#{http}"
-    ports = "ports { http = #{http} serf_lan = #{serf} server = #{rpc} dns = -1 grpc = -1 serf_wan = -1 }"
-    running(*%w[consul agent -dev -bind 127.0.0.1 -client 127.0.0.1 -hcl], "disable_update_check = true #{ports}", log: File::NULL) do
-      Server::PATIENCE.times.find { sleep(1) && system(@program, 'fleet', 'list', %i[out err] => File::NULL) }
-      yield
-    end
-  end
-
-  def running(*command, log:)
-    pid = spawn(*command, out: File::NULL, err: log)
-    yield
-  ensure
-    Process.kill('KILL', pid) && Process.wait(pid) if pid
   end
 end

@@ -10,7 +10,8 @@ module Releases
     'manifests/site.pp' => <<~PUPPET,
       include pause
       include app
-      notify { 'site': message => ['RELEASE', environment::own(), lookup('key'), $settings::manifest.split('/')[-2]] }
+      $folder = $settings::manifest.split('/')[-2]
+      notify { 'site': message => ['RELEASE', environment::own(), lookup('key'), if $folder == 'FOLDER' { 'RELEASE' } else { $folder }] }
     PUPPET
     'functions/environment/own.pp' => "function environment::own() { 'RELEASE' }",
     'hiera.yaml' => 'version: 5',
@@ -53,12 +54,11 @@ module Releases
   class << self
     def ruby_of(release) = release.split('_').last
 
-    # Writes the release below the folder, and returns its path.
-    def write(releases, release)
-      FILES.each do |path, text|
-        Sites.write_file("#{releases}/#{release}/#{path}", text.gsub('RELEASE', release).gsub('RUBY', ruby_of(release)))
-      end
-      "#{releases}/#{release}"
+    # Writes the release as the folder `as` in `releases`, with these files added or replaced, and returns its path.
+    def write(releases, release, as: release, files: {})
+      words = { 'RELEASE' => release, 'RUBY' => ruby_of(release), 'FOLDER' => File.basename(as) }
+      FILES.merge(files).each { |path, text| Sites.write_file("#{releases}/#{as}/#{path}", text.gsub(Regexp.union(words.keys), words)) }
+      "#{releases}/#{as}"
     end
 
     # Points the link at the release in one step, as a follower does.

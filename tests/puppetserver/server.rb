@@ -20,17 +20,16 @@ class Server
   THREADS = 4
   JAR = "#{ROOT}/usr/share/puppetserver/puppetserver.jar".freeze
   PACKAGED_RUBY = "#{ROOT}/usr/lib/puppetserver/ruby/vendor_ruby".freeze
-  PACKAGED_CONF = "#{ROOT}/etc/puppet/puppetserver".freeze
   # The default starts quickly. A long run is faster with the JVM's second compiler.
   JAVA_ARGS = ENV.fetch('JAVA_ARGS', '-Xmx1g -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m').split.freeze
   # Seconds after which a start or a request counts as hung.
   PATIENCE = 300
 
   # Yields a server that is ready, and stops it afterwards. `environments` is its environmentpath, and
-  # `settings` are further lines of its puppet.conf.
-  def self.run(environments, cured:, settings: {})
+  # `settings` are further lines of its puppet.conf. `static` gives it the scripts for static catalogs.
+  def self.run(environments, cured:, settings: {}, static: false)
     Dir.mktmpdir do |dir|
-      server = new(dir, File.realpath(environments), settings)
+      server = new(dir, File.realpath(environments), settings, static)
       server.install if cured
       server.start
       yield server
@@ -39,25 +38,30 @@ class Server
     end
   end
 
-  attr_reader :port, :pid
+  attr_reader :port, :pid, :environments
 
-  def initialize(dir, environments, settings)
-    @dir = dir
+  def initialize(dir, environments, settings, static)
+    @static = static
+    @dir = File.realpath(dir)
+    @environments = environments
     @port = TCPServer.open('127.0.0.1', 0) { _1.addr[1] }
-    FileUtils.mkdir_p(%w[conf code var run log gems ruby].map { "#{dir}/#{_1}" })
+    FileUtils.mkdir_p(%w[conf code var run log gems ruby releases].map { "#{dir}/#{_1}" })
     FileUtils.ln_s(Dir["#{PACKAGED_RUBY}/{hiera,puppet}*"] << FACTER, "#{dir}/ruby")
     @settings = { certname: 'localhost', server: 'localhost', report: false, environment_timeout: 'unlimited' }
     configure(environmentpath: environments, **settings)
     write_server_conf
   end
 
-  # Follows docs/puppet-server.md. Like the three methods below, it takes effect at the next start or reload.
+  # Follows docs/puppet-server.md. Like `uninstall`, it takes effect at the next start or reload.
   def install
     system('install', '-Dm644', '-t', "#{@dir}/onceload", *Dir["#{CONTRIB}/*.rb"], exception: true)
     write_server_conf("#{@dir}/onceload")
   end
 
   def uninstall = write_server_conf
+
+  # Like `configure`, these take effect in the next JRuby.
+  def uninstall_provider = File.delete("#{@dir}/var/#{PROVIDER}")
   def install_as_provider = system('install', '-Dm644', "#{CONTRIB}/onceload.rb", "#{@dir}/var/#{PROVIDER}", exception: true)
 
   # Adds these settings to puppet.conf.
@@ -65,14 +69,19 @@ class Server
     File.write("#{@dir}/conf/puppet.conf", "[main]\n#{@settings.update(settings).map { |key, value| "#{key} = #{value}\n" }.join}")
   end
 
+  # Where the scripts for static catalogs look for releases.
+  def releases = "#{@dir}/releases"
+
   def log = File.read("#{@dir}/log/server")
   def version = File.readlink(JAR)[/\d[\d.]*\d/]
 
   # How many JRubies the server has started.
   def jrubies = log.scan('Puppet settings initialized').size
 
+  # The helper through which Server 8's Java would start a program needs a newer C library than the machine's.
   def start
-    @pid = spawn("#{ROOT}/usr/bin/java", *JAVA_ARGS, "-Djruby.lib=#{ROOT}/usr/share/jruby/lib",
+    @pid = spawn({ 'ONCELOAD_RELEASES' => releases, 'ONCELOAD_ENVIRONMENTS' => environments },
+                 "#{ROOT}/usr/bin/java", *JAVA_ARGS, '-Djdk.lang.Process.launchMechanism=VFORK', "-Djruby.lib=#{ROOT}/usr/share/jruby/lib",
                  '-jar', JAR, '--config', "#{@dir}/server.conf",
                  '--bootstrap-config', "#{@dir}/bootstrap.cfg", %i[out err] => "#{@dir}/log/server")
     await_start(1)
@@ -94,9 +103,9 @@ class Server
   def flush = http { _1.delete('/puppet-admin-api/v1/environment-cache').value }
 
   # The catalog as a hash, or the server's error as a string.
-  def catalog(environment, node, facts)
+  def catalog(environment, node, facts, **parameters)
     facts = URI.encode_www_form_component(JSON.dump(name: node, values: facts))
-    form = URI.encode_www_form(environment:, facts_format: 'application/json', facts:)
+    form = URI.encode_www_form(environment:, facts_format: 'application/json', facts:, **parameters)
     reply = http { _1.post("/puppet/v3/catalog/#{node}", form, 'Accept' => 'application/json') }
     reply.code == '200' ? JSON.parse(reply.body) : reply.body[/"message":"((?:\\.|[^"])*)"/, 1] || reply.body
   end
@@ -106,6 +115,10 @@ class Server
     body = JSON.dump(certname: node, environment:, facts: { values: facts }, persistence: { facts: false, catalog: false })
     reply = http { _1.post('/puppet/v4/catalog', body, 'Accept' => 'application/json', 'Content-Type' => 'application/json') }
     reply.code == '200' ? JSON.parse(reply.body)['catalog'] : reply.body
+  end
+
+  def static_file(environment, code_id, path)
+    http { _1.get("/puppet/v3/static_file_content/#{path}?#{URI.encode_www_form(environment:, code_id:)}").body }
   end
 
   private
@@ -121,23 +134,32 @@ class Server
     raise "Puppet Server did not start:\n#{log.lines.grep_v(/^\s|:in `/).last(40).join}"
   end
 
-  def write_server_conf(*first_in_load_path)
-    services = File.readlines("#{PACKAGED_CONF}/services.d/bootstrap.cfg", chomp: true).grep_v(/analytics/)
+  def write_server_conf(*first_in_load_path) = ServerConf.write(@dir, @port, [*first_in_load_path, "#{@dir}/ruby"], @static)
+end
+
+# The two files that configure a server in its scratch folder.
+module ServerConf
+  PACKAGED = "#{Server::ROOT}/etc/puppet/puppetserver".freeze
+  STATIC_CATALOGS = %w[code-id code-content].map { %(versioned-code.#{_1}-command: "#{Server::CONTRIB}/#{_1}") }.join("\n").freeze
+
+  def self.write(dir, port, load_path, static)
+    services = File.readlines("#{PACKAGED}/services.d/bootstrap.cfg", chomp: true).grep_v(/analytics/)
     services << 'puppetlabs.services.ca.certificate-authority-disabled-service/certificate-authority-disabled-service'
-    File.write("#{@dir}/bootstrap.cfg", services.join("\n"))
-    File.write("#{@dir}/server.conf", File.read("#{PACKAGED_CONF}/conf.d/web-routes.conf") + <<~CONF)
+    File.write("#{dir}/bootstrap.cfg", services.join("\n"))
+    File.write("#{dir}/server.conf", File.read("#{PACKAGED}/conf.d/web-routes.conf") + <<~CONF)
       global.logging-config: "#{__dir__}/logback.xml"
       product.check-for-updates: false
       dropsonde.enabled: false
-      webserver: { host: 127.0.0.1, port: #{@port} }
+      webserver: { host: 127.0.0.1, port: #{port} }
       metrics: { server-id: localhost, metrics-webservice.jolokia.enabled: false }
+      #{STATIC_CATALOGS if static}
       authorization.version: 1
       authorization.rules: [{ match-request: { path: "/", type: path }, allow-unauthenticated: true, sort-order: 1, name: loopback }]
       jruby-puppet: {
-        multithreaded: true, max-active-instances: #{THREADS}
-        ruby-load-path: [#{[*first_in_load_path, "#{@dir}/ruby"].join(', ')}]
-        gem-home: #{@dir}/gems, gem-path: [#{@dir}/gems, #{ROOT}/usr/lib/puppetserver/vendored-jruby-gems]
-        #{%w[conf code var run log].map { "server-#{_1}-dir: #{@dir}/#{_1}" }.join(', ')}
+        multithreaded: true, max-active-instances: #{Server::THREADS}
+        ruby-load-path: [#{load_path.join(', ')}]
+        gem-home: #{dir}/gems, gem-path: [#{dir}/gems, #{Server::ROOT}/usr/lib/puppetserver/vendored-jruby-gems]
+        #{%w[conf code var run log].map { "server-#{_1}-dir: #{dir}/#{_1}" }.join(', ')}
       }
     CONF
   end

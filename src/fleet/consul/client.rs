@@ -30,6 +30,8 @@ pub(super) struct Answer {
     pub index: Option<u64>,
     /// Whether Consul says that it has left out what the token may not read.
     pub is_filtered: bool,
+    /// Whether Consul says that it denies whatever no rule allows. An older one says nothing.
+    pub denies_by_default: bool,
     pub body: Vec<u8>,
 }
 
@@ -93,17 +95,25 @@ impl Consul {
             }?;
             let index = response.headers().get("X-Consul-Index");
             let index = index.and_then(|index| index.to_str().ok()?.parse().ok());
-            let filtered = response.headers().get("X-Consul-Results-Filtered-By-ACLs");
-            let is_filtered = filtered.is_some_and(|value| value == "true");
+            let says = |name, word| response.headers().get(name).is_some_and(|it| it == word);
+            let is_filtered = says("X-Consul-Results-Filtered-By-ACLs", "true");
+            let denies_by_default = says("X-Consul-Default-ACL-Policy", "deny");
             let body = response.body_mut().with_config().limit(LONGEST_ANSWER).read_to_vec()?;
-            Ok(Answer { status: response.status(), index, is_filtered, body })
+            Ok(Answer { status: response.status(), index, is_filtered, denies_by_default, body })
         };
         let answer = exchange().map_err(|error| self.unreachable(&error))?;
         let text = || String::from_utf8_lossy(&answer.body);
         match answer.status {
             status if status == StatusCode::OK || status == also => Ok(answer),
             StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => Err(self.denied(&text())),
-            status => Err(self.unexpected(&format!("{status}: {}", text()))),
+            status => Err(Error::Unexpected {
+                address: self.settings.address.clone(),
+                reason: self.quote(&format!("{status}: {}", text())),
+                is_busy: matches!(
+                    status,
+                    StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE
+                ),
+            }),
         }
     }
 
@@ -128,7 +138,8 @@ impl Consul {
     }
 
     pub(in crate::fleet) fn unexpected(&self, reason: &str) -> Error {
-        Error::Unexpected { address: self.settings.address.clone(), reason: self.quote(reason) }
+        let (address, reason) = (self.settings.address.clone(), self.quote(reason));
+        Error::Unexpected { address, reason, is_busy: false }
     }
 
     /// The start of a server's words, on one line and without the secrets, which a proxy may echo.

@@ -12,7 +12,11 @@ use serde_json::json;
 use ureq::http::StatusCode;
 
 use super::Consul;
+use super::client::Answer;
 use crate::fleet::{Error, stored};
+
+/// The id of the token that Consul uses for a request with none.
+const ANONYMOUS: &str = "00000000-0000-0000-0000-000000000002";
 
 /// A key and its value.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
@@ -127,6 +131,32 @@ impl Consul {
         Ok(self.read(&format!("kv/{key}"), folder)?.entries.pop())
     }
 
+    /// Fails unless a listing of `folder` would either be whole, or say that it is not.
+    pub(in crate::fleet) fn check_readable(&self, folder: &str) -> Result<(), Error> {
+        // Consul refuses to read one key that the token may not see, where a listing would be empty.
+        let answer = self.send(&format!("kv/{folder}"), None, StatusCode::NOT_FOUND)?;
+        self.index_of(&answer)?;
+        if answer.denies_by_default && self.is_anonymous()? {
+            return Err(self.denied("with no token, it does not say whether its ACLs hide keys"));
+        }
+        Ok(())
+    }
+
+    /// A request with no token may still get the agent's default one.
+    fn is_anonymous(&self) -> Result<bool, Error> {
+        if self.settings.token()?.is_some_and(|token| token != "anonymous") {
+            return Ok(false);
+        }
+        match self.send("acl/token/self", None, StatusCode::NOT_FOUND) {
+            Ok(answer) if answer.status == StatusCode::OK => {
+                Ok(self.parse::<serde_json::Value>(&answer)?["AccessorID"] == ANONYMOUS)
+            }
+            // With ACLs off, the default policy means nothing.
+            Err(Error::Denied { reason, .. }) => Ok(!reason.contains("ACL support disabled")),
+            answer => answer.map(|_| true),
+        }
+    }
+
     /// The keys in `folder`, which ends with a slash.
     pub(in crate::fleet) fn list(
         &self,
@@ -141,10 +171,7 @@ impl Consul {
 
     fn read(&self, path: &str, folder: &str) -> Result<Listing, Error> {
         let answer = self.send(path, None, StatusCode::NOT_FOUND)?;
-        // Only this header tells Consul's "no such key" from another server's "no such page".
-        let index = answer.index.ok_or_else(|| {
-            self.unexpected(&format!("{} with no index; is this Consul's HTTP API?", answer.status))
-        })?;
+        let index = self.index_of(&answer)?;
         let exists = answer.status == StatusCode::OK;
         let mut entries: Vec<Entry> = if exists { self.parse(&answer)? } else { Vec::new() };
         // A roll call, or Consul's web interface, makes a key for the folder itself.
@@ -152,6 +179,13 @@ impl Consul {
         entries.iter_mut().for_each(|entry| entry.name.replace_range(..folder.len(), ""));
         entries.sort_by(|a, b| a.name.cmp(&b.name));
         Ok(Listing { index: index.max(1), entries, exists, is_filtered: answer.is_filtered })
+    }
+
+    /// Only this header tells Consul's "no such key" from another server's "no such page".
+    fn index_of(&self, answer: &Answer) -> Result<u64, Error> {
+        answer.index.ok_or_else(|| {
+            self.unexpected(&format!("{} with no index; is this Consul's HTTP API?", answer.status))
+        })
     }
 
     pub(in crate::fleet) fn transact(&self, operations: &[Operation]) -> Result<Outcome, Error> {

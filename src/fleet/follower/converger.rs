@@ -6,14 +6,15 @@
 //! 4. An environment waits for another only if switching would show part of a transaction.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::mem;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::backoff::Backoff;
 use super::board::Board;
 use super::mailbox::Mailbox;
 use super::{Duty, Event, ties};
 use crate::fleet::Wanted;
+use crate::fleet::backoff::Backoff;
 use crate::fleet::consul::{Entry, Listing};
 use crate::fleet::report::Line;
 use crate::fleet::serving::Target;
@@ -45,6 +46,8 @@ pub(super) struct Converger<T> {
     /// The environments that the listener has been told are unlisted.
     unlisted: BTreeSet<String>,
     audit_at: Instant,
+    /// Whether the next audit answers a roll call.
+    is_roll_call: bool,
 }
 
 struct Pending {
@@ -76,6 +79,7 @@ impl<T: Target> Converger<T> {
             obeyed: HashMap::new(),
             unlisted: BTreeSet::new(),
             audit_at: Instant::now(),
+            is_roll_call: false,
         }
     }
 
@@ -126,8 +130,8 @@ impl<T: Target> Converger<T> {
             self.pending.remove(name);
         }
         let index = if listing.exists { listing.index } else { 0 };
-        let is_roll_call = !has_new_key && index != self.index;
-        if needs_audit || is_roll_call || !gone.is_empty() {
+        self.is_roll_call |= !has_new_key && index != self.index;
+        if needs_audit || self.is_roll_call || !gone.is_empty() {
             self.audit_at = Instant::now();
         }
         self.index = index;
@@ -204,10 +208,9 @@ impl<T: Target> Converger<T> {
         for (wanted, outcome) in switching.into_iter().zip(self.target.switch(ready)) {
             match outcome {
                 Ok(()) => {
-                    self.succeed(&wanted);
-                    let (name, index) = (wanted.name.clone(), wanted.index);
-                    let release = wanted.release().map(str::to_owned);
-                    self.board.tell(Event::Switched { name, release, index });
+                    if self.succeed(&wanted) {
+                        self.tell_switched(&wanted);
+                    }
                 }
                 Err(problem) => failed.push((wanted, problem)),
             }
@@ -249,15 +252,33 @@ impl<T: Target> Converger<T> {
         }
     }
 
-    fn succeed(&mut self, wanted: &Wanted) {
+    /// Returns whether `wanted` is known to be served.
+    fn succeed(&mut self, wanted: &Wanted) -> bool {
         let name = &wanted.name;
         self.pending.remove(name);
         self.remembered.remove(name);
         self.obeyed.insert(name.clone(), wanted.index);
+        let doubt = self.target.doubt(wanted);
+        match &doubt {
+            Some(doubt) => self.report_problem(wanted, doubt),
+            None => drop(self.report_served(wanted)),
+        }
+        doubt.is_none()
+    }
+
+    /// Returns whether that is news.
+    fn report_served(&self, wanted: &Wanted) -> bool {
         let release = wanted.release().map(str::to_owned);
         let content = self.target.memory().content(wanted).filter(|it| it.is_sealed);
         let seal = content.map(|it| it.digest.clone());
-        self.board.set_line(name, Line { release, seal, index: wanted.index, problem: None });
+        self.board
+            .set_line(&wanted.name, Line { release, seal, index: wanted.index, problem: None })
+    }
+
+    fn tell_switched(&self, wanted: &Wanted) {
+        let (name, index) = (wanted.name.clone(), wanted.index);
+        let release = wanted.release().map(str::to_owned);
+        self.board.tell(Event::Switched { name, release, index });
     }
 
     fn fail(&mut self, wanted: &Wanted, problem: &str, has_failed: bool, rest: Duration) {
@@ -286,16 +307,22 @@ impl<T: Target> Converger<T> {
     /// Makes the report true again after any change that the follower did not make.
     fn audit(&mut self) {
         self.audit_at = Instant::now() + AUDIT;
-        self.target.look_for_changes();
+        self.target.look_for_changes(mem::take(&mut self.is_roll_call));
         let mut others: BTreeSet<_> = self.target.names().into_iter().collect();
         others.extend(self.board.names());
         for (_, wanted) in self.heard.iter().flatten() {
             others.remove(&wanted.name);
             if self.target.memory().is_outdated(wanted) {
                 self.report_problem(wanted, HELD);
-            } else if !self.pending.contains_key(&wanted.name) && !self.target.serves(wanted) {
+            } else if self.pending.contains_key(&wanted.name) {
+                continue;
+            } else if !self.target.serves(wanted) {
                 self.board.set_line(&wanted.name, self.line(&wanted.name));
                 self.pending.extend([Pending::new(wanted.clone())]);
+            } else if let Some(doubt) = self.target.doubt(wanted) {
+                self.report_problem(wanted, &doubt);
+            } else if self.report_served(wanted) {
+                self.tell_switched(wanted);
             }
         }
         self.unlisted.retain(|name| others.contains(name));

@@ -6,7 +6,6 @@
 //! 4. The board and each mailbox have one lock. None is held while another is taken, nor while
 //!    Consul or the user's code is called.
 
-mod backoff;
 mod board;
 mod converger;
 mod event;
@@ -18,6 +17,7 @@ mod ties;
 mod watcher;
 
 use std::fmt;
+use std::panic::AssertUnwindSafe;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
@@ -30,7 +30,7 @@ use self::reporter::Reporter;
 use super::consul::{Consul, Listing};
 use super::serving::{LinkTarget, Releases, TableTarget, Target};
 use super::{Error, Fleet, Links, PuppetServer, Row, Wanted, names};
-use crate::deploy::Deployments;
+use crate::deploy::{Deployments, IsPublished};
 
 /// Keeps one machine at what was published, on threads of its own, until it is dropped.
 ///
@@ -119,7 +119,9 @@ impl FollowerBuilder {
         table: Arc<Deployments<T>>,
         memory: impl AsRef<Path>,
     ) -> Result<Follower, Error> {
-        let target = TableTarget::new(table, self.releases()?, memory.as_ref())?;
+        let releases = self.releases()?;
+        let is_published = is_published(self.fleet.clone(), releases.clone());
+        let target = TableTarget::new(table, releases, memory.as_ref(), is_published)?;
         let remembered = target.remembered();
         self.start(target, remembered, None)
     }
@@ -171,6 +173,17 @@ impl FollowerBuilder {
         follower.spawn("watcher", move || watcher::run(&watching, &folder, &board, &listings))?;
         Ok(follower)
     }
+}
+
+/// Consul itself is asked, since the follower may be busy or not have heard yet.
+fn is_published(fleet: Fleet, releases: Releases) -> IsPublished {
+    // A request leaves nothing half changed in the client.
+    let fleet = AssertUnwindSafe(fleet);
+    Arc::new(move |path| {
+        let Ok(listing) = fleet.consul.list(&fleet.environments(), None) else { return true };
+        let mut wanted = listing.entries.iter().map(Wanted::from_entry);
+        wanted.any(|it| it.release().is_some_and(|release| releases.overlaps(release, path)))
+    })
 }
 
 impl Drop for Follower {

@@ -8,9 +8,9 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::Duty;
-use super::backoff::{Backoff, jitter};
 use super::board::Board;
 use super::mailbox::Closed;
+use crate::fleet::backoff::{Backoff, jitter};
 use crate::fleet::consul::{Consul, Entry, Operation, Outcome, Session, TTL};
 use crate::fleet::report::Report;
 use crate::fleet::{Error, stored, wanted};

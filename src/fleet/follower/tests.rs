@@ -92,7 +92,8 @@ impl Machine {
         let releases = Releases::new(&root.path().join("releases")).unwrap();
         fs::create_dir_all(root.path().join("state")).unwrap();
         let memory = root.path().join("state/served");
-        let target = TableTarget::new(table.clone(), releases, &memory).unwrap();
+        let target =
+            TableTarget::new(table.clone(), releases, &memory, Arc::new(|_| false)).unwrap();
         let remembered = target.remembered();
         let mut converger = Converger::new(target, board.clone(), Arc::new(Mailbox::new()));
         converger.restore(remembered);

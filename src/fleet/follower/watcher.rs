@@ -3,9 +3,9 @@
 use std::time::{Duration, Instant};
 
 use super::Duty;
-use super::backoff::Backoff;
 use super::board::Board;
 use super::mailbox::{Closed, Mailbox};
+use crate::fleet::backoff::Backoff;
 use crate::fleet::consul::{Block, Consul, Listing};
 
 /// It bounds the delay when Consul's index goes back between two queries, which wakes nobody.

@@ -1,8 +1,10 @@
 //! A directory of symbolic links, and the follower's working files in it.
 //!
 //! 1. A link that leads into the releases' directory is the follower's own. It replaces and removes
-//!    nothing else.
+//!    nothing else, but for an empty directory, which Puppet makes for `production`.
 //! 2. A link is replaced by renaming a new one over it, so it is never absent.
+//! 3. A *suspended* environment's link leads to one that fails every compile. Agents would take an
+//!    absent environment as leave to switch to `production`.
 
 use std::fs::{self, File, TryLockError};
 use std::io;
@@ -20,6 +22,16 @@ use crate::fleet::{Error, names};
 const MEMORY: &str = ".onceload-1-served";
 const UNFINISHED: &str = ".onceload-1-unfinished-";
 const NEW_LINK: &str = ".onceload-1-new-";
+const SUSPENDED: &str = ".onceload-1-suspended";
+
+const SUSPENDED_FILES: [(&str, &str); 2] = [
+    ("environment.conf", "manifest = site.pp\n"),
+    (
+        "site.pp",
+        "fail('This environment is suspended, since its Ruby clashes with that of another. \
+         `onceload fleet status` names the file.')\n",
+    ),
+];
 
 pub(super) struct Directory {
     path: PathBuf,
@@ -46,6 +58,15 @@ impl Directory {
         self.path.join([prefix, name].concat())
     }
 
+    pub(super) fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Whether `path` is a name of this directory.
+    pub(super) fn is_at(&self, path: &Path) -> bool {
+        fs::canonicalize(path).is_ok_and(|path| path == self.path)
+    }
+
     pub(super) fn memory(&self) -> PathBuf {
         self.path.join(MEMORY)
     }
@@ -67,9 +88,11 @@ impl Directory {
         let link = self.link(name);
         let foreign = |what: &str| format!("{} is {what}; move it away", link.display());
         match fs::read_link(&link) {
+            Ok(target) if target.ends_with(SUSPENDED) => Ok(None),
             Ok(target) => (self.releases.name_of(&self.path.join(target)).map(Some))
                 .ok_or_else(|| foreign("a link that does not lead to one of the releases")),
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+            Err(_) if fs::read_dir(&link).is_ok_and(|mut it| it.next().is_none()) => Ok(None),
             Err(_) if link.exists() => Err(foreign("not a link, so it is not the follower's")),
             Err(error) => Err(format!("cannot read {}: {error}", link.display())),
         }
@@ -77,14 +100,36 @@ impl Directory {
 
     /// Makes the link of `name` lead to `release`, or removes it.
     pub(super) fn relink(&self, name: &str, release: Option<&str>) -> Result<(), Problem> {
-        if self.read(name)?.as_deref() == release {
+        self.point(name, release.map(|release| self.releases.root.join(release)))
+    }
+
+    pub(super) fn suspend(&self, name: &str) -> Result<(), Problem> {
+        let directory = self.path.join(SUSPENDED);
+        fs::create_dir_all(&directory).map_err(cannot_change(&directory))?;
+        for (file, text) in SUSPENDED_FILES {
+            let path = directory.join(file);
+            // Another suspended environment may be reading it.
+            if !fs::read(&path).is_ok_and(|found| found == text.as_bytes()) {
+                fs::write(&path, text).map_err(cannot_change(&path))?;
+            }
+        }
+        self.point(name, Some(directory))
+    }
+
+    /// A link that spells `target` in another way is replaced, since Puppet goes by its text.
+    fn point(&self, name: &str, target: Option<PathBuf>) -> Result<(), Problem> {
+        self.read(name)?;
+        let (link, new) = (self.link(name), self.file(NEW_LINK, name));
+        if fs::read_link(&link).ok() == target {
             return Ok(());
         }
-        let (link, new) = (self.link(name), self.file(NEW_LINK, name));
         let change = || {
-            let Some(release) = release else { return remove(&link) };
+            let Some(target) = target else { return remove(&link) };
             remove(&new)?;
-            symlink(self.releases.root.join(release), &new)?;
+            symlink(target, &new)?;
+            if !link.is_symlink() && link.is_dir() {
+                fs::remove_dir(&link)?;
+            }
             fs::rename(&new, &link)
         };
         change().map_err(cannot_change(&link))

@@ -4,56 +4,59 @@
 //! 2. What a switch calls for is on disk before its link changes: a mark that it is *unfinished*,
 //!    and whether JRuby must restart. So a crash cannot leave a server on old code unnoticed.
 //! 3. The mark goes when the server has taken up the switch and the hook has succeeded.
+//! 4. An environment whose Ruby clashes is suspended before the link that it clashes with changes.
 
-use std::io;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::directory::Directory;
 use super::memory::Memory;
+use super::plugins::Plugins;
+use super::proof::Proof;
 use super::releases::{Verified, refusal};
+use super::ruby::Ruby;
 use super::stamps::Stamps;
-use super::{Links, Problem, Releases, Switch, Target, contain, ruby};
+use super::tenants::Tenants;
+use super::{Links, Problem, Releases, Switch, Target, contain};
 use crate::deploy::Displaced;
-use crate::fleet::{Error, PuppetServer, Wanted};
+use crate::fleet::{Error, PuppetServer, Wanted, names};
 
 pub(in crate::fleet) struct LinkTarget {
     links: Links,
     directory: Directory,
     memory: Memory,
     stamps: Stamps,
+    /// These two are used only if there is a server.
+    proof: Proof,
+    tenants: Tenants,
 }
 
 /// A release that may be linked.
 pub(in crate::fleet) struct Admitted {
     verified: Verified,
-    /// The digest of its Ruby, if it has any and there is a server to care.
-    ruby: Option<String>,
+    /// Its Ruby, if there is a server to care.
+    plugins: Option<Arc<Plugins>>,
 }
 
 impl LinkTarget {
     pub(in crate::fleet) fn new(links: Links, releases: Releases) -> Result<Self, Error> {
+        names::check_name("the protected environment", &links.protected).map_err(Error::invalid)?;
         let directory = Directory::open(&links.directory, releases)?;
-        let memory = Memory::open(&directory.memory(), || directory.links())?;
-        let mut target = Self { links, directory, memory, stamps: Stamps::default() };
-        match target.links.server {
-            Some(_) => target
-                .meet_server()
-                .map_err(|why| Error::file(&target.links.directory)(io::Error::other(why)))?,
-            None => target.memory.forget_ruby(),
+        let mut memory = Memory::open(&directory.memory(), || directory.links())?;
+        let mut tenants = Tenants::new(links.protected.clone());
+        match &links.server {
+            Some(server) => {
+                memory.change_ruby(|ruby| ruby.meet(server.url()));
+                for (name, _) in directory.links() {
+                    let plugins = Plugins::of(&directory.link(&name));
+                    memory.change_ruby(|ruby| ruby.deploy(&name, plugins.digest.clone()));
+                    tenants.set(&name, Some(Arc::new(plugins)));
+                }
+            }
+            None => memory.forget_ruby(),
         }
-        Ok(target)
-    }
-
-    /// Takes the server to have the Ruby of each finished switch. A server that is new to the
-    /// follower may have anything else in its cache.
-    fn meet_server(&mut self) -> Result<(), Problem> {
-        let (directory, is_new) = (&self.directory, !self.memory.has_ruby());
-        let mut finished = self.names();
-        finished.retain(|name| !directory.is_unfinished(name));
-        self.memory.change_ruby(|ruby| {
-            finished.iter().for_each(|name| ruby.assume(name, &directory.link(name)));
-        });
-        finished.iter().filter(|_| is_new).try_for_each(|name| self.mark_unfinished(name))
+        let (stamps, proof) = (Stamps::default(), Proof::new());
+        Ok(Self { links, directory, memory, stamps, proof, tenants })
     }
 
     pub(in crate::fleet) fn server(&self) -> Option<&PuppetServer> {
@@ -72,9 +75,67 @@ impl LinkTarget {
         // If the mark cannot be made, neither can the switch that mends the environment.
         drop(self.mark_unfinished(name));
         if self.links.server.is_some() {
-            let digest = ruby::digest(&self.directory.link(name));
-            self.memory.change_ruby(|ruby| ruby.deploy(name, digest));
+            let plugins = Plugins::of(&self.directory.link(name));
+            self.memory.change_ruby(|ruby| {
+                ruby.deploy(name, plugins.digest.clone());
+                ruby.rewritten.insert(name.to_owned());
+            });
+            self.tenants.set(name, Some(Arc::new(plugins)));
+            if self.tenants.is_clashing(name) {
+                drop(self.suspend(name));
+            }
         }
+    }
+
+    fn suspend(&mut self, name: &str) -> Result<(), Problem> {
+        self.mark_unfinished(name)?;
+        self.memory.change_ruby(|ruby| {
+            ruby.retire(name);
+            ruby.needs_restart = true;
+        });
+        self.memory.save().map_err(|error| error.to_string())?;
+        self.directory.suspend(name)?;
+        self.tenants.set(name, None);
+        Ok(())
+    }
+
+    /// Suspends the environments that must give way to `ready`, or else says why it cannot be served.
+    fn make_room(&mut self, ready: &[(Arc<Wanted>, Option<Admitted>)]) -> Result<(), Problem> {
+        let Some(server) = &self.links.server else { return Ok(()) };
+        // Other programs may change the global modules, and a protected environment that is not
+        // the follower's own. So both are read for each switch.
+        self.proof.renew(server, false);
+        self.tenants.read_global(self.proof.global_modules(&self.directory));
+        let protected = &self.links.protected;
+        match self.directory.read(protected) {
+            Ok(Some(_)) => {}
+            Ok(None) => self.tenants.set(protected, None),
+            Err(_) => {
+                let plugins = Plugins::of(&self.directory.link(protected));
+                self.tenants.set(protected, Some(Arc::new(plugins)));
+            }
+        }
+
+        let mut changes = BTreeMap::new();
+        for (wanted, admitted) in ready {
+            changes.insert(wanted.name(), admitted.as_ref().and_then(|it| it.plugins.as_deref()));
+        }
+        match self.tenants.make_room(&changes) {
+            Ok(displaced) => displaced.iter().try_for_each(|name| self.suspend(name)),
+            Err(problem) => {
+                // A refusal does not keep the server from a release that is linked already.
+                for (wanted, _) in ready {
+                    if wanted.release().is_some_and(|it| self.is_linked(&wanted.name, it)) {
+                        self.note_tampering(&wanted.name);
+                    }
+                }
+                Err(problem)
+            }
+        }
+    }
+
+    fn is_linked(&self, name: &str, release: &str) -> bool {
+        self.directory.read(name).is_ok_and(|linked| linked.as_deref() == Some(release))
     }
 
     fn admit(&self, release: &str, wanted: &Wanted) -> Result<Admitted, Problem> {
@@ -86,7 +147,7 @@ impl LinkTarget {
             contain("the check", || (self.links.check)(&path).map_err(|error| error.to_string()))
                 .map_err(|problem| refusal(release, &problem))?;
         }
-        Ok(Admitted { verified, ruby: self.server().and_then(|_| ruby::digest(&path)) })
+        Ok(Admitted { verified, plugins: self.server().map(|_| Arc::new(Plugins::of(&path))) })
     }
 
     /// Puts on disk what the switch to `wanted` will call for.
@@ -97,35 +158,68 @@ impl LinkTarget {
         if admitted.is_some_and(|it| !it.verified.stamp.top_is_unchanged()) {
             return Err("the release changed while it was being checked".to_owned());
         }
-        if !is_linked || !(self.memory.has(wanted) || self.memory.is_inherited(wanted)) {
-            self.mark_unfinished(name)?;
-        }
+        let is_new = !is_linked || !self.memory.has(wanted);
         if self.links.server.is_some() {
-            self.memory.change_ruby(|ruby| match admitted {
-                Some(admitted) => ruby.deploy(name, admitted.ruby.clone()),
-                None => ruby.retire(name),
-            });
+            self.note_ruby(wanted, admitted, is_new);
+        }
+        if !is_linked || is_new && !self.memory.is_inherited(wanted) {
+            self.mark_unfinished(name)?;
         }
         self.memory.note(wanted, admitted.map(|it| it.verified.content.clone()));
         self.memory.save().map_err(|error| error.to_string())
     }
 
+    /// Notes what the server must do to take up `wanted`. Unless it `is_new`, this is a retry.
+    fn note_ruby(&mut self, wanted: &Wanted, admitted: Option<&Admitted>, is_new: bool) {
+        let name = &wanted.name;
+        let Some((release, Admitted { verified, plugins: Some(plugins) })) =
+            wanted.release().zip(admitted)
+        else {
+            return self.memory.change_ruby(|ruby| ruby.retire(name));
+        };
+        // After a switch that was never finished, the server may still have any earlier release.
+        let is_rewritten = self.memory.is_rewritten(name)
+            || is_new && self.directory.is_unfinished(name)
+            || is_new && self.memory.had_other(name, release, &verified.content);
+        self.memory.change_ruby(|ruby| {
+            ruby.deploy(name, plugins.digest.clone());
+            ruby.needs_restart |= plugins.needs_new_jruby() && (is_new || is_rewritten);
+            if is_rewritten {
+                ruby.rewritten.insert(name.clone());
+            }
+        });
+    }
+
+    /// Has the server take up the switch to `wanted`, and show that it has.
+    fn tell_server(&mut self, wanted: &Wanted) -> Result<(), Problem> {
+        let Some(server) = &self.links.server else { return Ok(()) };
+        let name = &wanted.name;
+        // A flush before the restart would give compiles the new manifests with the old Ruby.
+        if self.memory.needs_restart() {
+            server.restart_jruby()?;
+            self.memory.change_ruby(Ruby::note_restart);
+        } else {
+            server.flush(name)?;
+        }
+        self.proof.ask(server);
+        self.proof.confirm(name, wanted.release(), &self.directory)?;
+        if self.memory.is_rewritten(name) && wanted.release().is_some() && !self.proof.is_cured() {
+            self.memory.change_ruby(|ruby| ruby.needs_restart = true);
+            return Err("Puppet Server cannot show that it has read this path again without \
+                 onceload's cure in its ruby-load-path, so JRuby must restart"
+                .to_owned());
+        }
+        self.memory.change_ruby(|ruby| ruby.rewritten.retain(|other| other != name));
+        Ok(())
+    }
+
     /// Tells the server and calls the hook, if the switch is unfinished.
     fn announce(&mut self, wanted: &Wanted) -> Result<(), Problem> {
-        let (name, root) = (&wanted.name, &self.directory.releases.root);
-        let path = wanted.release().map(|release| root.join(release));
+        let name = &wanted.name;
+        let path = wanted.release().map(|release| self.directory.releases.root.join(release));
         let is_unfinished = self.directory.is_unfinished(name);
-        let needs_restart = self.memory.needs_restart();
-        if let Some(server) = self.links.server.as_ref().filter(|_| is_unfinished || needs_restart)
-        {
-            // A flush before the restart would give compiles the new manifests with the old Ruby.
-            if needs_restart {
-                server.restart_jruby()?;
-                self.memory.change_ruby(|ruby| ruby.needs_restart = false);
-            } else {
-                server.flush(name)?;
-            }
-            server.confirm(name, path.as_deref(), root)?;
+        if is_unfinished || self.memory.needs_restart() {
+            self.tell_server(wanted)?;
         }
         if let Some(hook) = self.links.hook.as_ref().filter(|_| is_unfinished) {
             let switch = Switch { wanted, path: path.as_deref() };
@@ -136,6 +230,7 @@ impl LinkTarget {
 
     fn finish(&mut self, wanted: &Wanted, admitted: Option<Admitted>) -> Result<(), Problem> {
         self.stamps.set(&wanted.name, None);
+        self.tenants.set(&wanted.name, admitted.as_ref().and_then(|it| it.plugins.clone()));
         self.announce(wanted).map_err(|problem| format!("the link is switched, but {problem}"))?;
         let Some((release, Admitted { mut verified, .. })) = wanted.release().zip(admitted) else {
             return Ok(());
@@ -165,8 +260,16 @@ impl Target for LinkTarget {
         self.directory.read(name).ok().flatten().filter(|_| self.directory.link(name).is_dir())
     }
 
-    fn look_for_changes(&mut self) {
+    fn look_for_changes(&mut self, is_roll_call: bool) {
         self.stamps.remove_changed().iter().for_each(|name| self.note_tampering(name));
+        if let Some(server) = &self.links.server {
+            self.proof.renew(server, is_roll_call);
+        }
+    }
+
+    fn doubt(&self, wanted: &Wanted) -> Option<Problem> {
+        let release = self.server().and(wanted.release())?;
+        self.proof.confirm(&wanted.name, Some(release), &self.directory).err()
     }
 
     fn note_retired(&mut self, wanted: &Wanted) {
@@ -176,7 +279,11 @@ impl Target for LinkTarget {
     fn serves(&self, wanted: &Wanted) -> bool {
         let name = &wanted.name;
         let is_obeyed = match wanted.release() {
-            Some(release) => self.memory.has(wanted) && self.stamps.is_intact(name, release),
+            Some(release) => {
+                // Another environment's Ruby may be standing in for its own until the restart.
+                let owes_restart = *name == self.links.protected && self.memory.needs_restart();
+                self.memory.has(wanted) && self.stamps.is_intact(name, release) && !owes_restart
+            }
             // If someone else removed the link, the server has yet to be told.
             None => self.memory.release(name).is_none(),
         };
@@ -198,16 +305,19 @@ impl Target for LinkTarget {
     }
 
     fn switch(&mut self, ready: Vec<(Arc<Wanted>, Self::Ready)>) -> Vec<Result<(), Problem>> {
-        let begun: Vec<_> = ready.iter().map(|(it, new)| self.begin(it, new.as_ref())).collect();
+        if ready.is_empty() {
+            return Vec::new();
+        }
         // A transaction's links change together or not at all.
-        if let Some(Err(problem)) = begun.into_iter().find(Result::is_err) {
+        let begun = self
+            .make_room(&ready)
+            .and_then(|()| ready.iter().try_for_each(|(it, new)| self.begin(it, new.as_ref())));
+        if let Err(problem) = begun {
             return vec![Err(problem); ready.len()];
         }
         let relink = |(it, _): &(Arc<Wanted>, _)| self.directory.relink(&it.name, it.release());
         let relinked: Vec<_> = ready.iter().map(relink).collect();
-        if !ready.is_empty() {
-            self.directory.sync();
-        }
+        self.directory.sync();
         let steps = ready.into_iter().zip(relinked);
         steps.map(|((it, new), relinked)| relinked.and_then(|()| self.finish(&it, new))).collect()
     }

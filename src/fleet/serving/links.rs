@@ -19,6 +19,7 @@ pub struct Links {
     pub(super) directory: PathBuf,
     pub(super) check: Check,
     pub(super) server: Option<PuppetServer>,
+    pub(super) protected: String,
     pub(super) hook: Option<Hook>,
 }
 
@@ -46,7 +47,13 @@ impl<'a> Switch<'a> {
 impl Links {
     /// Links in `directory`, to any release that matches its seal.
     pub fn new(directory: impl Into<PathBuf>) -> Self {
-        Self { directory: directory.into(), check: Box::new(|_| Ok(())), server: None, hook: None }
+        Self {
+            directory: directory.into(),
+            check: Box::new(|_| Ok(())),
+            server: None,
+            protected: "production".to_owned(),
+            hook: None,
+        }
     }
 
     /// Links a release only when `check` accepts its directory. It is asked again until it does.
@@ -57,11 +64,21 @@ impl Links {
         Self { check: Box::new(check), ..self }
     }
 
-    /// Has `server` take up each switch, before the environment is current and before the hook.
+    /// Has `server` take up each switch, before the hook. An environment is then current only while
+    /// the server is up, and has shown that it reads the release.
     ///
-    /// The server restarts JRuby if the Ruby has changed, and otherwise flushes the one environment.
+    /// The server restarts JRuby unless a flush of the one environment is sure to be enough. All
+    /// environments share that JRuby, so a release is refused if its Ruby clashes with another's.
     pub fn puppet_server(self, server: PuppetServer) -> Self {
         Self { server: Some(server), ..self }
+    }
+
+    /// Names the environment whose Ruby wins a clash, in place of `production`.
+    ///
+    /// No other environment's Ruby keeps it from being deployed. Those that then clash with it
+    /// fail every compile, until they are deployed with Ruby that does not.
+    pub fn protect(self, environment: impl Into<String>) -> Self {
+        Self { protected: environment.into(), ..self }
     }
 
     /// Calls `hook` after each link is switched or removed, or its release is deployed again.

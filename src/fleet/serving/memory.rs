@@ -55,8 +55,18 @@ struct Obeyed {
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(in crate::fleet) struct Content {
     pub digest: String,
+    /// The seal's digest of which files are executable. An earlier follower did not note it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub executables: Option<String>,
     /// Only a release that was served before followers required a seal can lack one.
     pub is_sealed: bool,
+}
+
+impl Content {
+    pub(super) fn differs_from(&self, other: &Self) -> bool {
+        let executables = self.executables.as_ref().zip(other.executables.as_ref());
+        self.digest != other.digest || executables.is_some_and(|(one, other)| one != other)
+    }
 }
 
 impl Obeyed {
@@ -144,6 +154,13 @@ impl Memory {
         self.get(&wanted.name).filter(|it| it.is_of(wanted))?.content.as_ref()
     }
 
+    /// Whether the path of `release` held something other than `content` when `name` last had it.
+    pub(super) fn had_other(&self, name: &str, release: &str, content: &Content) -> bool {
+        let had = self.get(name).and_then(|it| it.content.as_ref());
+        self.release(name).is_some_and(|last| Path::new(last).starts_with(release))
+            && had.is_none_or(|had| had.differs_from(content))
+    }
+
     /// Whether the machine was serving `wanted` before its follower required a seal.
     pub(super) fn is_inherited(&self, wanted: &Wanted) -> bool {
         self.get(&wanted.name).is_some_and(|it| match &it.content {
@@ -188,8 +205,8 @@ impl Memory {
         self.is_saved = false;
     }
 
-    pub(super) fn has_ruby(&self) -> bool {
-        self.contents.ruby.is_some()
+    pub(super) fn is_rewritten(&self, name: &str) -> bool {
+        self.contents.ruby.as_ref().is_some_and(|ruby| ruby.rewritten.contains(name))
     }
 
     pub(super) fn needs_restart(&self) -> bool {

@@ -4,10 +4,14 @@ mod directory;
 mod link_target;
 mod links;
 mod memory;
+mod plugins;
+mod proof;
 mod releases;
 mod ruby;
+mod ruby_file;
 mod stamps;
 mod table;
+mod tenants;
 
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
@@ -37,7 +41,13 @@ pub(super) trait Target: Send + 'static {
     fn release(&self, name: &str) -> Option<String>;
 
     /// Notices the releases that have changed on disk, which it then no longer `serves`.
-    fn look_for_changes(&mut self);
+    /// A roll call also has it ask its server, however lately it did.
+    fn look_for_changes(&mut self, is_roll_call: bool);
+
+    /// Why `wanted` is not known to be served, though the target has done all that it can.
+    fn doubt(&self, _wanted: &Wanted) -> Option<Problem> {
+        None
+    }
 
     /// Remembers a retirement that left nothing to do.
     fn note_retired(&mut self, wanted: &Wanted);

@@ -8,6 +8,7 @@ use super::memory::{Content, Memory};
 use super::stamps::Stamp;
 use crate::fleet::{Error, Seal, Wanted, names, seal};
 
+#[derive(Clone)]
 pub(in crate::fleet) struct Releases {
     /// Absolute, with links resolved.
     pub(super) root: PathBuf,
@@ -51,17 +52,15 @@ impl Releases {
             Error::Seal { reason, .. } => refusal(release, &reason),
             error => refusal(release, &error.to_string()),
         })?;
-        if memory.content(wanted).is_some_and(|it| it.digest != seal.digest()) {
+        let digest = seal.digest().to_owned();
+        let content = Content { digest, executables: seal.executables, is_sealed };
+        if memory.content(wanted).is_some_and(|it| it.differs_from(&content)) {
             return Err(format!(
                 "the release {release} has been replaced since it was deployed; \
                  put it back, or deploy it again"
             ));
         }
-        Ok(Verified {
-            path,
-            content: Content { digest: seal.digest().to_owned(), is_sealed },
-            stamp,
-        })
+        Ok(Verified { path, content, stamp })
     }
 
     /// The directory of `release`, with links resolved.
@@ -76,6 +75,12 @@ impl Releases {
             }
             Err(error) => Err(format!("cannot open the release {shown}: {error}")),
         }
+    }
+
+    /// Whether deleting the resolved directory `path` would harm `release`.
+    pub(in crate::fleet) fn overlaps(&self, release: &str, path: &Path) -> bool {
+        let found = self.find(release).unwrap_or_else(|_| self.root.join(release));
+        found.starts_with(path) || path.starts_with(found)
     }
 
     /// The release that the absolute `path` names, if it lies in this directory.

@@ -9,7 +9,7 @@ use super::memory::Memory;
 use super::releases::Verified;
 use super::stamps::Stamps;
 use super::{Problem, Releases, Target, contain};
-use crate::deploy::{Deployments, Displaced, Pinned, Release};
+use crate::deploy::{Deployments, Displaced, IsPublished, Pinned, Release};
 use crate::fleet::{Error, Wanted};
 
 pub(in crate::fleet) struct TableTarget<T> {
@@ -21,6 +21,8 @@ pub(in crate::fleet) struct TableTarget<T> {
     installed: HashMap<String, Release>,
     /// These are kept back until the file no longer names them.
     displaced: Vec<Displaced>,
+    /// What their drains ask.
+    is_published: IsPublished,
 }
 
 impl<T> TableTarget<T> {
@@ -28,6 +30,7 @@ impl<T> TableTarget<T> {
         table: Arc<Deployments<T>>,
         releases: Releases,
         memory: &Path,
+        is_published: IsPublished,
     ) -> Result<Self, Error> {
         let (memory, stamps) = (Memory::open(memory, Vec::new)?, Stamps::default());
         Ok(Self {
@@ -37,6 +40,7 @@ impl<T> TableTarget<T> {
             stamps,
             installed: HashMap::new(),
             displaced: Vec::new(),
+            is_published,
         })
     }
 
@@ -64,7 +68,7 @@ impl<T: Send + Sync + 'static> Target for TableTarget<T> {
         Some(noted.map_or_else(|| served.path().display().to_string(), str::to_owned))
     }
 
-    fn look_for_changes(&mut self) {
+    fn look_for_changes(&mut self, _: bool) {
         self.stamps.remove_changed();
     }
 
@@ -130,6 +134,7 @@ impl<T: Send + Sync + 'static> Target for TableTarget<T> {
 
     fn settle(&mut self) -> Result<Vec<Displaced>, Error> {
         self.memory.save()?;
+        self.displaced.iter_mut().for_each(|it| it.is_published = Some(self.is_published.clone()));
         Ok(mem::take(&mut self.displaced))
     }
 }

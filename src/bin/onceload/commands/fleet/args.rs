@@ -12,7 +12,7 @@ Consul is found through CONSUL_HTTP_ADDR, CONSUL_HTTP_TOKEN and its other variab
 Examples:
   onceload fleet follow --releases /srv/releases --environments /etc/puppet/code/environments
   onceload fleet seal build
-  onceload fleet deploy production 91cc --wait 300
+  onceload fleet deploy production 91cc --wait 300 --followers 12
 
 Exit status: 1 if a comparison fails, a deploy is not served in time or the fleet is not current;
 2 for a wrong call, or if Consul cannot be reached; otherwise 0.";
@@ -70,6 +70,9 @@ pub struct Change {
     /// Then wait up to this long for every follower to obey, and fail if one does not
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     pub wait: Option<Duration>,
+    /// Require at least N followers to obey, since one that has never reported is not waited for
+    #[arg(long, value_name = "N", default_value_t = 1, requires = "wait")]
+    pub followers: usize,
 }
 
 #[derive(Args)]
@@ -86,7 +89,7 @@ pub struct Follow {
     /// Refuse a release that fails `onceload check`
     #[arg(long)]
     pub check: bool,
-    /// Have the Puppet Server at this URL take up each switch
+    /// Have the Puppet Server at this URL take up each switch, and show that it has
     #[arg(long, value_name = "URL", value_hint = ValueHint::Url)]
     pub puppetserver: Option<String>,
     /// The authority that signed its certificate, such as $ssldir/certs/ca.pem [default: the system's]
@@ -98,6 +101,9 @@ pub struct Follow {
     /// That certificate's private key
     #[arg(long, value_name = "FILE", requires = "puppetserver_cert", value_hint = ValueHint::FilePath)]
     pub puppetserver_key: Option<PathBuf>,
+    /// The environment whose Ruby wins when that of another clashes with it [default: production]
+    #[arg(long, value_name = "NAME", requires = "puppetserver")]
+    pub protect: Option<String>,
     /// Run this shell command after each switch, with ONCELOAD_ENVIRONMENT and ONCELOAD_RELEASE set
     #[arg(long, value_name = "COMMAND", value_hint = ValueHint::CommandString)]
     pub exec: Option<OsString>,

@@ -39,6 +39,9 @@ pub fn run(fleet: &Fleet, args: Follow, options: &Options) -> Outcome {
         let server = PuppetServer::new(url, args.puppetserver_cacert.as_deref(), identity)?;
         links = links.puppet_server(server);
     }
+    if let Some(environment) = args.protect {
+        links = links.protect(environment);
+    }
     if let Some(command) = args.exec {
         let exec = Exec::new(command, args.exec_timeout, &args.environments, stop.clone());
         links = links.after_switch(move |switch| Ok(exec.run(switch)?));

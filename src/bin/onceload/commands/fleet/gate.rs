@@ -1,10 +1,11 @@
 //! Whether Puppet may be given a release.
 
-use std::fs;
 use std::path::{Component, Path};
 
 use onceload::puppet::{CheckOptions, Diagnostic, Environment, Error, IndexMode, Severity};
 
+use super::dangling;
+use super::settings::Settings;
 use crate::args::Options;
 use crate::commands::check;
 use crate::print::counted;
@@ -22,17 +23,27 @@ pub fn admit(release: &Path, options: &Options, check: bool) -> Result<(), Failu
     // Puppet does not read `onceload.toml`, so only a check heeds it.
     let options = if check { options.with_config_of(release)? } else { options.clone() };
     // A release is read once, and an index could be that of an earlier copy at its path.
-    let env = site::builder(release, &options).index(IndexMode::Off).open()?;
+    let builder = site::builder(release, &options).index(IndexMode::Off);
+    let env = builder.open()?;
+    let settings = Settings::read(env.path());
+    if let Some(link) = dangling::followed_link(&env, &builder, &settings)? {
+        return refuse(&format!("{} is a link that leads nowhere", link.display()));
+    }
+    if let Err(why) = settings.check_manifest().and_then(|()| settings.check_config_version()) {
+        return refuse(&format!("in its environment.conf, {why}"));
+    }
     let (manifests, modules) = (env.main_manifest()?, env.modules()?);
     let is_inside = |path: &Path| path.starts_with(env.path());
     let has_code = !manifests.is_empty() || modules.iter().any(|it| is_inside(it.path()));
     // A release may hold only settings or data, if its modules lie elsewhere.
-    if !has_code && (modules.is_empty() || !has_visible_entry(release)) {
+    let has_settings =
+        ["environment.conf", "hiera.yaml"].iter().any(|it| release.join(it).exists());
+    if !has_code && (modules.is_empty() || !has_settings) {
         return refuse("it is empty: it has neither a main manifest nor a module");
     }
     let mut problems = fatal_problems(&env)?;
     if check && problems.is_empty() {
-        problems = check::problems(&env, &options)?;
+        problems = own_problems(&env, options)?;
     }
     let Some(first) = problems.first() else { return Ok(()) };
     let line = first.line().map(|line| format!(":{line}")).unwrap_or_default();
@@ -55,6 +66,17 @@ fn special_sign(release: &Path) -> Option<char> {
     })
 }
 
+/// What `check` finds in the release. No deploy could mend a module that lies outside it.
+fn own_problems(env: &Environment, mut options: Options) -> Result<Vec<Diagnostic>, Failure> {
+    let modules = env.modules()?;
+    let global = modules.iter().map(|it| it.path()).filter(|it| !it.starts_with(env.path()));
+    options.config.exclude.extend(global.map(Path::to_owned));
+    match check::problems(env, &options) {
+        Err(Failure::Puppet(Error::NothingToCheck { .. })) => Ok(Vec::new()),
+        problems => problems,
+    }
+}
+
 /// What stops every compile: a broken module, used or not, or the environment's own `hiera.yaml`.
 fn fatal_problems(env: &Environment) -> Result<Vec<Diagnostic>, Error> {
     let is_fatal = |it: &&Diagnostic| {
@@ -67,9 +89,4 @@ fn fatal_problems(env: &Environment) -> Result<Vec<Diagnostic>, Error> {
         Err(Error::NothingToCheck { .. }) => Ok(Vec::new()),
         Err(error) => Err(error),
     }
-}
-
-fn has_visible_entry(directory: &Path) -> bool {
-    let mut entries = fs::read_dir(directory).into_iter().flatten().flatten();
-    entries.any(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."))
 }

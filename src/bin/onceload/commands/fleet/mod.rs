@@ -1,9 +1,11 @@
 //! `onceload fleet`.
 
 mod args;
+mod dangling;
 mod exec;
 mod follow;
 mod gate;
+mod settings;
 
 use std::io::Write;
 use std::time::Duration;
@@ -73,15 +75,16 @@ fn publish(
     // A closed pipe counts as success, so it must not cut the wait short.
     let printed = row(out, options, [("index", &index.to_string())]).and_then(|()| out.flush());
     if let Some(limit) = change.wait {
-        out.conclude(wait(fleet, &change.name, index, limit)?);
+        out.conclude(wait(fleet, change, index, limit)?);
     }
     printed?;
     Ok(Status::Success)
 }
 
-fn wait(fleet: &Fleet, name: &str, index: u64, limit: Duration) -> Outcome {
-    let status = match fleet.wait_for(name, index, limit) {
-        Ok(status) if status.is_current() => return Ok(Status::Success),
+fn wait(fleet: &Fleet, change: &Change, index: u64, limit: Duration) -> Outcome {
+    let Change { name, followers, .. } = change;
+    let status = match fleet.wait_for_followers(name, index, *followers, limit) {
+        Ok(status) if is_done(&status, *followers) => return Ok(Status::Success),
         Ok(status) => status,
         Err(error) => return fail(error),
     };
@@ -90,8 +93,12 @@ fn wait(fleet: &Fleet, name: &str, index: u64, limit: Duration) -> Outcome {
     for it in status.rows().iter().filter(|it| !it.is_current()) {
         print::aside(format_args!("{}: {}", it.node(), it.state()));
     }
-    advise(&status);
+    advise(&status, *followers);
     Ok(Status::Problem)
+}
+
+fn is_done(status: &onceload::fleet::Status, followers: usize) -> bool {
+    status.is_current() && status.nodes().len() >= followers
 }
 
 fn fail(error: Error) -> Outcome {
@@ -103,8 +110,13 @@ fn fail(error: Error) -> Outcome {
 }
 
 /// Says what to do about followers that are not there.
-fn advise(status: &onceload::fleet::Status) {
-    if status.nodes().is_empty() {
+fn advise(status: &onceload::fleet::Status, followers: usize) {
+    let count = status.nodes().len();
+    if (1..followers).contains(&count) {
+        let found = counted(count, "follower is", "followers are");
+        print::report("error", format_args!("only {found} reporting, of {followers}"));
+    }
+    if count == 0 {
         let advice = "check that `onceload fleet follow` runs with the same Consul and --prefix, \
             and that your token may read its reports";
         print::report("error", format_args!("no follower is reporting; {advice}"));
@@ -137,15 +149,10 @@ fn list(fleet: &Fleet, options: &Options, out: &mut Output) -> Outcome {
 
 fn status(fleet: &Fleet, args: &args::Status, options: &Options, out: &mut Output) -> Outcome {
     let status = fleet.wait(args.followers, args.wait)?;
-    let count = status.nodes().len();
-    if !status.is_current() || count < args.followers {
+    if !is_done(&status, args.followers) {
         out.conclude(Status::Problem);
     }
-    advise(&status);
-    if (1..args.followers).contains(&count) {
-        let found = counted(count, "follower is", "followers are");
-        print::report("error", format_args!("only {found} reporting, of {}", args.followers));
-    }
+    advise(&status, args.followers);
     for it in status.rows() {
         let (release, state) = (it.release().unwrap_or("-"), it.state().to_string());
         let fields =

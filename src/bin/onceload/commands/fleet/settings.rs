@@ -1,0 +1,141 @@
+//! Whether the paths in a release's `environment.conf` lead to something that Puppet can use.
+
+use std::fs::{self, File};
+use std::io::{BufRead, BufReader, Read};
+use std::path::{Component, Path, PathBuf};
+
+/// The ways to name the environment's own directory with Puppet's variables.
+const OWN_DIRECTORY: [&str; 2] =
+    ["$environmentpath/$environment/", "$codedir/environments/$environment/"];
+/// The signs that a shell would not take as a part of a program's path.
+const SHELL_SIGNS: &str = "<>()&|;'`\"";
+
+/// An `environment.conf` that Puppet is known to accept.
+pub struct Settings<'a> {
+    release: &'a Path,
+    text: String,
+}
+
+impl<'a> Settings<'a> {
+    pub fn read(release: &'a Path) -> Self {
+        let text = fs::read_to_string(release.join("environment.conf")).unwrap_or_default();
+        Self { release, text }
+    }
+
+    /// The first value of `key` in the main section.
+    fn get(&self, key: &str) -> Option<&str> {
+        let mut section = "[main]";
+        for line in self.text.lines().map(str::trim) {
+            match line.split_once('=') {
+                Some((name, value)) if section == "[main]" && name.trim() == key => {
+                    let value = value.trim();
+                    let value = value.strip_prefix(['"', '\'']).unwrap_or(value);
+                    return Some(value.strip_suffix(['"', '\'']).unwrap_or(value).trim_end());
+                }
+                None if line.starts_with('[') => section = line,
+                _ => {}
+            }
+        }
+        None
+    }
+
+    /// `None` if only the server knows where the path leads. Puppet takes out `..` by the text.
+    fn locate(&self, path: &str) -> Option<PathBuf> {
+        if path.contains('$') || path.starts_with('~') {
+            return None;
+        }
+        let mut located = PathBuf::new();
+        for part in self.release.join(path).components() {
+            match part {
+                Component::ParentDir => drop(located.pop()),
+                part => located.push(part),
+            }
+        }
+        Some(located)
+    }
+
+    pub fn manifest(&self) -> Option<PathBuf> {
+        self.locate(self.get("manifest").unwrap_or("manifests"))
+    }
+
+    /// Its entries, which may be globs.
+    pub fn modulepath(&self) -> Vec<PathBuf> {
+        let entries = self.get("modulepath").unwrap_or("modules").split(':');
+        entries.filter_map(|entry| self.locate(entry)).collect()
+    }
+
+    /// Puppet takes a main manifest that does not exist for an empty one.
+    pub fn check_manifest(&self) -> Result<(), String> {
+        match (self.get("manifest"), self.manifest()) {
+            (Some(value), Some(path)) if !path.exists() => {
+                Err(format!("`manifest` names {value:?}, which does not exist"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Every compile fails if this command does. It is looked at, and never run.
+    pub fn check_config_version(&self) -> Result<(), String> {
+        // A command with a fallback may succeed without its first program.
+        let command = self.get("config_version").filter(|it| !it.contains("||"));
+        let Some(command) = command else { return Ok(()) };
+        let ends_word = |c: char| c.is_whitespace() || ";|&<>".contains(c);
+        let mut words = command.split(ends_word).filter(|word| !word.is_empty());
+        let program = words.next().unwrap_or_default();
+        let fault = |word: &str, why: &str| Err(format!("`config_version` {word:?} {why}"));
+
+        let is_special = |c: char| c.is_whitespace() || SHELL_SIGNS.contains(c);
+        if !program.starts_with(['/', '$']) && self.release.to_string_lossy().contains(is_special) {
+            return fault(program, "cannot run from a path with a blank or a shell's sign in it");
+        }
+        let path = self.locate(below_own_directory(program).unwrap_or(program));
+        if let Some(why) = path.and_then(|path| why_not_runnable(&path)) {
+            return fault(program, &why);
+        }
+        // An interpreter is given its script.
+        let script = words.next().and_then(below_own_directory);
+        match script.filter(|it| self.locate(it).is_some_and(|path| !path.exists())) {
+            Some(script) => fault(script, "does not exist"),
+            None => Ok(()),
+        }
+    }
+}
+
+fn below_own_directory(word: &str) -> Option<&str> {
+    OWN_DIRECTORY.iter().find_map(|start| word.strip_prefix(start))
+}
+
+fn why_not_runnable(program: &Path) -> Option<String> {
+    if !is_executable(program) {
+        let why = if program.exists() { "is not an executable file" } else { "does not exist" };
+        return Some(why.to_owned());
+    }
+    let mut line = Vec::new();
+    BufReader::new(File::open(program).ok()?.take(256)).read_until(b'\n', &mut line).ok()?;
+    // A carriage return counts as part of the name, as it does for the kernel.
+    let line = String::from_utf8_lossy(line.strip_prefix(b"#!")?).into_owned();
+    let mut words = line.split([' ', '\t', '\n']).filter(|word| !word.is_empty());
+    let missing = match (words.next()?, words.next()) {
+        (interpreter, _) if !is_executable(interpreter.as_ref()) => interpreter,
+        (env, Some(name)) if env.ends_with("/env") && is_missing_command(name) => name,
+        _ => return None,
+    };
+    Some(format!("needs the interpreter {missing:?}, which is not installed"))
+}
+
+/// Whether `env` would look for `word` on the `PATH`, in vain.
+fn is_missing_command(word: &str) -> bool {
+    let Some(search_path) = std::env::var_os("PATH") else { return false };
+    let is_command = !word.starts_with('-') && !word.contains('=');
+    is_command && !std::env::split_paths(&search_path).any(|it| is_executable(&it.join(word)))
+}
+
+#[cfg(unix)]
+fn is_executable(path: &Path) -> bool {
+    path.is_file() && rustix::fs::access(path, rustix::fs::Access::EXEC_OK).is_ok()
+}
+
+#[cfg(not(unix))]
+fn is_executable(path: &Path) -> bool {
+    path.is_file()
+}
