@@ -7,6 +7,9 @@ $stdout.sync = true
 
 # Cold compiles of one site at once, on a real server, each compared with the same compile alone.
 class Trial
+  # What each server has given each node alone. A later trial of the site is held to the same.
+  ALONE = {} # rubocop:disable Style/MutableConstant
+
   # Yields an environmentpath that holds every site, and their names. The last name is of two sites at once.
   def self.environments(corpus)
     Dir.mktmpdir do |dir|
@@ -28,7 +31,7 @@ class Trial
   def run(compiles)
     # The race comes first, so that a new server meets it too.
     first = race
-    alone = @requests.map { alone(*_1) }
+    alone = @requests.map { ALONE[[@server, _1]] ||= alone(*_1) }
     rounds = compiles.fdiv(@requests.size).ceil
     bad = (0...rounds).flat_map { |round| (round.zero? ? first : race).zip(alone).reject { |got, want| got == want } }
     report(bad, rounds * @requests.size)
