@@ -7,8 +7,6 @@ mod support;
 #[cfg(target_os = "linux")]
 mod bad_input;
 mod baseline;
-#[cfg(unix)]
-mod cases;
 mod check;
 mod commands;
 mod config;

@@ -6,9 +6,9 @@
 //! | Line | Means |
 //! |---|---|
 //! | `$ ARGUMENTS` | Runs the program in the case's folder, through `sh` |
-//! | `! COMMAND` | Runs any other command there, with the program in `$ONCELOAD` |
+//! | `! COMMAND` | Runs any other command there, with the program in `$ONCELOAD`. If nothing is said of it, it must succeed. |
 //! | `exit N` | The last run had this status |
-//! | `says REGEX` | Its output or its errors match, in any letter case |
+//! | `says REGEX` | Its output or its errors match, in any letter case. A number at either end must be whole. |
 //! | `omits REGEX` | Neither does |
 //! | `json POINTER REGEX` | It printed JSON, whose value at that pointer matches |
 //! | `puppet ok` | Real Puppet 7 compiles the folder; `puppet8` is for Puppet 8 |
@@ -17,6 +17,7 @@
 //! | `with --hiera-config FILE` | Puppet has this global layer |
 //! | `# TEXT` | A comment |
 //!
+//! A run of the program needs a line of `exit`, `says` or `json`. A case is named `FILE::NAME`.
 //! `ONCELOAD_CASES` names another file or folder of cases, and `ONCELOAD_CASE` a part of the names
 //! of those to run.
 
@@ -81,7 +82,10 @@ pub fn chosen() -> Vec<Case> {
     };
     files.sort();
     let part = env::var("ONCELOAD_CASE").unwrap_or_default();
-    let cases = files.iter().flat_map(|file| read(file));
+    let cases = files.iter().flat_map(|file| {
+        let stem = file.file_stem().unwrap().display();
+        read(file).into_iter().map(move |it| Case { name: format!("{stem}::{}", it.name), ..it })
+    });
     let cases: Vec<_> = cases.filter(|case| case.name.contains(&part)).collect();
     assert!(!cases.is_empty(), "no case is chosen");
     cases

@@ -79,7 +79,7 @@ pub(crate) enum Language {
 }
 
 /// The lists of an outline that stay encoded until they are read, as most commands read few.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 enum Section {
     /// Where each symbol is used.
     Occurrences,

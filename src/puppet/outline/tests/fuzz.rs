@@ -1,6 +1,7 @@
 //! Seeded fuzzing. `ONCELOAD_FUZZ_SECONDS` makes it go on for that long.
 
 use std::env;
+use std::hint::black_box;
 use std::panic::catch_unwind;
 use std::time::{Duration, Instant};
 
@@ -11,6 +12,27 @@ use super::*;
 use crate::puppet::outline::{Detail, Outline};
 
 const SEEDS: u64 = 10_000;
+const ALL_SECTIONS: [Section; SECTIONS] = {
+    use Section::*;
+    [
+        Occurrences,
+        References,
+        Variables,
+        Arithmetic,
+        Signatures,
+        Header,
+        Aliases,
+        Declarations,
+        Calls,
+        Blocks,
+        Repeats,
+    ]
+};
+/// Something for each section that the generator seldom fills.
+const SAMPLE: &str = "
+type A = Struct[{ b => Optional[Enum['c']] }]
+class a::params(A $d = {}) { $e = '1' * 2  notify { 'f': tag => $g, tag => a::h(1) } }
+";
 
 #[test]
 fn no_bytes_make_the_reader_or_the_decoder_panic() {
@@ -27,31 +49,58 @@ fn no_bytes_make_the_reader_or_the_decoder_panic() {
     assert!(accepted > seed / 10 && accepted < seed / 10 * 9, "the inputs are too alike");
 }
 
+#[test]
+fn the_inputs_fill_every_section() {
+    let mut outlines = Vec::new();
+    for seed in 0..100 {
+        let (source, dialect) = input(seed, &mut Rng::with_seed(!seed));
+        outlines.extend(outline(&source, dialect));
+        outlines.extend(outline(&template_of(&source), Dialect::Template));
+    }
+    for section in ALL_SECTIONS {
+        assert!(outlines.iter().any(|it| !it.section(section).0.is_empty()), "{section:?}");
+    }
+}
+
+fn input(seed: u64, rng: &mut Rng) -> (Vec<u8>, Dialect) {
+    let folder =
+        [Folder::Manifests, Folder::Functions, Folder::Types, Folder::Plans][rng.usize(..4)];
+    let mut source = Generator::new(seed).file(folder, "a").into_bytes();
+    if rng.u8(..8) == 0 {
+        source.extend(SAMPLE.bytes());
+    }
+    while rng.bool() {
+        damage(&mut source, rng);
+    }
+    (source, if folder == Folder::Plans { Dialect::Plan } else { Dialect::Manifest })
+}
+
+fn template_of(source: &[u8]) -> Vec<u8> {
+    [b"<% |String $a = 'b'| -%>a<% ", source, b" -%>"].concat()
+}
+
 /// Reads, encodes, damages and decodes one input, and says whether it parsed.
 fn round(seed: u64) -> bool {
     let mut rng = Rng::with_seed(!seed);
-    let folder =
-        [Folder::Manifests, Folder::Functions, Folder::Types, Folder::Plans][rng.usize(..4)];
-    let dialect = if folder == Folder::Plans { Dialect::Plan } else { Dialect::Manifest };
-    let mut source = Generator::new(seed).file(folder, "a").into_bytes();
-    while rng.bool() {
-        damage(&mut source, &mut rng);
-    }
-    let template = [b"a<% ", &source[..], b" -%>"].concat();
-    for language in [Language::Puppet(Dialect::Template), Language::Erb] {
-        check_places(
-            &Outline::read(&template, language, Detail::Whole),
-            &String::from_utf8_lossy(&template),
-        );
+    let (source, dialect) = input(seed, &mut rng);
+    let template = template_of(&source);
+    for language in [Language::Puppet(Dialect::Template), Language::Erb, Language::Ruby] {
+        let read = Outline::read(&template, language, Detail::Whole);
+        check_places(&read, &String::from_utf8_lossy(&template));
+        check_decoding(&read, &mut rng);
     }
     let read = outline(&source, dialect);
     check_places(&read, &String::from_utf8_lossy(&source));
     check_less_detail(&source, dialect, &read);
+    check_decoding(&read, &mut rng);
+    read.is_ok()
+}
 
-    let mut encoded = encode(&read);
-    assert_eq!(Outline::decode(&encoded).as_ref(), Some(&read));
+fn check_decoding(read: &Result<Outline, SyntaxError>, rng: &mut Rng) {
+    let mut encoded = encode(read);
+    assert_eq!(Outline::decode(&encoded).as_ref(), Some(read));
     for _ in 0..4 {
-        damage(&mut encoded, &mut rng);
+        damage(&mut encoded, rng);
         if let Some(Ok(outline)) = Outline::decode(&encoded) {
             let references = outline.symbols().collect::<Vec<_>>().len();
             assert!(outline.direct_references().all(|used| used.symbol < Some(references)));
@@ -61,7 +110,6 @@ fn round(seed: u64) -> bool {
             }
         }
     }
-    read.is_ok()
 }
 
 /// Less detail leaves out what the passes find, and changes nothing else.
@@ -110,18 +158,78 @@ fn check_places(read: &Result<Outline, SyntaxError>, source: &str) {
     assert!(!used.contains(&false));
 }
 
-/// Decodes all of an outline.
+/// Decodes all of an outline, and returns each position in it.
 fn positions(outline: &Outline) -> Vec<Position> {
     let mut all: Vec<_> = outline.definitions().flat_map(|it| [it.position, it.end]).collect();
     all.extend(outline.first_statement);
-    all.extend(outline.direct_references().map(|used| used.location.position));
-    all.extend(outline.indirect_references(Some("a")).map(|it| it.location.position));
     all.extend(outline.repeated_keys.iter().map(|key| key.location.position));
-    all.extend(outline.signatures().map(|it| outline.definition(it.definition).position));
-    for body in outline.declarations(None).flat_map(|declaration| declaration.bodies()) {
-        all.push(body.location.position);
-        all.extend(body.attributes.iter().map(|attribute| attribute.position));
-        body.attributes.iter().for_each(|attribute| drop(attribute.value()));
+    all.extend(ALL_SECTIONS.into_iter().flat_map(|section| positions_in(outline, section)));
+    all
+}
+
+fn positions_in(outline: &Outline, section: Section) -> Vec<Position> {
+    let mut all = Vec::new();
+    match section {
+        Section::Occurrences => {
+            all.extend(outline.direct_references().map(|it| it.location.position));
+        }
+        Section::References => {
+            all.extend(outline.indirect_references(Some("a")).map(|it| it.location.position));
+        }
+        Section::Variables => {
+            for scope in outline.scopes() {
+                assert!(scope.parameters().count() <= scope.sets().count());
+                all.extend(scope.uses().map(|it| it.location.position));
+            }
+        }
+        Section::Arithmetic => {
+            all.extend(outline.string_operands().map(|it| it.location.position));
+        }
+        Section::Signatures => {
+            for signature in outline.signatures() {
+                all.push(outline.definition(signature.definition).position);
+                all.extend(positions_of_parameters(signature));
+            }
+        }
+        Section::Header => {
+            all.extend(outline.header().into_iter().flat_map(positions_of_parameters))
+        }
+        Section::Aliases => outline.aliases().for_each(|(_, value)| exercise(&value)),
+        Section::Declarations => {
+            for body in outline.declarations(Some("a")).flat_map(|it| it.bodies()) {
+                all.push(body.location.position);
+                all.extend(body.attributes.iter().map(|attribute| attribute.position));
+                body.attributes.iter().for_each(|attribute| exercise(&attribute.value()));
+            }
+        }
+        Section::Calls => {
+            for call in outline.calls() {
+                all.push(call.location.position);
+                call.arguments().iter().for_each(exercise);
+            }
+        }
+        Section::Blocks => {
+            for block in outline.blocks() {
+                all.extend(block.owner);
+                all.extend(block.steps(Some("a")).map(|it| it.location.position));
+            }
+        }
+        Section::Repeats => all.extend(outline.repeats(Some("a")).map(|it| it.location.position)),
     }
     all
+}
+
+fn positions_of_parameters(signature: Signature<'_>) -> Vec<Position> {
+    signature.constants().for_each(|(_, value)| exercise(&value));
+    for parameter in signature.parameters() {
+        exercise(&parameter.declared_type());
+        black_box(parameter.default_refusal(&()));
+    }
+    signature.parameters().map(|it| it.position).collect()
+}
+
+/// Does with a value what its readers do, as a value and as a type.
+fn exercise(value: &Value<'_>) {
+    black_box((value.brief(), value.mismatch(value, &())));
+    black_box(value.clone().into_text().pattern(Some("a")));
 }
