@@ -33,8 +33,10 @@ mod name;
 mod outline;
 mod resolve;
 mod scan;
+mod site;
 mod stats;
 mod syntax;
+mod threads;
 
 pub use api::{
     Asset, Builder, Entity, Environment, IndexMode, IndexState, IndexSummary, Loader, Module,

@@ -3,12 +3,12 @@
 //! A seal and an index are both made from a scan, so neither can lack what the other has. A fault
 //! of the tree is left for the lookups that meet it, and a passing failure stops the scan.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::error::{Error, Result, unless_lasting};
-use super::fs::{Entry, FileType, Format, Parsed, path};
+use super::fs::{FileType, Format, Parsed};
 use super::layout::area::Area;
-use super::layout::walk::{MAX_LINKED_DIRECTORIES, Walk, walk_area};
+use super::layout::walk::{Walk, walk_area};
 use super::layout::{Directory, Layout};
 
 /// Files that may be read, and how.
@@ -62,32 +62,6 @@ fn add(layout: &Layout, readable: &mut Readable, area: Area, walk: Result<Walk>)
             }
         }
         readable.push((found.path, format));
-    }
-    Ok(())
-}
-
-/// Lists every directory below `top` but those named with a dot, and gives `visit` each file with
-/// its directory.
-pub(crate) fn list_all_below(
-    layout: &Layout,
-    top: &Path,
-    mut visit: impl FnMut(&Path, Entry<'_>),
-) -> Result<()> {
-    let mut pending = vec![(top.to_owned(), false)];
-    let mut linked_directories = 0;
-    while let Some((directory, linked)) = pending.pop() {
-        let Some(Some(listing)) = unless_lasting(layout.files.list(&directory))? else { continue };
-        let files = listing.entries().filter(|it| it.file_type == FileType::File);
-        files.for_each(|file| visit(&directory, file));
-        for entry in
-            listing.entries().filter(|it| it.file_type == FileType::Directory && !it.is_dotted())
-        {
-            let linked = linked || entry.is_link;
-            linked_directories += usize::from(linked);
-            if !linked || linked_directories <= MAX_LINKED_DIRECTORIES {
-                pending.push((path::child(&directory, entry.name), linked));
-            }
-        }
     }
     Ok(())
 }

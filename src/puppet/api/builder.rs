@@ -221,10 +221,10 @@ fn seal(layout: &Layout, contents: &mut Contents, old: Option<&Contents>) -> Res
     let mut readable = scan::environment(layout)?;
     for directory in layout.directories() {
         readable.extend(scan::directory(layout, directory)?);
-        scan::list_all_below(layout, &layout.path_of(directory), |_, _| {})?;
+        layout.files.walk(&layout.path_of(directory), |_, _| {})?;
     }
     // Nothing is listed later, and an explanation may look anywhere for a misplaced file.
-    scan::list_all_below(layout, layout.files.root(), |_, _| {})?;
+    layout.files.walk(layout.files.root(), |_, _| {})?;
     readable.retain(|(path, format)| contents.reads(path, *format));
     let mut hashed: Vec<_> =
         readable.iter().map(|(path, format)| (path.clone(), format.tag())).collect();

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 
 use super::Severity;
 use crate::puppet::error::{Error, Result};
+use crate::puppet::fs::path::slashed;
 
 const HEADER: &str = "onceload baseline ";
 const VERSION: &str = "1";
@@ -54,7 +55,7 @@ pub(super) struct Row {
 impl Key {
     /// `file` is relative to the environment.
     pub(super) fn new(file: &Path, severity: Severity, code: &str, subject: &str) -> Self {
-        let file = escape(&file.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"));
+        let file = escape(&slashed(file));
         let subject = if subject.is_empty() { "-".to_owned() } else { escape(subject) };
         Self { file, severity: severity.to_string(), code: code.to_owned(), subject }
     }

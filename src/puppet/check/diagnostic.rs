@@ -4,7 +4,8 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::problem::Counts;
+use super::finding::Code;
+use super::findings::Counts;
 use crate::puppet::explain::{Cause, Step};
 use crate::puppet::name::Kind;
 use crate::puppet::syntax::Position;
@@ -35,31 +36,19 @@ impl fmt::Display for Severity {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Diagnostic {
     pub(super) severity: Severity,
+    pub(super) code: Code,
+    pub(super) message: String,
     pub(super) path: PathBuf,
     pub(super) position: Option<Position>,
     pub(super) length: u32,
     pub(super) source_line: Option<String>,
-    pub(super) description: Description,
+    pub(super) reference: Option<(Kind, String)>,
+    pub(super) uses: usize,
+    pub(super) causes: Vec<Cause>,
+    pub(super) steps: Arc<[Step]>,
+    pub(super) notes: Vec<String>,
     /// Shared by the diagnostics of one file.
     pub(super) chain: Arc<[String]>,
-}
-
-/// What a diagnostic says of its problem. [`Diagnostic`]'s methods describe the fields.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(super) struct Description {
-    pub code: &'static str,
-    pub message: String,
-    pub reference: Option<(Kind, String)>,
-    pub uses: usize,
-    pub causes: Vec<Cause>,
-    pub steps: Arc<[Step]>,
-    pub notes: Vec<String>,
-}
-
-impl Description {
-    pub(super) fn new(code: &'static str, message: String) -> Self {
-        Self { code, message, ..Self::default() }
-    }
 }
 
 impl Diagnostic {
@@ -72,13 +61,13 @@ impl Diagnostic {
     /// A stable word for its type, such as `unresolved`. `docs/checks.md` lists them.
     #[must_use]
     pub fn code(&self) -> &'static str {
-        self.description.code
+        self.code.0
     }
 
     /// What is wrong, in one line.
     #[must_use]
     pub fn message(&self) -> &str {
-        &self.description.message
+        &self.message
     }
 
     /// The file or directory, as an absolute path.
@@ -114,31 +103,31 @@ impl Diagnostic {
     /// The kind and lower-case name that is referred to there.
     #[must_use]
     pub fn reference(&self) -> Option<(Kind, &str)> {
-        self.description.reference.as_ref().map(|(kind, name)| (*kind, name.as_str()))
+        self.reference.as_ref().map(|(kind, name)| (*kind, name.as_str()))
     }
 
     /// How many uses of names it stands for. All uses of a missing module share one diagnostic.
     #[must_use]
     pub fn uses(&self) -> usize {
-        self.description.uses
+        self.uses
     }
 
     /// Why the name is not found, the likeliest first.
     #[must_use]
     pub fn causes(&self) -> &[Cause] {
-        &self.description.causes
+        &self.causes
     }
 
     /// The loaders that were asked for the name, and the first few paths that each tried.
     #[must_use]
     pub fn steps(&self) -> &[Step] {
-        &self.description.steps
+        &self.steps
     }
 
     /// Whatever else is worth knowing, a sentence each.
     #[must_use]
     pub fn notes(&self) -> &[String] {
-        &self.description.notes
+        &self.notes
     }
 
     /// With [`reachable_from`](super::CheckOptions::reachable_from), the names on a shortest way
@@ -153,14 +142,9 @@ impl Diagnostic {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Report {
     pub(super) diagnostics: Vec<Diagnostic>,
-    /// The problems that have no diagnostic.
-    pub(super) unlisted: Counts,
+    pub(super) counts: Counts,
     pub(super) files: usize,
     pub(super) references: usize,
-    pub(super) uninstalled_uses: usize,
-    pub(super) known: usize,
-    pub(super) dynamic_names: usize,
-    pub(super) dynamic_paths: usize,
 }
 
 impl Report {
@@ -176,26 +160,26 @@ impl Report {
     #[must_use]
     pub fn count(&self, severity: Severity) -> usize {
         let listed = self.diagnostics.iter().filter(|diagnostic| diagnostic.severity == severity);
-        listed.count() + self.unlisted.of(severity)
+        listed.count() + self.counts.unlisted[severity as usize]
     }
 
     /// How many problems were only counted, as there were too many to list.
     #[must_use]
     pub fn unlisted(&self) -> usize {
-        self.unlisted.total()
+        self.counts.unlisted.iter().sum()
     }
 
     /// How many uses there are of missing names that an uninstalled module could supply. They are
     /// among the problems, unless the check [allows](super::CheckOptions::allow_uninstalled) them.
     #[must_use]
     pub fn uninstalled_uses(&self) -> usize {
-        self.uninstalled_uses
+        self.counts.uninstalled_uses
     }
 
     /// How many problems the [baseline](super::CheckOptions::baseline) kept out of the report.
     #[must_use]
     pub fn in_baseline(&self) -> usize {
-        self.known
+        self.counts.known
     }
 
     /// How many manifests, functions and types were checked. For a check of none of those, how many
@@ -214,12 +198,12 @@ impl Report {
     /// How many names are known only at run time, as in `include $name`, and so were not judged.
     #[must_use]
     pub fn dynamic_names(&self) -> usize {
-        self.dynamic_names
+        self.counts.dynamic_names
     }
 
     /// The same of the paths of templates, files and sources, as in `template("web/${os}.erb")`.
     #[must_use]
     pub fn dynamic_paths(&self) -> usize {
-        self.dynamic_paths
+        self.counts.dynamic_paths
     }
 }

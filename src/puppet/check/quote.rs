@@ -1,64 +1,74 @@
-//! Turns problems into diagnostics, each with the line that it is about.
+//! Turns findings into diagnostics, each with its hint and the line that it is about.
 
+use std::cmp::Reverse;
 use std::path::Path;
 use std::sync::Arc;
 
 use rayon::prelude::*;
 
 use super::Diagnostic;
-use super::problem::{Place, Problem};
+use super::finding::Finding;
+use crate::puppet::explain::Effort;
 use crate::puppet::fs::{Files, path};
 
 /// A longer line is not worth showing, and every diagnostic on it would hold a copy.
-const LONGEST_LINE: usize = 1000;
+const MAX_LINE_BYTES: usize = 1000;
+/// A hint may compare a name with many others. So that a check stays linear, only this many
+/// findings get one, the gravest first.
+const MAX_HINTS: usize = 800;
+
+/// The text of a file, by line. It is empty if the file can no longer be read.
+pub(super) struct Lines {
+    bytes: Vec<u8>,
+    ends: Vec<u32>,
+}
+
+impl Lines {
+    pub(super) fn read(files: &Files, path: &Path) -> Self {
+        let bytes = files.read(path).unwrap_or_default();
+        let ends = memchr::memchr_iter(b'\n', &bytes).chain([bytes.len()]);
+        Self { ends: ends.map_while(|it| it.try_into().ok()).collect(), bytes }
+    }
+
+    /// The line of a number from 1, unless it is very long.
+    pub(super) fn get(&self, number: u32) -> Option<String> {
+        let index = (number as usize).checked_sub(1).filter(|_| !self.bytes.is_empty())?;
+        let end = *self.ends.get(index)? as usize;
+        let start = self.ends[..index].last().map_or(0, |end| *end as usize + 1);
+        let text = || String::from_utf8_lossy(&self.bytes[start..end]);
+        (end - start <= MAX_LINE_BYTES).then(|| text().trim_end_matches('\r').to_owned())
+    }
+}
 
 /// Sorted by file and position. `chain` gives the names that lead to a file.
 pub(super) fn diagnostics(
     files: &Files,
-    problems: &[Box<dyn Problem + '_>],
+    mut findings: Vec<Finding<'_>>,
     chain: impl Fn(&Path) -> Vec<String> + Sync,
 ) -> Vec<Diagnostic> {
-    let mut placed: Vec<_> = problems.iter().map(|problem| (problem.place(), &**problem)).collect();
-    placed
-        .sort_by_cached_key(|(place, _)| (path::bytes(files.relative(place.path)), place.position));
-    let by_file = placed.par_chunk_by(|(a, _), (b, _)| path::bytes(a.path) == path::bytes(b.path));
-    by_file.flat_map_iter(|problems| of_file(files, problems, &chain)).collect()
-}
-
-/// `problems` are all in one file, and in order.
-fn of_file(
-    files: &Files,
-    problems: &[(Place<'_>, &dyn Problem)],
-    chain: impl Fn(&Path) -> Vec<String>,
-) -> Vec<Diagnostic> {
-    let Some((last, _)) = problems.last() else { return Vec::new() };
-    let chain: Arc<[String]> = chain(last.path).into();
-    // A fault of a JSON file has no true position.
-    let is_quoted = last.position.is_some() && !path::bytes(last.path).ends_with(b".json");
-    let bytes = is_quoted.then(|| files.read(last.path).ok()).flatten().unwrap_or_default();
-    let mut ends = memchr::memchr_iter(b'\n', &bytes).chain([bytes.len()]);
-    let (mut number, mut start, mut line) = (0, 0, None);
-    let diagnostic = |&(Place { path, position, length }, problem): &(Place<'_>, &dyn Problem)| {
-        let at = position.filter(|_| !bytes.is_empty());
-        while number < at.map_or(0, |at| at.line) {
-            line = ends.next().map(|end| &bytes[std::mem::replace(&mut start, end + 1)..end]);
-            number += 1;
+    let mut hinted: Vec<_> = findings.iter_mut().filter(|it| it.hint.is_some()).collect();
+    hinted.sort_by_key(|it| Reverse(it.diagnostic.severity));
+    hinted.into_par_iter().enumerate().for_each(|(number, finding)| {
+        let effort = if number < MAX_HINTS { Effort::Thorough } else { Effort::Quick };
+        if let Some(hint) = finding.hint.take() {
+            hint(&mut finding.diagnostic, effort);
         }
-        let text = line.filter(|line| line.len() <= LONGEST_LINE).map(String::from_utf8_lossy);
-        let source_line = text.map(|text| text.trim_end_matches('\r').to_owned());
-        let written = source_line.as_ref().zip(at).map(|(text, at)| {
-            let from_column = text.chars().skip((at.column as usize).saturating_sub(1));
-            from_column.take(length as usize).collect::<String>()
-        });
-        Diagnostic {
-            severity: problem.severity(),
-            path: path.to_owned(),
-            position,
-            length,
-            description: problem.describe(written.as_deref()),
-            source_line,
-            chain: Arc::clone(&chain),
+    });
+    let mut all: Vec<_> = findings.into_iter().map(|it| it.diagnostic).collect();
+    all.sort_by_cached_key(|it| (path::bytes(files.relative(&it.path)).to_owned(), it.position));
+    let by_file = all.par_chunk_by_mut(|a, b| path::bytes(&a.path) == path::bytes(&b.path));
+    by_file.for_each(|diagnostics| {
+        let path = diagnostics[0].path.clone();
+        let chain: Arc<[String]> = chain(&path).into();
+        let lines = once_cell::unsync::Lazy::new(|| Lines::read(files, &path));
+        // A fault of a JSON file has no true position.
+        let is_quoted = !path::bytes(&path).ends_with(b".json");
+        for diagnostic in diagnostics {
+            diagnostic.chain = Arc::clone(&chain);
+            if is_quoted {
+                diagnostic.source_line = diagnostic.line().and_then(|number| lines.get(number));
+            }
         }
-    };
-    problems.iter().map(diagnostic).collect()
+    });
+    all
 }

@@ -4,7 +4,6 @@ use foldhash::HashMap;
 
 use crate::puppet::error::Result;
 use crate::puppet::graph::matcher::Matcher;
-use crate::puppet::graph::references::area_of;
 use crate::puppet::graph::{Graph, Node, Target};
 use crate::puppet::hiera::Role;
 use crate::puppet::layout::area::Area;
@@ -22,17 +21,13 @@ pub(super) fn graph<'e>(
 ) -> Result<Graph<'e>> {
     let mut matcher = Matcher::new(files.iter().map(|file| (file.own_name(), *file)));
     let mut matching = |name: &Pattern<'_>, area: Area| {
-        let found = if name.prefix().is_empty() { Some(Vec::new()) } else { matcher.matches(name) };
-        found
-            .unwrap_or_else(|| matcher.take_all())
-            .into_iter()
-            .filter(move |file| file.area == area)
+        let found =
+            if name.prefix().is_empty() { Vec::new() } else { matcher.matches_or_rest(name) };
+        found.into_iter().filter(move |file| file.area == area)
     };
     let mut lists = HashMap::<_, Vec<_>>::default();
-    for (key, item) in resolver.hiera()?.data().flat_map(|(_, file)| file.outline.items_by_key()) {
-        if matches!(item.role, Role::Member | Role::Alias) {
-            lists.entry(key).or_default().push(item);
-        }
+    for entry in resolver.hiera()?.entries(&[Role::Member, Role::Alias]) {
+        lists.entry(entry.key).or_default().push(entry.item);
     }
     let mut further = |node: &Node<'e>| {
         let (mut found, mut keys) = (Vec::new(), Vec::new());
@@ -46,11 +41,12 @@ pub(super) fn graph<'e>(
                     found.extend(matching(&reference.name, Area::Manifests))
                 }
                 (ReferenceKind::ClassListKey, _) => keys.extend(reference.name.exact()),
-                (kind, _) if area_of(kind) == Some(Area::Templates) => match reference.name.exact()
-                {
-                    Some(name) => found.extend(resolver.template_file(name).ok().flatten()),
-                    None => found.extend(matching(&reference.name, Area::Templates)),
-                },
+                (kind, _) if Area::of_path(kind) == Some(Area::Templates) => {
+                    match reference.name.exact() {
+                        Some(name) => found.extend(resolver.template_file(name).ok().flatten()),
+                        None => found.extend(matching(&reference.name, Area::Templates)),
+                    }
+                }
                 _ => {}
             }
         }

@@ -5,32 +5,60 @@ use std::path::{Path, PathBuf};
 
 use foldhash::HashSet;
 
-use super::compile::is_epp;
+use super::finding::Place;
 use super::options::NamePatterns;
-use super::{CheckOptions, reach};
+use super::{CheckOptions, Severity, reach};
 use crate::puppet::error::{Error, Result};
 use crate::puppet::fs::path;
 use crate::puppet::graph::inventory::{self, Gathered};
-use crate::puppet::graph::{Graph, Node};
-use crate::puppet::hiera::{Layer, has_data_extension};
+use crate::puppet::graph::{Graph, Node, Target};
+use crate::puppet::hiera::{DataFile, Fit, Hiera, Layer, has_data_extension};
 use crate::puppet::layout::Layout;
 use crate::puppet::layout::area::Area;
-use crate::puppet::load::CodeFile;
+use crate::puppet::load::{CodeFile, FileId, Source};
 use crate::puppet::name::Kind;
+use crate::puppet::outline::{Need, Reference, ReferenceKind};
 use crate::puppet::resolve::Resolver;
+use crate::puppet::site::{CODE_AND_TEMPLATES, Site};
+use crate::puppet::syntax::Location;
 
 const LONGEST_CHAIN: usize = 30;
+
+/// What is said of a problem in a template that no `epp` call names literally.
+pub(super) const MAY_NOT_BE_RENDERED: &str =
+    "no call of `epp` names this template literally, so it may never be rendered";
+
+/// A file of code or an EPP template that is checked.
+pub(super) struct Judged<'a, 'e> {
+    pub node: &'a Node<'e>,
+    pub source: Source<'e>,
+    /// It is a warning for a template that nothing surely renders.
+    pub max_severity: Severity,
+}
+
+impl<'e> Judged<'_, 'e> {
+    pub(super) fn place(&self, location: Location) -> Place<'e> {
+        Place::in_code(self.source, location)
+    }
+
+    /// Why the file may never run.
+    pub(super) fn doubt(&self) -> Option<&'static str> {
+        (self.max_severity < Severity::Error).then_some(MAY_NOT_BE_RENDERED)
+    }
+}
 
 /// The files to check, with their references resolved.
 pub(super) struct Selection<'e> {
     /// In the order of their paths.
     pub files: Vec<&'e CodeFile>,
-    /// The EPP templates at the paths that are checked, whether or not `files` reach them.
+    /// The EPP templates at the paths that are checked, in order, whether or not `files` reach them.
     pub templates: Vec<&'e CodeFile>,
     /// The other templates there that `files` may reach.
     pub erb_templates: Vec<&'e CodeFile>,
     /// It has all of `files`, and may have more.
     graph: Graph<'e>,
+    /// The templates that a call of `epp` in those names literally.
+    rendered: HashSet<FileId>,
     /// Why directories that the check covers could not be listed.
     pub unlisted: Vec<Error>,
     paths: Paths,
@@ -49,7 +77,7 @@ impl<'e> Selection<'e> {
         let areas = [&Area::CODE[..], &[Area::Plans, Area::Tasks, Area::Templates]].concat();
         let Gathered { found: mut files, errors: mut unlisted } =
             inventory::files(resolver, &areas);
-        let is_erb = |file: &mut &CodeFile| file.area == Area::Templates && !is_epp(file);
+        let is_erb = |file: &mut &CodeFile| file.area == Area::Templates && !file.is_epp();
         let mut erb_templates: Vec<_> = files.extract_if(.., is_erb).collect();
         // A path or a class may seem to be absent only because it could not be listed.
         let or_unlisted =
@@ -82,6 +110,11 @@ impl<'e> Selection<'e> {
         inventory::sort_by_path(&resolver.code, &mut files);
         inventory::preload(resolver, &files);
         graph.add(files.iter().copied());
+        inventory::sort_by_path(&resolver.code, &mut templates);
+        let rendered = add_rendered(resolver, &mut graph, files.clone(), &templates);
+        if !is_by_reach {
+            graph.add(templates.iter().copied());
+        }
         let modules =
             files.iter().filter_map(|file| Some(file.module.as_deref()?.as_bytes())).collect();
         let reached =
@@ -91,6 +124,7 @@ impl<'e> Selection<'e> {
             templates,
             erb_templates,
             graph,
+            rendered,
             unlisted,
             paths,
             is_by_reach,
@@ -100,10 +134,41 @@ impl<'e> Selection<'e> {
         })
     }
 
-    /// Those of [`files`](Self::files), in their order.
-    pub(super) fn nodes(&self) -> Vec<&Node<'e>> {
-        let numbers = self.files.iter().filter_map(|file| self.graph.number_of(file));
-        numbers.map(|number| &self.graph.nodes()[number]).collect()
+    /// The code and then the EPP templates that a compile may run.
+    pub(super) fn judged<'a>(&'a self, site: &Site<'e>) -> Vec<Judged<'a, 'e>> {
+        let code = self.files.iter().filter(|file| Area::CODE.contains(&file.area));
+        let nodes = code.chain(&self.templates).filter_map(|file| self.graph.node_of(file));
+        let is_in_doubt =
+            |node: &Node<'_>| node.file.is_epp() && !self.rendered.contains(&node.file.id);
+        let is_troubled = |node: &Node<'_>| {
+            site.resolver.code.load(node.file).is_err()
+                || node.edges().any(|(_, it)| matches!(it, Target::Missing))
+        };
+        // What renders a template may lie outside the paths that are checked.
+        let mut by_others = HashSet::default();
+        if nodes.clone().any(|node| is_in_doubt(node) && is_troubled(node)) {
+            let calls =
+                site.files(CODE_AND_TEMPLATES).iter().flat_map(|it| it.indirect_references());
+            by_others
+                .extend(calls.filter_map(|it| rendered_by(site.resolver, &it)).map(|it| it.id));
+        }
+        let judged = nodes.map(|node| {
+            let may_not_run = is_in_doubt(node) && !by_others.contains(&node.file.id);
+            let max_severity = if may_not_run { Severity::Warning } else { Severity::Error };
+            Judged { node, source: Source::of(node.file), max_severity }
+        });
+        judged.collect()
+    }
+
+    /// The data files to check. Of two layers that read one file, it has the likelier.
+    pub(super) fn data(&self, hiera: &'e Hiera) -> Vec<(&'e Layer, &'e DataFile)> {
+        let mut files = Vec::from_iter(hiera.data());
+        files.sort_by_key(|(_, file)| file.fit == Fit::Unlikely);
+        let mut seen = HashSet::default();
+        files.retain(|(layer, file)| {
+            self.covers_data(layer.name(), &file.path) && seen.insert(path::bytes(&file.path))
+        });
+        files
     }
 
     /// Whether a problem at `path`, of the directory called `name`, is to be reported.
@@ -146,6 +211,30 @@ impl<'e> Selection<'e> {
             way.into_iter().flatten().map(str::to_owned).collect()
         }
     }
+}
+
+/// The template that a reference surely renders.
+fn rendered_by<'e>(resolver: &'e Resolver, call: &Reference<'_>) -> Option<&'e CodeFile> {
+    let is_certain = (call.kind, call.need) == (ReferenceKind::Epp, Need::Certain);
+    resolver.template_file(call.name.exact().filter(|_| is_certain)?).ok()?
+}
+
+/// Adds to `graph` those of `templates` that `callers` render, or that those do in turn.
+fn add_rendered<'e>(
+    resolver: &'e Resolver,
+    graph: &mut Graph<'e>,
+    mut callers: Vec<&'e CodeFile>,
+    templates: &[&'e CodeFile],
+) -> HashSet<FileId> {
+    let covered: HashSet<_> = templates.iter().map(|file| file.id).collect();
+    let mut rendered = HashSet::default();
+    while !callers.is_empty() && !covered.is_empty() {
+        let calls = callers.iter().filter_map(|it| graph.node_of(it)).flat_map(|it| &it.indirect);
+        let named = calls.filter_map(|(call, _)| rendered_by(resolver, call));
+        callers = named.filter(|it| covered.contains(&it.id) && rendered.insert(it.id)).collect();
+        graph.add(callers.iter().copied());
+    }
+    rendered
 }
 
 /// The names of the classes that `pattern` matches, sorted.

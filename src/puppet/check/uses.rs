@@ -1,79 +1,200 @@
-//! The uses of names that a problem is about.
+//! The uses of names in the checked code. How a name is spelt makes no difference here.
 
-use super::Severity;
-use super::diagnostic::Description;
-use super::problem::{Place, counted};
-use crate::puppet::explain::{Cause, Explanation};
-use crate::puppet::load::{CodeFile, FileId};
-use crate::puppet::name::Kind;
-use crate::puppet::outline::{ReferenceKind, Symbol};
+use std::iter;
+
+use super::finding::{Code, Finding, Place, counted};
+use super::findings::Findings;
+use super::quote::Lines;
+use super::selection::{Judged, MAY_NOT_BE_RENDERED};
+use super::{Check, Severity};
+use crate::puppet::graph::Target;
+use crate::puppet::load::FileId;
+use crate::puppet::name::{Kind, Name};
+use crate::puppet::outline::{
+    DefinitionKind, Guard, Need, Outline, Reference, ReferenceKind, Symbol,
+};
 use crate::puppet::syntax::Location;
 
+pub(super) const UNDEF_ON_7: &str = "Puppet 7 takes the variable for `undef`, and Puppet 8 fails";
+
 /// One use of a name.
-#[derive(Clone, Copy)]
-pub(super) struct NameUse<'e> {
-    pub file: &'e CodeFile,
-    pub symbol: Symbol<'e>,
-    pub kind: ReferenceKind,
-    pub location: Location,
-    /// It runs only if the name exists.
-    pub is_guarded: bool,
-    pub bare_word: bool,
-    /// How grave it is if nothing has the name.
-    pub severity: Severity,
-    /// Why that is less than an error.
-    pub doubt: Option<&'static str>,
+#[derive(Clone)]
+pub(super) struct NameUse<'a, 'e> {
+    pub file: &'a Judged<'a, 'e>,
+    pub symbol: Symbol<'a>,
+    pub reference: Reference<'e>,
+    pub target: &'a Target<'e>,
+    /// The name of a type as its author wrote it. An outline keeps `RedHat` in lower case.
+    written: Option<String>,
 }
 
-impl<'e> NameUse<'e> {
-    pub(super) fn place(self) -> Place<'e> {
-        Place::at(&self.file.path, self.location)
+/// The uses of the names that are `wanted` and not ignored, by file and in source order. So uses
+/// that share a finding are shown at the first.
+pub(super) fn find<'a, 'e>(
+    check: &'a Check<'a, 'e>,
+    wanted: impl Fn(&Judged<'_, 'e>, Symbol<'_>, ReferenceKind, &Target<'e>) -> bool + Copy,
+) -> impl Iterator<Item = NameUse<'a, 'e>> {
+    check.files.iter().flat_map(move |file| {
+        let is_wanted = move |symbol: Symbol<'_>, kind, target| {
+            wanted(file, symbol, kind, target) && !check.ignored.matches(symbol.name)
+        };
+        let edges = file.node.edges().enumerate();
+        let edges = edges.filter(|(_, (it, to))| is_wanted(*it, ReferenceKind::Code(it.kind), to));
+        let numbers: Vec<_> = edges.map(|(number, _)| number).collect();
+        let direct = (!numbers.is_empty()).then(|| direct_uses(file, numbers));
+        let mut direct = direct.into_iter().flatten().peekable();
+        let indirect = file.node.indirect.iter().filter_map(move |(reference, target)| {
+            let target = target.as_ref().filter(|it| !matches!(it, Target::Resolved(_)))?;
+            let symbol =
+                Symbol { kind: reference.kind.loaded_as()?, name: reference.name.exact()? };
+            (reference.need >= Need::Likely && is_wanted(symbol, reference.kind, target)).then(
+                || NameUse { file, symbol, reference: reference.clone(), target, written: None },
+            )
+        });
+        let mut indirect = indirect.peekable();
+        let mut lines = None;
+        iter::from_fn(move || {
+            let next = indirect.peek().map(|it| it.reference.location.position);
+            let is_first = |it: &NameUse<'_, '_>| {
+                next.is_none_or(|next| it.reference.location.position <= next)
+            };
+            let mut used = direct.next_if(is_first).or_else(|| indirect.next())?;
+            if used.symbol.kind == Kind::Type {
+                let read = || Lines::read(check.resolver.code.files(), &file.node.file.path);
+                used.written = used.written_in(lines.get_or_insert_with(read));
+            }
+            Some(used)
+        })
+    })
+}
+
+/// The uses of the symbols that have these `numbers`, which are sorted.
+fn direct_uses<'a, 'e>(
+    file: &'a Judged<'a, 'e>,
+    numbers: Vec<usize>,
+) -> impl Iterator<Item = NameUse<'a, 'e>> {
+    let is_own_entry = type_set_entries(file.source.outline);
+    file.source.outline.direct_references().filter_map(move |reference| {
+        let number = reference.symbol.filter(|it| numbers.binary_search(it).is_ok())?;
+        let (symbol, target) = file.node.edge(number)?;
+        let used = NameUse { file, symbol, reference, target, written: None };
+        (!is_own_entry(&used.reference)).then_some(used)
+    })
+}
+
+/// Tells whether a reference in a type set is to one of its entries, which go by short names there.
+fn type_set_entries(outline: &Outline) -> impl Fn(&Reference<'_>) -> bool {
+    let entries = outline.definitions().filter(|definition| definition.kind.is_entry());
+    let mut names: Vec<_> = entries.filter_map(|entry| entry.name.rsplit("::").next()).collect();
+    names.sort_unstable();
+    let sets: Vec<_> =
+        outline.definitions().filter(|it| it.kind == DefinitionKind::TypeSet).collect();
+    move |reference| {
+        let position = reference.location.position;
+        reference.kind == ReferenceKind::Code(Kind::Type)
+            && sets[..sets.partition_point(|set| set.position <= position)]
+                .last()
+                .is_some_and(|set| position < set.end)
+            && names.binary_search(&Name::new(reference.name.prefix()).head()).is_ok()
+    }
+}
+
+impl<'a, 'e> NameUse<'a, 'e> {
+    fn written_in(&self, lines: &Lines) -> Option<String> {
+        let Location { position, length } = self.reference.location;
+        let line = lines.get(position.line)?;
+        let from_column = line.chars().skip((position.column as usize).saturating_sub(1));
+        let text: String = from_column.take(length as usize).collect();
+        let name = text.trim_start_matches("::");
+        name.eq_ignore_ascii_case(self.symbol.name).then(|| name.to_owned())
     }
 
-    /// The name as its author wrote it. An outline keeps `RedHat` in lower case.
-    pub(super) fn spelling(self, written: Option<&str>) -> String {
-        let Symbol { kind, name } = self.symbol;
-        let written = written.map(|text| text.trim_start_matches("::"));
-        let written = written.filter(|text| kind == Kind::Type && text.eq_ignore_ascii_case(name));
-        written.map_or_else(|| kind.spell(name), str::to_owned)
+    pub(super) fn place(&self) -> Place<'e> {
+        Place::in_code(self.file.source, self.reference.location)
+    }
+
+    pub(super) fn spelling(&self) -> String {
+        self.written.clone().unwrap_or_else(|| self.symbol.kind.spell(self.symbol.name))
     }
 
     /// Such as `class 'web'`.
-    pub(super) fn subject(self, written: Option<&str>) -> String {
-        format!("{} '{}'", self.symbol.kind.noun(), self.spelling(written))
+    pub(super) fn noun(&self) -> String {
+        format!("{} '{}'", self.symbol.kind.noun(), self.spelling())
     }
 
-    /// The causes that fit this use. `profile::ntp` does not mean itself by `include ntp`.
-    pub(super) fn causes(self, explanation: &Explanation) -> Vec<Cause> {
-        let is_itself =
-            |it: &&Cause| matches!(it, Cause::NearMiss { name } if name == self.file.own_name());
-        explanation.causes().iter().filter(|it| !is_itself(it)).cloned().collect()
+    /// Whether it runs only if the name exists. A test of a module's presence guards all of its
+    /// names, but not a misspelt one.
+    pub(super) fn is_guarded(&self, check: &Check<'_, '_>) -> bool {
+        let module = || check.resolver.module(Name::new(self.symbol.name).head());
+        match self.reference.guard {
+            Guard::None => false,
+            Guard::Module => !matches!(module(), Ok(Some(_))),
+            Guard::Name => true,
+        }
     }
 
-    pub(super) fn description(self, code: &'static str, message: String) -> Description {
-        let reference = Some((self.symbol.kind, self.symbol.name.to_owned()));
-        Description { reference, uses: 1, ..Description::new(code, message) }
+    /// Why a compile may not fail if nothing has the name.
+    pub(super) fn doubt(&self, check: &Check<'_, 'e>) -> Option<&'static str> {
+        let Reference { kind, need, setting, .. } = &self.reference;
+        let file = self.file.source.file;
+        Some(match kind {
+            _ if self.file.max_severity < Severity::Error => MAY_NOT_BE_RENDERED,
+            ReferenceKind::Variable if check.site.is_for_puppet_7() => UNDEF_ON_7,
+            ReferenceKind::Deferred => {
+                "the catalog compiles, and the agent fails unless it has the function from elsewhere"
+            }
+            ReferenceKind::ClassReference if *need < Need::Certain => {
+                "the compile fails if this relationship comes to hold for a resource in the catalog"
+            }
+            _ if *need < Need::Certain => "the compile fails if this name comes to be used",
+            _ if setting.as_ref().is_some_and(|it| check.site.may_override(file, it)) => {
+                "the compile fails unless an override or a collector replaces this attribute"
+            }
+            _ => return None,
+        })
+    }
+
+    /// Whether its code is disabled, or the baseline holds it.
+    pub(super) fn is_excused(
+        &self,
+        severity: Severity,
+        code: Code,
+        out: &mut Findings<'_>,
+    ) -> bool {
+        out.excuses(severity, code, &self.file.source.file.path, self.symbol)
+    }
+
+    /// A finding at this use, which has been matched against the baseline.
+    pub(super) fn finding<'f>(
+        &self,
+        severity: Severity,
+        code: Code,
+        message: String,
+    ) -> Finding<'f> {
+        let finding = Finding::new(severity, code, self.place(), message).without_subject();
+        finding.reference(self.symbol.kind, self.symbol.name, 1)
     }
 }
 
-/// Uses that share a cause, and so one diagnostic. They are added file by file.
-#[derive(Clone, Copy)]
-pub(super) struct Uses<'e> {
-    pub first: NameUse<'e>,
-    count: usize,
+/// Uses that share a cause, and so one finding. They are added file by file.
+pub(super) struct Uses<'a, 'e> {
+    pub first: NameUse<'a, 'e>,
+    pub count: usize,
     files: usize,
-    last_file: FileId,
+    last_file: Option<FileId>,
 }
 
-impl<'e> Uses<'e> {
-    pub(super) fn new(first: NameUse<'e>) -> Self {
-        Self { first, count: 1, files: 1, last_file: first.file.id }
+impl<'a, 'e> Uses<'a, 'e> {
+    /// It counts no use until the first is added too.
+    pub(super) fn starting_at(first: &NameUse<'a, 'e>) -> Self {
+        Self { first: first.clone(), count: 0, files: 0, last_file: None }
     }
 
-    pub(super) fn add(&mut self, used: NameUse<'e>) {
+    pub(super) fn add(&mut self, used: &NameUse<'_, '_>) {
+        let file = Some(used.file.source.file.id);
         self.count += 1;
-        self.files += usize::from(self.last_file != used.file.id);
-        self.last_file = used.file.id;
+        self.files += usize::from(self.last_file != file);
+        self.last_file = file;
     }
 
     /// Such as `3 uses in 2 files`.
@@ -81,7 +202,16 @@ impl<'e> Uses<'e> {
         format!("{} in {}", counted(self.count, "use"), counted(self.files, "file"))
     }
 
-    pub(super) fn description(&self, code: &'static str, message: String) -> Description {
-        Description { uses: self.count, ..self.first.description(code, message) }
+    /// A finding at the first use, whose message ends with their extent.
+    pub(super) fn finding<'f>(
+        &self,
+        severity: Severity,
+        code: Code,
+        message: String,
+    ) -> Finding<'f> {
+        let mut finding =
+            self.first.finding(severity, code, format!("{message} ({})", self.extent()));
+        finding.diagnostic.uses = self.count;
+        finding
     }
 }

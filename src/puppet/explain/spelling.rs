@@ -99,6 +99,11 @@ impl<'a> Spelling<'a> {
         Self { text, letters: letters(text), most_edits }
     }
 
+    /// The one of `others` that is most like it, if any is like enough to suggest.
+    pub(crate) fn closest<'o>(&self, others: impl Iterator<Item = &'o str>) -> Option<&'o str> {
+        others.filter_map(|it| Some((self.distance(it)?, it))).min().map(|(_, other)| other)
+    }
+
     /// `None` if `other` is too unlike it to suggest.
     pub(crate) fn distance(&self, other: &str) -> Option<usize> {
         let text = self.text;

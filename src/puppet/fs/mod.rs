@@ -29,6 +29,9 @@ use super::outline::{Detail, Outline};
 use super::stats::Counters;
 use crate::KeyedRegistry;
 
+/// How many linked directories one [walk](Files::walk) follows.
+const MAX_LINKED_DIRECTORIES: usize = 10_000;
+
 pub(crate) struct Files {
     source: IndexedTree,
     /// The least that an outline of these files holds.
@@ -116,6 +119,42 @@ impl Files {
             listing = next;
         }
         Ok(Some((directory, listing)))
+    }
+
+    /// Gives `visit` each file below `top` with its directory, and passes over directories that are
+    /// named with a dot. Returns why any can never be listed, and fails for a reason that may pass.
+    pub(crate) fn walk(
+        &self,
+        top: &Path,
+        mut visit: impl FnMut(&Path, Entry<'_>),
+    ) -> Result<Vec<Error>> {
+        let mut errors = Vec::new();
+        let mut pending = vec![(top.to_owned(), false)];
+        let mut linked = 0;
+        while let Some((folder, is_linked)) = pending.pop() {
+            linked += usize::from(is_linked);
+            if is_linked && linked > MAX_LINKED_DIRECTORIES {
+                let why = format!("links lead to over {MAX_LINKED_DIRECTORIES} directories here");
+                errors.push(Error::unreadable(&folder, why));
+                pending.retain(|(_, is_linked)| !is_linked);
+                continue;
+            }
+            let listing = match self.list(&folder) {
+                Err(error) if error.is_lasting() => {
+                    errors.push(error);
+                    continue;
+                }
+                listing => listing?,
+            };
+            for entry in listing.iter().flat_map(|it| it.entries()) {
+                if entry.file_type == FileType::File {
+                    visit(&folder, entry);
+                } else if entry.file_type == FileType::Directory && !entry.is_dotted() {
+                    pending.push((path::child(&folder, entry.name), is_linked || entry.is_link));
+                }
+            }
+        }
+        Ok(errors)
     }
 
     /// What is at `path`, from its parent's listing. `None` for nothing, or a dangling link.

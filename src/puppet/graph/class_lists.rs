@@ -3,10 +3,17 @@
 use foldhash::{HashMap, HashSet};
 
 use super::matcher::Matcher;
+use super::reachable;
 use super::usage::{ANY, NameKind, UsedName, of_path};
-use crate::puppet::hiera::{Hiera, Item, Role, class_of};
+use crate::puppet::hiera::{Entry, Hiera, Item, Role, class_of};
 use crate::puppet::name::normalize;
 use crate::puppet::outline::Pattern;
+
+/// The roles of the items that set a key or [use a name](ClassLists::of_item).
+pub(crate) const ROLES_WITH_NAMES: &[Role] = {
+    use Role::*;
+    &[Key, Lookup, Alias, Variable, Backend, Word, Source, Fallback, Member, Label, Symbol]
+};
 
 /// The keys whose values are included as classes.
 pub(crate) struct ClassLists<'e>(HashSet<&'e str>);
@@ -19,26 +26,17 @@ impl<'e> ClassLists<'e> {
             return Self(HashSet::default());
         }
         let mut aliases = HashMap::<_, Vec<_>>::default();
-        for (key, item) in hiera.data().flat_map(|(_, file)| file.outline.items_by_key()) {
-            match item.role {
-                Role::Key => drop(aliases.entry(key).or_default()),
-                Role::Alias => aliases.entry(key).or_default().push(item.text),
-                _ => {}
-            }
+        for Entry { key, item, .. } in hiera.entries(&[Role::Alias]) {
+            aliases.entry(key).or_default().push(item.text);
         }
-        let mut matcher = Matcher::new(aliases.keys().map(|key| (*key, *key)));
-        let matches = included.into_iter().map(|key| matcher.matches(&Pattern::new(key)));
-        let mut pending = match matches.collect::<Option<Vec<_>>>() {
-            Some(keys) => keys.concat(),
-            None => matcher.all().collect(),
-        };
-        let mut keys = HashSet::default();
-        while let Some(key) = pending.pop() {
-            if keys.insert(key) {
-                pending.extend(aliases.get(key).into_iter().flatten());
-            }
-        }
-        Self(keys)
+        let keys: HashSet<_> = hiera.entries(&[Role::Key]).map(|it| it.key).collect();
+        let mut matcher = Matcher::new(keys.into_iter().map(|key| (key, key)));
+        let starts = included.into_iter().flat_map(|it| matcher.matches_or_rest(&Pattern::new(it)));
+        Self(reachable(starts, |key| aliases.get(key).into_iter().flatten().copied()))
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.is_empty()
     }
 
     pub(crate) fn has(&self, key: &str) -> bool {

@@ -7,7 +7,7 @@ use crate::puppet::error::{Error, Result};
 use crate::puppet::fs::path;
 use crate::puppet::layout::Directory;
 use crate::puppet::layout::area::Area;
-use crate::puppet::load::{Code, CodeFile, CodeRoot, Partial};
+use crate::puppet::load::{Code, CodeFile, CodeRoot, Partial, Source};
 use crate::puppet::name::{Kind, is_reachable};
 use crate::puppet::resolve::{Answer, Plugin, Resolver};
 
@@ -44,7 +44,6 @@ pub(crate) fn files<'e>(resolver: &'e Resolver, areas: &[Area]) -> Gathered<&'e 
     let code = &resolver.code;
     let directories: Vec<_> = code.layout.directories().collect();
     let of_modules = directories.into_par_iter().map(|directory| {
-        list_plugins(code, directory);
         match code.layout.visible_name(directory).map_or(Ok(None), |name| resolver.module(name)) {
             Ok(module) => module.map(|module| files_of(code, module, areas)).unwrap_or_default(),
             Err(error) => Gathered::default().with(Err(error)),
@@ -52,6 +51,24 @@ pub(crate) fn files<'e>(resolver: &'e Resolver, areas: &[Area]) -> Gathered<&'e 
     });
     files_of(code, &code.environment, areas)
         .join(of_modules.reduce(Gathered::default, Gathered::join))
+}
+
+/// Reads the [`files`] in `areas`, and keeps only the errors of failed reads. The Ruby of resource
+/// types is most of a site's and seldom matters, so it is read only along with the providers. The
+/// modules' `files` are only listed.
+pub(crate) fn sources<'e>(resolver: &'e Resolver, areas: &[Area]) -> Gathered<Source<'e>> {
+    let Gathered { found, mut errors } = files(resolver, areas);
+    errors.extend(resolver.code.main_manifest().err());
+    errors.retain(Error::is_failed_read);
+    let has_types = areas.contains(&Area::Providers);
+    let is_wanted = |file: &&CodeFile| match file.area {
+        Area::Library => has_types || Area::RubyTypes.name_within(&file.name).is_none(),
+        area => area != Area::Files,
+    };
+    let read = found.into_par_iter().filter(is_wanted).map(|file| resolver.code.source(file));
+    let read =
+        read.fold(Gathered::default, Gathered::with).reduce(Gathered::default, Gathered::join);
+    Gathered { found: Vec::new(), errors }.join(read)
 }
 
 fn files_of<'e>(code: &'e Code, root: &'e CodeRoot, areas: &[Area]) -> Gathered<&'e CodeFile> {
@@ -93,6 +110,9 @@ pub(crate) fn sort_by_path(code: &Code, files: &mut Vec<&CodeFile>) {
 /// not kept, so whoever needs a file meets its error again.
 pub(crate) fn preload(resolver: &Resolver, files: &[&CodeFile]) {
     let code = &resolver.code;
+    Vec::from_iter(code.layout.directories())
+        .into_par_iter()
+        .for_each(|directory| list_plugins(code, directory));
     drop(code.main_manifest());
     rayon::join(
         || Plugin::ALL.iter().for_each(|&plugin| drop(resolver.plugins.table(code, plugin))),

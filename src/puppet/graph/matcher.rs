@@ -48,9 +48,11 @@ impl<'a, T: Copy> Matcher<'a, T> {
         Some(matching.map(|(_, value)| *value).collect())
     }
 
-    /// Every value. After that it has no names, and matches nothing.
-    pub(crate) fn take_all(&mut self) -> Vec<T> {
-        std::mem::replace(self, Self::new([])).all().collect()
+    /// The same for a caller that gathers the matches of many patterns. Once finding out would take too
+    /// long it gives every value, and after that none.
+    pub(crate) fn matches_or_rest(&mut self, pattern: &Pattern<'_>) -> Vec<T> {
+        self.matches(pattern)
+            .unwrap_or_else(|| std::mem::replace(self, Self::new([])).all().collect())
     }
 
     /// Every value, in the order of the names.

@@ -9,12 +9,13 @@ pub(crate) mod inventory;
 mod link;
 pub(crate) mod matcher;
 mod node;
-pub(crate) mod references;
 mod refs;
 pub(crate) mod usage;
 
+use std::hash::Hash;
 use std::iter;
 
+use foldhash::HashSet;
 use rayon::prelude::*;
 
 pub use link::Link;
@@ -23,6 +24,21 @@ pub use refs::{FileRefs, Refs, Resolved};
 
 use super::load::CodeFile;
 use super::resolve::Resolver;
+
+/// `starts`, and all that `next` leads to from them.
+pub(crate) fn reachable<T: Copy + Eq + Hash, I: IntoIterator<Item = T>>(
+    starts: impl IntoIterator<Item = T>,
+    mut next: impl FnMut(T) -> I,
+) -> HashSet<T> {
+    let mut reached = HashSet::default();
+    let mut pending = Vec::from_iter(starts);
+    while let Some(item) = pending.pop() {
+        if reached.insert(item) {
+            pending.extend(next(item));
+        }
+    }
+    reached
+}
 
 /// How a file was first reached.
 #[derive(Clone, Copy)]
@@ -142,6 +158,10 @@ impl<'e> Graph<'e> {
 
     pub(crate) fn into_nodes(self) -> Vec<Node<'e>> {
         self.nodes
+    }
+
+    pub(crate) fn node_of(&self, file: &CodeFile) -> Option<&Node<'e>> {
+        self.nodes.get(self.number_of(file)?)
     }
 
     /// The place of `file` among [`nodes`](Self::nodes).

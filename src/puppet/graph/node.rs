@@ -1,16 +1,20 @@
 //! One file of the graph, and its edges.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::references::with_includers;
+use super::usage::with_includers;
 use crate::puppet::error::{Error, Result, unless_lasting};
 use crate::puppet::layout::area::Area;
-use crate::puppet::load::CodeFile;
+use crate::puppet::load::{CodeFile, Source};
 use crate::puppet::name::{Kind, Name};
-use crate::puppet::outline::{DefinitionKind, Outline, Reference, ReferenceKind, Symbol};
+use crate::puppet::outline::{
+    DefinitionKind, Guard, Need, Outline, Reference, ReferenceKind, Symbol,
+};
 use crate::puppet::resolve::{LoaderState, Origin, Resolver};
+use crate::puppet::syntax::Location;
 
 /// Where a reference leads.
 #[derive(Clone)]
@@ -36,29 +40,60 @@ pub(crate) struct Node<'e> {
     /// The references that are no uses of a symbol, with a target for each exact name of code. It
     /// leaves out keys, and the classes that are only looked at and exist.
     pub indirect: Vec<(Reference<'e>, Option<Target<'e>>)>,
+    /// The keys that it looks up with no default and no guard, if it has its indirect references.
+    pub needed_keys: Vec<(Cow<'e, str>, Location)>,
 }
 
 impl<'e> Node<'e> {
     pub(super) fn new(resolver: &'e Resolver, file: &'e CodeFile, with_indirect: bool) -> Self {
         let outline = resolver.code.outline(file).map_err(Box::new);
-        // Plans call functions that only Bolt has, and a generated type is no code of the user's.
-        let is_followed = !matches!(file.area, Area::Plans | Area::Generated);
-        let (targets, indirect) = match outline {
-            Ok(Some(outline)) if is_followed => {
-                let mut target = targets(resolver, file);
-                let direct = outline.symbols().map(&mut target).collect();
-                (
-                    direct,
-                    if with_indirect {
-                        indirect(resolver, file, outline, target)
-                    } else {
-                        Vec::new()
-                    },
-                )
-            }
-            _ => Default::default(),
+        let mut node = Self {
+            file,
+            outline,
+            targets: Box::default(),
+            indirect: Vec::new(),
+            needed_keys: Vec::new(),
         };
-        Self { file, outline, targets, indirect }
+        // Plans call functions that only Bolt has, and a generated type is no code of the user's.
+        if let Some(outline) =
+            node.code().filter(|_| !matches!(file.area, Area::Plans | Area::Generated))
+        {
+            let mut target = targets(resolver, file);
+            node.targets = outline.symbols().map(&mut target).collect();
+            if with_indirect {
+                node.add_indirect(resolver, target);
+            }
+        }
+        node
+    }
+
+    fn add_indirect(
+        &mut self,
+        resolver: &'e Resolver,
+        mut target: impl FnMut(Symbol<'_>) -> Target<'e>,
+    ) {
+        // A class has many variables.
+        let mut known = HashMap::default();
+        for reference in with_includers(resolver, Source::of(self.file).indirect_references()) {
+            let Reference { kind: how, need, guard, location, .. } = reference;
+            match (how, how.loaded_as(), reference.name.exact()) {
+                (ReferenceKind::Key, _, Some(_))
+                    if need == Need::Certain && guard == Guard::None =>
+                {
+                    self.needed_keys.push((reference.name.into_text(), location));
+                }
+                // The top level of the main manifest is in every catalog, as `Class['main']`.
+                (ReferenceKind::Key, ..) | (ReferenceKind::ClassReference, _, Some("main")) => {}
+                (_, Some(kind), Some(name)) => {
+                    let found = known.entry((kind, reference.name.clone()));
+                    let found = found.or_insert_with(|| target(Symbol { kind, name })).clone();
+                    if matches!(how, ReferenceKind::Code(_)) || matches!(found, Target::Missing) {
+                        self.indirect.push((reference, Some(found)));
+                    }
+                }
+                _ => self.indirect.push((reference, None)),
+            }
+        }
     }
 
     /// Each symbol, in the order of its first use.
@@ -80,34 +115,6 @@ impl<'e> Node<'e> {
     pub(crate) fn code(&self) -> Option<&'e Outline> {
         *self.outline.as_ref().ok()?
     }
-}
-
-fn indirect<'e>(
-    resolver: &'e Resolver,
-    file: &'e CodeFile,
-    outline: &'e Outline,
-    mut target: impl FnMut(Symbol<'_>) -> Target<'e>,
-) -> Vec<(Reference<'e>, Option<Target<'e>>)> {
-    // A class has many variables.
-    let mut known = HashMap::default();
-    let edge = |reference: Reference<'e>| {
-        let target = match (reference.kind, reference.kind.loaded_as().zip(reference.name.exact()))
-        {
-            (ReferenceKind::Key, _) => return None,
-            // The top level of the main manifest is in every catalog, as `Class['main']`.
-            (ReferenceKind::ClassReference, Some((_, "main"))) => return None,
-            (_, Some((kind, name))) => known
-                .entry((kind, reference.name.clone()))
-                .or_insert_with(|| target(Symbol { kind, name })),
-            (_, None) => return Some((reference, None)),
-        };
-        let is_wanted =
-            matches!(reference.kind, ReferenceKind::Code(_)) || matches!(target, Target::Missing);
-        is_wanted.then(|| (reference, Some(target.clone())))
-    };
-    with_includers(resolver, outline.indirect_references(file.module.as_deref()))
-        .filter_map(edge)
-        .collect()
 }
 
 /// Tells where the names of `file` lead.

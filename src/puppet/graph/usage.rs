@@ -2,16 +2,11 @@
 
 use std::borrow::Cow;
 
-use rayon::prelude::*;
-
-use super::inventory;
-use super::references::with_includers;
-use crate::puppet::error::{Error, Result};
 use crate::puppet::hiera::root_of;
 use crate::puppet::layout::area::Area;
-use crate::puppet::load::CodeFile;
+use crate::puppet::load::Source;
 use crate::puppet::name::Kind;
-use crate::puppet::outline::{HOLE, Need, Outline, Pattern, Reference, ReferenceKind};
+use crate::puppet::outline::{HOLE, Need, Pattern, Reference, ReferenceKind};
 use crate::puppet::resolve::Resolver;
 use crate::puppet::syntax::Position;
 
@@ -82,56 +77,23 @@ pub(crate) const USABLE_KINDS: [NameKind; 7] = [
 /// unknown name in the function's own code is left out.
 const READ_AT_EACH_CALL: [&str; 3] = ["ensure_resource", "ensure_resources", "getvar"];
 
-/// Which Ruby files to read. Resource types and their providers are most of a site's Ruby, and can
-/// use only other Ruby and types, so many questions can do without them.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum RubyFiles {
-    ExceptResourceTypes,
-    All,
-}
-
-/// A file that a compile could run.
-#[derive(Clone, Copy)]
-pub(crate) struct ParsedFile<'e> {
-    pub file: &'e CodeFile,
-    /// `None` if it cannot be parsed.
-    pub outline: Option<&'e Outline>,
-}
-
-/// Reads the files in `areas`, and fails if any could not be read.
-pub(crate) fn read<'e>(
+/// Gives an argument of one of the site's includers as the class that it names, and drops the
+/// arguments of other functions.
+pub(crate) fn with_includers<'e>(
     resolver: &'e Resolver,
-    areas: &[Area],
-    ruby: RubyFiles,
-) -> Result<Vec<ParsedFile<'e>>> {
-    let code = &resolver.code;
-    let inventory::Gathered { found, errors } = inventory::files(resolver, areas);
-    errors.into_iter().find(Error::is_failed_read).map_or(Ok(()), Err)?;
-    code.main_manifest()?;
-    let is_wanted = |file: &&CodeFile| match file.area {
-        Area::Library => {
-            ruby == RubyFiles::All || Area::RubyTypes.name_within(&file.name).is_none()
+    references: impl Iterator<Item = Reference<'e>>,
+) -> impl Iterator<Item = Reference<'e>> {
+    references.filter_map(|reference| match reference.kind {
+        ReferenceKind::Argument => {
+            let name =
+                resolver.code.layout.includers.class(&reference.function, &reference.name)?;
+            Some(Reference { kind: ReferenceKind::Code(Kind::Class), name, ..reference })
         }
-        area => area != Area::Files,
-    };
-    let read = |file| match code.outline(file) {
-        Ok(outline) => outline.map(|outline| Ok(ParsedFile { file, outline: Some(outline) })),
-        Err(error) if error.is_fault() => Some(Ok(ParsedFile { file, outline: None })),
-        Err(error) => error.is_failed_read().then_some(Err(error)),
-    };
-    // Collected whole, so that the error returned does not depend on the schedule.
-    let parsed_files: Vec<_> = found.into_par_iter().filter(is_wanted).filter_map(read).collect();
-    parsed_files.into_iter().collect()
+        _ => Some(reference),
+    })
 }
 
-/// All that a compile could run. The modules' `files` are listed too, for the links among them.
-pub(crate) fn read_all(resolver: &Resolver, ruby: RubyFiles) -> Result<Vec<ParsedFile<'_>>> {
-    let mut areas = [&Area::CODE[..], &[Area::Templates, Area::Files, Area::Library]].concat();
-    areas.extend((ruby == RubyFiles::All).then_some(Area::Providers));
-    read(resolver, &areas, ruby)
-}
-
-/// What a file in `lib` supplies, from its [name](CodeFile::name) in [`Area::Library`].
+/// What a file in `lib` supplies, from its name in [`Area::Library`].
 pub(crate) fn plugin_named(name: &str) -> Option<(NameKind, &str)> {
     let in_area = |area: Area| Some((NameKind::of(area.kind()?)?, area.name_within(name)?));
     let mut named = Area::PLUGINS.into_iter().filter_map(in_area);
@@ -139,7 +101,7 @@ pub(crate) fn plugin_named(name: &str) -> Option<(NameKind, &str)> {
     named.find(|(kind, name)| *kind != NameKind::Resource || !name.contains(':'))
 }
 
-impl<'e> ParsedFile<'e> {
+impl<'e> Source<'e> {
     /// The name that its path stands for.
     pub(crate) fn own_name(self) -> Option<(NameKind, &'e str)> {
         let kind = match self.file.area {
@@ -150,34 +112,25 @@ impl<'e> ParsedFile<'e> {
         Some((kind, self.file.own_name()))
     }
 
-    /// Gives `found` each name that it uses.
+    /// Gives `found` each name that it uses, but for the references that `takes` accepts.
     pub(crate) fn names_used(
-        self,
-        resolver: &'e Resolver,
-        found: impl FnMut(UsedName<'e>, Position),
-    ) {
-        self.names_used_except(resolver, |_| false, found);
-    }
-
-    /// The same, without the references that `takes` accepts.
-    pub(crate) fn names_used_except(
         self,
         resolver: &'e Resolver,
         mut takes: impl FnMut(&Reference<'e>) -> bool,
         mut found: impl FnMut(UsedName<'e>, Position),
     ) {
-        let Some(outline) = self.outline else {
+        if !self.is_parsed {
             return USABLE_KINDS
                 .into_iter()
                 .for_each(|kind| found((kind, ANY.into()), Position::START));
-        };
+        }
         let is_read_at_each_call = self.own_name().is_some_and(|(kind, name)| {
             let includers = &resolver.code.layout.includers;
             kind == NameKind::Function
                 && (READ_AT_EACH_CALL.contains(&name)
                     || includers.class(name, &Pattern::new("")).is_some())
         });
-        for reference in with_includers(resolver, outline.references(self.file.module.as_deref())) {
+        for reference in with_includers(resolver, self.outline.references(self.module())) {
             let declares = matches!(
                 reference.kind,
                 ReferenceKind::Code(Kind::Class) | ReferenceKind::Code(Kind::Resource)
@@ -187,6 +140,9 @@ impl<'e> ParsedFile<'e> {
                 let Reference { kind, need, name, location, .. } = reference;
                 of_name(kind, need, name, |used| found(used, location.position));
             }
+        }
+        for (key, position) in self.outline.keys_of_parameters() {
+            found((NameKind::Key, key.into()), position);
         }
     }
 }

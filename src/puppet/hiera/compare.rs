@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::LOOKUP_OPTIONS;
 use super::layer::yaml_version;
@@ -41,9 +41,10 @@ pub(crate) fn changed_keys(
         if is_regex(&key) { &mut changed.regexes } else { &mut changed.keys }.push(key);
     }
     // The first expression that matches a key applies, so their order matters too.
+    let edited: HashSet<_> = changed.regexes.iter().cloned().collect();
     let kept = |options: &Entries<'_>| -> Vec<String> {
         let keys = options.iter().map(|(key, _)| (*key).to_owned());
-        keys.filter(|key| is_regex(key) && !changed.regexes.contains(key)).collect()
+        keys.filter(|key| is_regex(key) && !edited.contains(key)).collect()
     };
     let (then, now) = (kept(&old_options), kept(&new_options));
     changed.regexes.extend(now.into_iter().zip(then).filter(|(a, b)| a != b).map(|it| it.0));

@@ -8,7 +8,7 @@ use super::{LOOKUP_OPTIONS, lookup_options};
 use crate::puppet::formats::document::{Node, Value};
 use crate::puppet::formats::{json, yaml};
 use crate::puppet::layout::PuppetVersion;
-use crate::puppet::outline::HOLE;
+use crate::puppet::outline::{HOLE, Text, Value as Literal};
 use crate::puppet::syntax::{MAX_NAME_BYTES, Position};
 
 /// The largest [size](Node::size) of a value that an outline keeps.
@@ -64,10 +64,10 @@ fn add_keys(root: &Node, outline: &mut Outline) {
         if Rc::strong_count(value) > 1 && value.position > key.position {
             outline.add(Role::Anchor, "", value);
         }
-        if let Some(Ok(json)) =
-            (value.size <= MAX_KEPT_SIZE).then(|| serde_json::to_string(&**value))
+        if value.size <= MAX_KEPT_SIZE
+            && let Some(kept) = literal(value)
         {
-            outline.add(Role::Value, &json, value);
+            outline.add_value(&kept, value);
         }
         let mut walk = Walk { outline, no_names: 0 };
         if name == LOOKUP_OPTIONS {
@@ -77,6 +77,48 @@ fn add_keys(root: &Node, outline: &mut Outline) {
             walk.value(value, Within::Lists, false);
         }
     }
+}
+
+/// What Puppet gets for a value. `None` if it holds a symbol, or a key that is no string.
+fn literal(node: &Node) -> Option<Literal<'_>> {
+    Some(match &node.value {
+        Value::Null => Literal::Undef,
+        Value::Boolean(truth) => Literal::Boolean(*truth),
+        Value::Number(text) => match (text.parse(), text.parse::<f64>()) {
+            (Ok(whole), _) => Literal::Integer(whole),
+            // A larger one may be an integer of more than 64 bits.
+            (_, Ok(float)) if float.abs() < 1e18 => Literal::Float(float),
+            _ => Literal::Unknown,
+        },
+        Value::Text(text) => string(text),
+        Value::List(_) => Literal::Array(node.members().map(literal).collect::<Option<_>>()?),
+        Value::Map(_) => {
+            let pairs = node
+                .entries()
+                .into_iter()
+                .map(|(key, it)| Some((string(key.as_key()?), literal(it)?)));
+            Literal::Hash(pairs.collect::<Option<_>>()?)
+        }
+        Value::Symbol(_) | Value::Merge => return None,
+    })
+}
+
+fn string(text: &str) -> Literal<'_> {
+    match is_interpolated(text) {
+        _ if is_encrypted(text) => Literal::Unknown,
+        // Only `alias` keeps the type of what it names.
+        true if text.contains("alias") => Literal::Unknown,
+        true => Literal::String(Text::literal(with_holes(text).into())),
+        false => Literal::String(Text::literal(text.into())),
+    }
+}
+
+fn is_interpolated(text: &str) -> bool {
+    text.contains('%') && text.contains("%{")
+}
+
+fn is_encrypted(text: &str) -> bool {
+    text.contains('[') && text.contains("ENC[")
 }
 
 /// What lies between a value and its top-level key.
@@ -127,7 +169,7 @@ impl Walk<'_> {
     }
 
     fn text(&mut self, written: &str, node: &Node, within: Within, has_peers: bool) {
-        let pattern = written.contains("%{").then(|| with_holes(written));
+        let pattern = is_interpolated(written).then(|| with_holes(written));
         if pattern.is_some() && self.interpolations(written, node, within) == Some(Role::Alias) {
             return;
         }
@@ -150,7 +192,7 @@ impl Walk<'_> {
                 self.outline.add(Role::Word, text, node)
             }
             // An encrypted value may be anything, and a knockout is never included.
-            _ if text.contains("ENC[") || text.starts_with(may_knock_out) => {}
+            _ if is_encrypted(text) || text.starts_with(may_knock_out) => {}
             (_, Within::Lists) => self.no_name(&format!("'{written:.60}'"), node, within),
             _ => {}
         }

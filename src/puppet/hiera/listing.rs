@@ -4,10 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use crate::puppet::error::{Error, Result, unless_lasting};
-use crate::puppet::fs::{FileType, Files, path};
-
-/// How many linked directories are followed below one folder of data.
-const MAX_LINKED_DIRECTORIES: usize = 10_000;
+use crate::puppet::fs::{Entry, FileType, Files, path};
 
 #[derive(Default)]
 pub(super) struct Listed {
@@ -61,7 +58,12 @@ pub(super) fn files_at(
         match file_type(files, directory, &place) {
             Ok(Some(FileType::File)) if is_one_file => listed.found.push(place),
             Ok(Some(FileType::Directory)) if !is_one_file && !is_walked => {
-                listed.walk(files, walked.insert(place));
+                let add = |folder: &Path, file: Entry<'_>| {
+                    listed.found.push(path::child(folder, file.name))
+                };
+                listed
+                    .errors
+                    .extend(files.walk(walked.insert(place), add).unwrap_or_else(|it| vec![it]));
             }
             result => listed.errors.extend(result.err()),
         }
@@ -71,30 +73,6 @@ pub(super) fn files_at(
     listed
 }
 
-impl Listed {
-    fn walk(&mut self, files: &Files, top: &Path) {
-        let (mut pending, mut linked) = (vec![(top.to_owned(), false)], 0);
-        while let Some((folder, is_linked)) = pending.pop() {
-            linked += usize::from(is_linked);
-            if linked > MAX_LINKED_DIRECTORIES {
-                let why = format!("links lead to over {MAX_LINKED_DIRECTORIES} directories here");
-                return self.errors.push(Error::unreadable(&folder, why));
-            }
-            let listing = files.list(&folder).map_err(|error| self.errors.push(error));
-            for entry in listing.into_iter().flatten().flat_map(|it| it.entries()) {
-                let path = path::child(&folder, entry.name);
-                match entry.file_type {
-                    FileType::File => self.found.push(path),
-                    FileType::Directory if !entry.is_dotted() => {
-                        pending.push((path, is_linked || entry.is_link));
-                    }
-                    _ => {}
-                }
-            }
-        }
-    }
-}
-
 /// What is at `place`. Below `directory` or the environment, it is reached only through listings.
 pub(super) fn file_type(files: &Files, directory: &Path, place: &Path) -> Result<Option<FileType>> {
     let start = [directory, files.root()].into_iter().find(|it| path::below(it, place).is_some());
@@ -102,8 +80,7 @@ pub(super) fn file_type(files: &Files, directory: &Path, place: &Path) -> Result
     if start == place {
         return Ok(Some(FileType::Directory));
     }
-    let between = path::relative(start, parent).to_string_lossy();
-    match files.descend(start, &between.replace(std::path::MAIN_SEPARATOR, "/"))? {
+    match files.descend(start, &path::slashed(path::relative(start, parent)))? {
         Some(_) => files.file_type(place),
         None => Ok(None),
     }

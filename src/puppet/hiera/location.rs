@@ -109,8 +109,7 @@ impl Location {
     }
 
     fn rest_of(&self, file: &Path) -> Option<String> {
-        let rest = String::from_utf8_lossy(path::below(&self.base, file)?);
-        Some(rest.replace(std::path::MAIN_SEPARATOR, "/"))
+        Some(path::slashed(&path::from_bytes(path::below(&self.base, file)?)))
     }
 }
 

@@ -18,12 +18,12 @@ mod tests;
 use std::path::Path;
 
 use foldhash::HashSet;
-use once_cell::sync::OnceCell;
+use once_cell::sync::Lazy;
 use rayon::prelude::*;
 
 pub(crate) use compare::{ChangedKeys, changed_keys};
-pub(crate) use interpolation::{class_of, root_of, with_holes};
-pub(crate) use layer::{DataFile, Layer};
+pub(crate) use interpolation::{class_of, root_of};
+pub(crate) use layer::{DataFile, Entry, Layer, Rank};
 pub(crate) use location::{Fit, HostName};
 pub(crate) use outline::{Item, Outline, Role};
 
@@ -58,13 +58,12 @@ impl<'a> Owner<'a> {
 pub(crate) struct Hiera {
     /// The global one if it is known, the environment's, and those of the modules that have one.
     pub layers: Vec<Layer>,
-    keys: OnceCell<HashSet<Box<str>>>,
     /// The modules whose layers are open, and `""` if the global or the environment's is.
     open: HashSet<Box<str>>,
 }
 
 impl Hiera {
-    /// Reads on rayon, so it must not be called inside a build.
+    /// Reads on rayon.
     pub(crate) fn read(layout: &Layout) -> Result<Self> {
         let read = |owner| Layer::find(layout, owner)?.map(|it| it.read(&layout.files)).transpose();
         // Collected whole, so that the error returned does not depend on the schedule.
@@ -72,7 +71,21 @@ impl Hiera {
         let layers = layers.into_iter().filter_map(Result::transpose);
         let layers: Vec<_> = layers.collect::<Result<_>>()?;
         let open = layers.iter().filter(|it| it.is_open).map(|it| it.name().into()).collect();
-        Ok(Self { layers, open, keys: OnceCell::new() })
+        Ok(Self { layers, open })
+    }
+
+    /// What stands in for data that could not be read, in which any key may have a value.
+    pub(crate) fn unseen() -> &'static Self {
+        static UNSEEN: Lazy<Hiera> = Lazy::new(|| Hiera {
+            layers: vec![Layer::default()],
+            open: HashSet::from_iter(["".into()]),
+        });
+        &UNSEEN
+    }
+
+    /// The items of some roles in all the data.
+    pub(crate) fn entries(&self, roles: &[Role]) -> impl Iterator<Item = Entry<'_>> {
+        self.data().flat_map(|(layer, file)| file.entries(layer, roles))
     }
 
     /// Each data file with its layer, in the order of the layers.
@@ -92,15 +105,6 @@ impl Hiera {
     /// Whether the global layer is not known, and the environment shows signs of having data there.
     pub(crate) fn may_lack_global(&self) -> bool {
         self.layers[0].hints_at_global
-    }
-
-    /// Whether some file that can be read has `key`.
-    pub(crate) fn has(&self, key: &str) -> bool {
-        let keys = || {
-            let items = self.data().flat_map(|(_, file)| file.outline.items());
-            items.filter(|item| item.role == Role::Key).map(|item| item.text.into()).collect()
-        };
-        self.keys.get_or_init(keys).contains(key)
     }
 
     /// Whether a key of `module`, or of none, may have a value that we cannot see.

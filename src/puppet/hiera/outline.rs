@@ -5,6 +5,7 @@ use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout, TryFromBytes, Unali
 
 use crate::puppet::formats::document::{Node, Refusal};
 use crate::puppet::fs::Payload;
+use crate::puppet::outline::Value;
 use crate::puppet::syntax::Position;
 
 /// What an item says.
@@ -25,8 +26,8 @@ pub(crate) enum Role {
     Key,
     /// The key's value is named by an alias of YAML.
     Anchor,
-    /// The key's value as JSON, with its `%{..}` as written. It is left out if the value is large,
-    /// or holds a symbol or a key that is no string.
+    /// The key's [value](Item::value). It is left out if the value is large, or holds a symbol or a
+    /// key that is no string.
     Value,
     /// Why a lookup of the key fails.
     LookupFailure,
@@ -68,6 +69,15 @@ pub(crate) struct Item<'a> {
     pub position: Position,
     /// How many characters to underline.
     pub length: u32,
+    /// The encoded values of the file, from this item's on.
+    values: &'a [u8],
+}
+
+impl<'a> Item<'a> {
+    /// What an item of [`Role::Value`] holds. An interpolation is an unknown part of its string.
+    pub(crate) fn value(&self) -> Value<'a> {
+        postcard::take_from_bytes(self.values).map_or(Value::Unknown, |(value, _)| value)
+    }
 }
 
 /// An item whose text runs from the end of the one before it to `end`.
@@ -81,6 +91,8 @@ struct Row {
     line: U32,
     column: U32,
     length: U32,
+    /// Where its value starts, if it has one.
+    value: U32,
 }
 
 /// The outline of a data file or of a `hiera.yaml`.
@@ -88,35 +100,57 @@ struct Row {
 pub(crate) struct Outline {
     rows: Vec<Row>,
     text: String,
+    values: Vec<u8>,
 }
 
 impl Outline {
-    pub(crate) fn items(&self) -> impl Iterator<Item = Item<'_>> {
-        let mut start = 0;
-        self.rows.iter().map_while(move |row| {
-            let end = row.end.get() as usize;
-            Some(Item {
-                role: Role::try_read_from_bytes(&[row.role]).ok()?,
-                text: self.text.get(std::mem::replace(&mut start, end)..end)?,
-                position: Position { line: row.line.get(), column: row.column.get() },
-                length: row.length.get(),
-            })
+    fn text(&self, number: usize) -> Option<&str> {
+        let start = self.rows[..number].last().map_or(0, |row| row.end.get());
+        self.text.get(start as usize..self.rows[number].end.get() as usize)
+    }
+
+    fn item(&self, number: usize) -> Option<Item<'_>> {
+        let row = &self.rows[number];
+        Some(Item {
+            role: Role::try_read_from_bytes(&[row.role]).ok()?,
+            text: self.text(number)?,
+            position: Position { line: row.line.get(), column: row.column.get() },
+            length: row.length.get(),
+            values: self.values.get(row.value.get() as usize..)?,
         })
     }
 
-    /// Each item with the top-level key that it is, or lies under.
-    pub(crate) fn items_by_key(&self) -> impl Iterator<Item = (&str, Item<'_>)> {
-        self.items().scan("", |key, item| {
-            if item.role == Role::Key {
-                *key = item.text;
+    pub(crate) fn items(&self) -> impl Iterator<Item = Item<'_>> {
+        (0..self.rows.len()).map_while(|number| self.item(number))
+    }
+
+    /// The items of some roles, each with the top-level key that it is, or lies under.
+    pub(crate) fn items_of<'a>(
+        &'a self,
+        roles: &[Role],
+    ) -> impl Iterator<Item = (&'a str, Item<'a>)> + use<'a> {
+        let wanted = roles.iter().fold(0_u32, |set, role| set | 1 << *role as u8);
+        let mut key = None;
+        self.rows.iter().enumerate().filter_map(move |(number, row)| {
+            if row.role == Role::Key as u8 {
+                key = Some(number);
             }
-            Some((*key, item))
+            if wanted.checked_shr(row.role.into())? & 1 == 0 {
+                return None;
+            }
+            Some((key.map_or(Some(""), |key| self.text(key))?, self.item(number)?))
         })
     }
 
     /// Whether the items may be less than all that the author meant the file to hold.
     pub(crate) fn is_partial(&self) -> bool {
-        self.items().any(|item| matches!(item.role, Role::Failure | Role::Unread))
+        self.items_of(&[Role::Failure, Role::Unread]).next().is_some()
+    }
+
+    pub(super) fn add_value(&mut self, value: &Value<'_>, node: &Node) {
+        self.add(Role::Value, "", node);
+        // Writing to a vector cannot fail.
+        let _ = postcard::to_io(value, &mut self.values);
     }
 
     pub(super) fn add(&mut self, role: Role, text: &str, node: &Node) {
@@ -142,6 +176,7 @@ impl Outline {
             line: position.line.into(),
             column: position.column.into(),
             length: length.into(),
+            value: u32::try_from(self.values.len()).unwrap_or(u32::MAX).into(),
         });
     }
 
@@ -153,18 +188,22 @@ impl Outline {
     }
 }
 
-/// A `u32` count, that many rows, and the text.
+/// The number of rows and the size of the values as `u32`s, and then the rows, values and text.
 impl Payload for Outline {
     fn encode(&self, out: &mut Vec<u8>) {
         out.extend((self.rows.len() as u32).to_le_bytes());
+        out.extend((self.values.len() as u32).to_le_bytes());
         out.extend_from_slice(self.rows.as_bytes());
+        out.extend_from_slice(&self.values);
         out.extend_from_slice(self.text.as_bytes());
     }
 
     fn decode(bytes: &[u8]) -> Option<Self> {
-        let (count, rest) = U32::read_from_prefix(bytes).ok()?;
-        let (rows, text) = <[Row]>::ref_from_prefix_with_elems(rest, count.get() as usize).ok()?;
-        let outline = Self { rows: rows.to_vec(), text: str::from_utf8(text).ok()?.to_owned() };
+        let ([count, size], rest) = <[U32; 2]>::read_from_prefix(bytes).ok()?;
+        let (rows, rest) = <[Row]>::ref_from_prefix_with_elems(rest, count.get() as usize).ok()?;
+        let (values, text) = rest.split_at_checked(size.get() as usize)?;
+        let text = str::from_utf8(text).ok()?.to_owned();
+        let outline = Self { rows: rows.to_vec(), text, values: values.to_vec() };
         (outline.items().count() == rows.len()).then_some(outline)
     }
 }

@@ -8,12 +8,12 @@ use foldhash::HashSet;
 
 use super::changes::{Cause, ChangeFinder, Changes};
 use super::file_edges::Ownership;
-use super::name_graph::{self, Id, NameGraph, Vertex};
+use super::name_graph::{Id, NameGraph, Vertex};
 use super::routes::{self, Routes};
 use super::wildcards::{self, Wildcard};
-use super::{Category, Change, Part, Questions, causes};
+use super::{ALL_AREAS, Category, Change, Part, Questions, USUAL_AREAS, causes};
 use crate::puppet::error::Result;
-use crate::puppet::graph::usage::{NameKind, RubyFiles};
+use crate::puppet::graph::usage::NameKind;
 use crate::puppet::outline::Pattern;
 use crate::puppet::resolve::Resolver;
 
@@ -117,19 +117,15 @@ impl Questions {
             path.extension().is_none_or(|it| it == "rb" || it == "json")
                 || path.iter().any(|segment| segment == "types")
         };
-        let ruby = if given.iter().any(needs_all_ruby) {
-            RubyFiles::All
-        } else {
-            RubyFiles::ExceptResourceTypes
-        };
-        let graph = self.graph(resolver, ruby)?;
-        let mut finder = ChangeFinder::new(&resolver.code, name_graph::hiera(resolver)?, graph)?;
-        let mut impact = Impact::default();
+        let areas = if given.iter().any(needs_all_ruby) { ALL_AREAS } else { USUAL_AREAS };
+        let graph = self.graph(resolver, areas)?;
+        let mut finder = ChangeFinder::new(&resolver.code, resolver.hiera()?, graph)?;
         for (cause, change) in given.iter().enumerate() {
-            if !finder.add(change, cause)? {
-                impact.not_understood.push(change.path.clone());
-            }
+            finder.add(change, cause)?;
         }
+        let not_understood =
+            finder.not_understood().map(|cause| given[cause].path.clone()).collect();
+        let mut impact = Impact { not_understood, ..Impact::default() };
         let (changes, of_hosts) = finder.finish();
         let shown = |change: &Change| files.relative(&change.path).display().to_string();
         let paths: Arc<[_]> = given.iter().map(shown).collect();

@@ -12,6 +12,7 @@ use crate::puppet::hiera::{Hiera, Role};
 use crate::puppet::layout::{ENVIRONMENT, Uninstalled};
 use crate::puppet::name::{Name, normalize};
 use crate::puppet::outline::{HOLE, Pattern};
+use crate::puppet::site::Site;
 
 pub(super) struct Builder<'a> {
     ids: HashMap<(NameKind, Cow<'a, str>), Id>,
@@ -23,17 +24,14 @@ pub(super) struct Builder<'a> {
 }
 
 impl<'a> Builder<'a> {
-    pub(super) fn build(
-        all: &'a [FileEdges<'_>],
-        hiera: &'a Hiera,
-        uninstalled: &Uninstalled,
-    ) -> Self {
+    pub(super) fn build(all: &'a [FileEdges<'_>], site: &'a Site<'_>) -> Self {
+        let Site { hiera, uninstalled, .. } = *site;
         let mut builder = Self::with_room_for(all);
         all.iter().for_each(|file| builder.add_file(file));
         builder.add_nodes();
         builder.add_layers(hiera);
         builder.mark_names_in_data(hiera);
-        builder.add_unseen_class_lists(hiera);
+        builder.add_unseen_class_lists(site);
         builder.add_keys();
         builder.add_uninstalled(uninstalled);
         // The steps above make patterns too.
@@ -139,9 +137,8 @@ impl<'a> Builder<'a> {
     /// may be that, and so declare any class.
     fn mark_names_in_data(&mut self, hiera: &Hiera) {
         let mut any_resource = self.ids.get(&(NameKind::Resource, ANY.into())).copied();
-        let items = hiera.data().flat_map(|(_, file)| file.outline.items());
-        for word in items.filter(|it| matches!(it.role, Role::Member | Role::Label | Role::Word)) {
-            let name = normalize(word.text);
+        for word in hiera.entries(&[Role::Member, Role::Label, Role::Word]) {
+            let name = normalize(word.item.text);
             if name == "class"
                 && let Some(any_resource) = any_resource.take()
             {
@@ -161,10 +158,12 @@ impl<'a> Builder<'a> {
     }
 
     /// A class list whose value may lie where we cannot look may name any class.
-    fn add_unseen_class_lists(&mut self, hiera: &Hiera) {
+    fn add_unseen_class_lists(&mut self, site: &Site<'_>) {
+        let hiera = site.hiera;
         for id in self.of_kind(NameKind::ClassList) {
             let Vertex { name, is_pattern, .. } = &self.vertices[id];
-            let is_elsewhere = !is_pattern && !hiera.has(name) && hiera.layers[0].config.is_none();
+            let is_elsewhere =
+                !is_pattern && site.key(name).is_none() && hiera.layers[0].config.is_none();
             if is_elsewhere || hiera.is_open(Name::new(name).head()) {
                 self.add_edge(id, NameKind::Class, ANY);
             }

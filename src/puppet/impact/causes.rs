@@ -5,10 +5,13 @@ use std::ops::Bound;
 use super::changes::{Cause, Changes, Extent, Names};
 use super::file_edges::Ownership;
 use super::name_graph::{NameGraph, Vertex};
-use super::regex::Regex;
+use crate::puppet::formats::regex::Regex;
 use crate::puppet::graph::matcher::Matcher;
 use crate::puppet::graph::usage::{ANY, NameKind};
 use crate::puppet::outline::Pattern;
+
+/// If more expressions of `lookup_options` than this have changed, any key is taken to match one.
+const MAX_REGEXES: usize = 64;
 
 /// For each vertex, a change that alters it directly.
 pub(super) fn of_vertices(graph: &NameGraph, changes: &Changes) -> Vec<Option<Cause>> {
@@ -54,7 +57,8 @@ pub(super) fn by_name(graph: &NameGraph, changes: &Changes) -> Vec<Option<Cause>
             file.held.iter().for_each(|id| causes[*id] = causes[*id].or(Some(cause)));
         }
     }
-    for (source, cause) in &changes.key_regexes {
+    for (number, (source, cause)) in changes.key_regexes.iter().enumerate().take(MAX_REGEXES + 1) {
+        let source = if number < MAX_REGEXES { source } else { "" };
         let mut regex = Regex::new(source);
         for (id, key) in graph.of_kind(NameKind::Key).filter(|it| &*it.1.name != "lookup_options") {
             if key.is_pattern || regex.may_match(&key.name) {

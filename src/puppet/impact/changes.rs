@@ -13,7 +13,8 @@ use super::hosts::Hosts;
 use super::name_graph::NameGraph;
 use super::node_edits;
 use crate::puppet::error::{Result, unless_lasting};
-use crate::puppet::fs::path;
+use crate::puppet::fs::path::{self, slashed};
+use crate::puppet::graph::matcher::Matcher;
 use crate::puppet::graph::usage::{NameKind, plugin_named};
 use crate::puppet::hiera::{self, Hiera, Layer};
 use crate::puppet::layout::area::Area;
@@ -93,15 +94,15 @@ pub(super) struct ChangeFinder<'e> {
     layers: BTreeMap<&'e Path, Vec<&'e Layer>>,
     /// The keys that some code or data looks up by name.
     used_keys: HashSet<&'e str>,
-    /// The ends of the paths that code opens.
-    opened: Vec<Pattern<'e>>,
+    /// The spellings of each path that is named as data is, and that Puppet does not read.
+    unread: Vec<(Cause, Vec<PathBuf>)>,
     is_main_broken: bool,
     changes: Changes,
     /// The changes of data that only some hosts read.
     of_hosts: Changes,
     /// How many node definitions are new.
     added_nodes: usize,
-    /// Whether the latest path is something to Puppet.
+    /// Whether Puppet reads the latest path.
     is_placed: bool,
     /// Whether a level of Hiera reads its latest spelling.
     is_known_data: bool,
@@ -124,7 +125,6 @@ impl<'e> ChangeFinder<'e> {
             let places: std::collections::BTreeSet<_> = layer.places().collect();
             places.into_iter().for_each(|place| layers.entry(place).or_default().push(layer));
         }
-        let opened = graph.of_kind(NameKind::FileName).filter(|(_, end)| end.is_used);
         let used_keys = graph.of_kind(NameKind::Key).filter(|(_, key)| key.is_used);
         Ok(Self {
             layout,
@@ -133,7 +133,7 @@ impl<'e> ChangeFinder<'e> {
             entries: entries.collect(),
             layers,
             used_keys: used_keys.map(|(_, key)| &*key.name).collect(),
-            opened: opened.map(|(_, end)| Pattern::new(&end.name)).collect(),
+            unread: Vec::new(),
             is_main_broken: code.main_manifest()?.fault.is_some(),
             changes: Changes::default(),
             of_hosts: Changes::default(),
@@ -143,14 +143,30 @@ impl<'e> ChangeFinder<'e> {
         })
     }
 
-    /// Says whether the path was understood, which any is but data that nothing in sight reads.
-    pub(super) fn add(&mut self, change: &Change, cause: Cause) -> Result<bool> {
+    pub(super) fn add(&mut self, change: &Change, cause: Cause) -> Result<()> {
         self.is_placed = false;
         let spellings = self.graph.links.spellings(&self.layout.files, &change.path);
         for path in &spellings {
             self.add_spelling(Spelling { path, cause, before: change.before() })?;
         }
-        Ok(self.is_placed || !spellings.iter().all(|path| self.is_unread_data(path)))
+        if !self.is_placed && spellings.iter().all(|path| self.looks_like_data(path)) {
+            self.unread.push((cause, spellings));
+        }
+        Ok(())
+    }
+
+    /// The changes of data that neither Hiera nor any code in sight reads.
+    pub(super) fn not_understood(&self) -> impl Iterator<Item = Cause> {
+        let paths =
+            self.unread.iter().flat_map(|(cause, all)| all.iter().map(|it| (slashed(it), *cause)));
+        let paths: Vec<_> = paths.collect();
+        let ends = paths.iter().flat_map(|(path, cause)| ends_of(path).map(|end| (end, *cause)));
+        let mut matcher = Matcher::new(ends);
+        let mut loaded = HashSet::default();
+        for (_, end) in self.graph.of_kind(NameKind::FileName).filter(|(_, end)| end.is_used) {
+            loaded.extend(matcher.matches_or_rest(&Pattern::new(&end.name)));
+        }
+        self.unread.iter().map(|(cause, _)| *cause).filter(move |it| !loaded.contains(it))
     }
 
     /// The changes that any host may see, and those that only some do.
@@ -182,7 +198,7 @@ impl<'e> ChangeFinder<'e> {
 
     fn add_spelling(&mut self, change @ Spelling { path, cause, .. }: Spelling<'_>) -> Result<()> {
         let layout = self.layout;
-        ends_of(path).for_each(|end| self.changes.exact(NameKind::FileName, &end, cause));
+        ends_of(&slashed(path)).for_each(|end| self.changes.exact(NameKind::FileName, end, cause));
         if self.affects_everything(path) {
             self.is_placed = true;
             if self.in_node_definitions(change).is_none() {
@@ -300,15 +316,13 @@ impl<'e> ChangeFinder<'e> {
         (!is_guess || is_plain()).then_some(changed)
     }
 
-    /// Whether it is named as data is, lies where data might, and is not loaded by any code.
-    fn is_unread_data(&self, path: &Path) -> bool {
+    /// Whether it is named as data is, and lies where data might.
+    fn looks_like_data(&self, path: &Path) -> bool {
         let shared = self.layout.files.root().iter().zip(path).take_while(|(a, b)| a == b).count();
         let is_for_tools = |segment: &OsStr| {
             is_dotted(segment.as_ref()) || NOT_FOR_CATALOGS.iter().any(|it| segment == *it)
         };
-        hiera::has_data_extension(path)
-            && !path.iter().skip(shared).any(is_for_tools)
-            && !ends_of(path).any(|end| self.opened.iter().any(|it| it.matches(&end)))
+        hiera::has_data_extension(path) && !path.iter().skip(shared).any(is_for_tools)
     }
 
     /// `rest` is the path below the directory `name` of the modulepath's `entry`.
@@ -495,13 +509,12 @@ impl<'e> ChangeFinder<'e> {
 
 /// What follows `directory` in `path`, with `/` between its segments.
 fn below(directory: &Path, path: &Path) -> Option<String> {
-    let rest = String::from_utf8_lossy(path::below(directory, path)?);
-    Some(rest.replace(std::path::MAIN_SEPARATOR, "/"))
+    Some(slashed(&path::from_bytes(path::below(directory, path)?)))
 }
 
 /// The file's name, then that with its folder's, and so on.
-pub(super) fn ends_of(path: &Path) -> impl Iterator<Item = String> {
-    path.ancestors().skip(1).filter_map(|above| below(above, path))
+pub(super) fn ends_of(path: &str) -> impl Iterator<Item = &str> {
+    path.rmatch_indices('/').map(|(at, _)| &path[at + 1..])
 }
 
 /// Whether the relative path `inner` is `outer`, or lies below it.

@@ -6,11 +6,12 @@ use std::path::Path;
 
 use foldhash::{HashMap, HashSet};
 
-use crate::puppet::graph::class_lists::ClassLists;
-use crate::puppet::graph::usage::{NameKind, ParsedFile, UsedName};
+use crate::puppet::graph::class_lists::{ClassLists, ROLES_WITH_NAMES};
+use crate::puppet::graph::usage::{NameKind, UsedName};
 use crate::puppet::hiera::{DataFile, Layer, Role};
 use crate::puppet::layout::area::Area;
-use crate::puppet::outline::{DefinitionKind, HOLE, Holders, Outline, Reference};
+use crate::puppet::load::Source;
+use crate::puppet::outline::{DefinitionKind, EnclosingDefinitions, Outline, Reference};
 use crate::puppet::resolve::Resolver;
 use crate::puppet::syntax::Position;
 
@@ -55,10 +56,10 @@ impl<'e> FileEdges<'e> {
         Self { path, module, holders, edges, deferred, top, bodies }
     }
 
-    pub(super) fn of_code(resolver: &'e Resolver, parsed: ParsedFile<'e>) -> Self {
-        let ParsedFile { file, outline } = parsed;
+    pub(super) fn of_code(resolver: &'e Resolver, parsed: Source<'e>) -> Self {
+        let file = parsed.file;
         let mut out = Self::new(file.path.as_path().into(), file.module.as_deref());
-        let code = outline.filter(|_| Area::CODE.contains(&file.area));
+        let code = (parsed.is_parsed && Area::CODE.contains(&file.area)).then_some(parsed.outline);
         match code {
             Some(outline) => out.hold_definitions(parsed, outline),
             None => out.hold_by_path(parsed),
@@ -68,20 +69,19 @@ impl<'e> FileEdges<'e> {
         }
         let count = out.holders.len();
         out.top = count.saturating_sub(1)..count;
-        let spans = code.filter(|_| count > 1).map(Holders::new);
+        let spans = code.filter(|_| count > 1).map(EnclosingDefinitions::new);
         let (mut seen, mut deferred) = (HashSet::default(), Vec::new());
         let defers = |reference: &Reference<'e>| {
             let has_variables = reference.text.is_some() && code.is_some();
             has_variables.then(|| deferred.push(reference.clone())).is_some()
         };
-        let mut add = |used: UsedName<'e>, position: Position| {
+        let add = |used: UsedName<'e>, position: Position| {
             let holders = spans.as_ref().map_or(0..count, |it| out.holders_for(it.at(position)));
             for holder in holders.filter(|holder| seen.insert((*holder, used.clone()))) {
                 out.edges.push(Edge { holder, used: used.clone(), line: position.line });
             }
         };
-        parsed.names_used_except(resolver, defers, &mut add);
-        outline.inspect(|outline| keys_of_parameters(outline, add));
+        parsed.names_used(resolver, defers, add);
         Self { deferred, ..out }
     }
 
@@ -102,7 +102,7 @@ impl<'e> FileEdges<'e> {
 
     pub(super) fn of_data(layer: &'e Layer, file: &'e DataFile, lists: &ClassLists<'e>) -> Self {
         let mut out = Self::new(file.path.as_path().into(), None);
-        for (key, item) in file.outline.items_by_key() {
+        for (key, item) in file.outline.items_of(ROLES_WITH_NAMES) {
             let line = item.position.line;
             if item.role == Role::Key && key == "lookup_options" {
                 // Every lookup in the layer reads these.
@@ -129,7 +129,7 @@ impl<'e> FileEdges<'e> {
     }
 
     /// Makes a holder for each definition, at the same index.
-    fn hold_definitions(&mut self, parsed: ParsedFile<'e>, outline: &'e Outline) {
+    fn hold_definitions(&mut self, parsed: Source<'e>, outline: &'e Outline) {
         let mut set = 0;
         for definition in outline.definitions() {
             let (kind, ownership) = match definition.kind.supplies().and_then(NameKind::of) {
@@ -161,7 +161,7 @@ impl<'e> FileEdges<'e> {
     }
 
     /// For a template, Ruby, or code that cannot be parsed.
-    fn hold_by_path(&mut self, parsed: ParsedFile<'e>) {
+    fn hold_by_path(&mut self, parsed: Source<'e>) {
         let file = parsed.file;
         if let Some((kind, name)) = parsed.own_name() {
             let is_broken = Area::CODE.contains(&file.area);
@@ -187,25 +187,6 @@ impl<'e> FileEdges<'e> {
                 }
             }
             _ => {}
-        }
-    }
-}
-
-/// Gives `found` the keys that the classes of a file look up for their parameters.
-pub(super) fn keys_of_parameters<'e>(
-    outline: &Outline,
-    mut found: impl FnMut(UsedName<'e>, Position),
-) {
-    // A huge file may not list every signature.
-    let signatures: HashMap<_, _> = outline.signatures().map(|it| (it.definition, it)).collect();
-    for (index, class) in outline.definitions().enumerate() {
-        let mut look_up = |parameter: &str| {
-            found((NameKind::Key, [class.name, parameter].join("::").into()), class.position);
-        };
-        match signatures.get(&index) {
-            _ if class.kind != DefinitionKind::Class => {}
-            Some(signature) => signature.parameters().for_each(|it| look_up(it.name)),
-            None => look_up(&HOLE.to_string()),
         }
     }
 }

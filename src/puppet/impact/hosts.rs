@@ -6,7 +6,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::changes::Cause;
 use super::name_graph::{Id, NameGraph};
-use super::regex::Regex;
+use crate::puppet::formats::regex::Regex;
 use crate::puppet::graph::usage::NameKind;
 use crate::puppet::hiera::HostName;
 

@@ -9,13 +9,14 @@ use rayon::prelude::*;
 use super::changes::ends_of;
 use super::file_edges::{Edge, FileEdges, Ownership};
 use crate::puppet::error::Result;
+use crate::puppet::formats::lossy;
+use crate::puppet::fs::path;
 use crate::puppet::graph::inventory;
 use crate::puppet::graph::matcher::Matcher;
 use crate::puppet::graph::usage::{self, ANY, NameKind};
 use crate::puppet::layout::area::Area;
 use crate::puppet::outline::{HOLE, Pattern};
 use crate::puppet::resolve::Resolver;
-use crate::puppet::scan;
 
 const SOURCE: &str = "puppet:///modules/";
 
@@ -39,30 +40,34 @@ pub(super) fn edges<'e>(
             continue;
         }
         let candidates = candidates(resolver, kind)?;
-        let mut matcher = Matcher::new(candidates.iter().map(|it| (&*it.0, it)));
-        let matches = wanted.iter().map(|(_, name)| matcher.matches(&Pattern::new(name)));
-        let matches = matches.collect::<Option<Vec<_>>>();
-        let named: BTreeSet<_> = match matches {
-            Some(matches) => matches.into_iter().flatten().collect(),
-            None => candidates.iter().collect(),
-        };
+        let mut names = Vec::new();
+        for (name, path) in &candidates {
+            match kind {
+                NameKind::FileName => names.extend(ends_of(name).map(|end| (end, path))),
+                _ => names.push((name, path)),
+            }
+        }
+        let mut matcher = Matcher::new(names.into_iter().map(|it| (it.0, it)));
+        let named =
+            wanted.iter().flat_map(|(_, name)| matcher.matches_or_rest(&Pattern::new(name)));
+        let named: BTreeSet<_> = named.collect();
         let read = named.into_par_iter().map(|(name, path)| of_file(resolver, kind, name, path));
         found.par_extend(read.filter(|file| !file.edges.is_empty()));
     }
     Ok(found)
 }
 
-/// Each data file that could go by a name of `kind`, with that name.
+/// Each data file that could go by a name of `kind`, with that name or its whole path.
 fn candidates(resolver: &Resolver, kind: NameKind) -> Result<Vec<(String, PathBuf)>> {
     let (layout, mut all) = (&resolver.code.layout, Vec::new());
     if kind == NameKind::FileName {
         let root = layout.files.root();
         let entries = layout.modulepath.iter().map(|entry| &*entry.path);
         for top in entries.filter(|entry| !entry.starts_with(root)).chain([root]) {
-            scan::list_all_below(layout, top, |directory, entry| {
-                if is_data(&String::from_utf8_lossy(entry.name)) {
-                    let path = directory.join(entry.file_name());
-                    all.extend(ends_of(&path).map(|end| (end, path.clone())));
+            layout.files.walk(top, |directory, entry| {
+                if is_data(&lossy(entry.name)) {
+                    let path = path::child(directory, entry.name);
+                    all.push((path::slashed(&path), path));
                 }
             })?;
         }

@@ -22,12 +22,9 @@ mod node_edits;
 mod parameters;
 mod part;
 mod reach;
-mod regex;
 mod routes;
 mod uses;
 mod wildcards;
-
-use once_cell::sync::OnceCell;
 
 pub use affected::{Affected, Impact};
 pub use change::Change;
@@ -37,25 +34,28 @@ pub use uses::Use;
 pub use wildcards::Wildcard;
 
 use self::name_graph::NameGraph;
+use crate::KeyedRegistry;
 use crate::puppet::error::Result;
-use crate::puppet::graph::usage::RubyFiles;
+use crate::puppet::layout::area::Area::{
+    self, Files, Functions, Library, Main, Manifests, Providers, Templates, Types,
+};
 use crate::puppet::resolve::Resolver;
+use crate::puppet::threads::isolated;
+
+/// All that a compile could run. The modules' `files` are listed too, for the links among them.
+const ALL_AREAS: &[Area] =
+    &[Main, Manifests, Functions, Types, Templates, Files, Library, Providers];
+/// The same without the Ruby of resource types and their providers, which is slow to read.
+const USUAL_AREAS: &[Area] = &[Main, Manifests, Functions, Types, Templates, Files, Library];
 
 /// Keeps what one question has worked out for the next.
 #[derive(Default)]
 pub(crate) struct Questions {
-    /// One for each value of [`RubyFiles`].
-    graphs: [OnceCell<NameGraph>; 2],
+    graphs: KeyedRegistry<[Area], NameGraph>,
 }
 
 impl Questions {
-    /// The graph is made outside its cell. Making it uses rayon, and a worker that stole another
-    /// question meanwhile would wait for itself.
-    fn graph(&self, resolver: &Resolver, ruby: RubyFiles) -> Result<&NameGraph> {
-        let cell = &self.graphs[ruby as usize];
-        match cell.get() {
-            Some(graph) => Ok(graph),
-            None => NameGraph::new(resolver, ruby).map(|graph| cell.get_or_init(|| graph)),
-        }
+    fn graph(&self, resolver: &Resolver, areas: &[Area]) -> Result<&NameGraph> {
+        self.graphs.get_or_try_init(areas, || isolated(|| NameGraph::new(resolver, areas))?)
     }
 }

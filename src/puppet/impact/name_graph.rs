@@ -10,13 +10,16 @@ use super::links::Links;
 use super::neighbours::Neighbours;
 use super::{Category, Part, loaded, parameters};
 use crate::puppet::builtins;
-use crate::puppet::error::{Error, Result};
+use crate::puppet::error::Result;
 use crate::puppet::graph::class_lists::ClassLists;
-use crate::puppet::graph::usage::{self, ANY, NameKind, RubyFiles};
-use crate::puppet::hiera::Hiera;
+use crate::puppet::graph::inventory;
+use crate::puppet::graph::usage::{ANY, NameKind};
+use crate::puppet::layout::area::Area;
+use crate::puppet::load::Source;
 use crate::puppet::name::{Kind, Name};
 use crate::puppet::outline::Pattern;
 use crate::puppet::resolve::Resolver;
+use crate::puppet::site::Site;
 
 /// The index of a vertex.
 pub(super) type Id = usize;
@@ -89,25 +92,20 @@ pub(super) struct NameGraph {
 }
 
 impl NameGraph {
-    pub(super) fn new(resolver: &Resolver, ruby: RubyFiles) -> Result<Self> {
-        let (parsed_files, hiera) =
-            rayon::join(|| usage::read_all(resolver, ruby), || hiera(resolver));
-        let (parsed_files, hiera) = (parsed_files?, hiera?);
+    pub(super) fn new(resolver: &Resolver, areas: &[Area]) -> Result<Self> {
+        let (site, sources) = read(resolver, areas)?;
+        let hiera = site.hiera;
         let mut all: Vec<_> =
-            parsed_files.par_iter().map(|parsed| FileEdges::of_code(resolver, *parsed)).collect();
-        parameters::follow(&parsed_files, &mut all, hiera);
+            sources.par_iter().map(|it| FileEdges::of_code(resolver, *it)).collect();
+        parameters::follow(&site, &sources, &mut all);
         let used = all.iter().flat_map(|file| &file.edges).map(|edge| &edge.used);
         let included = used.filter(|(kind, _)| *kind == NameKind::ClassList).map(|(_, key)| &**key);
         let lists = ClassLists::new(hiera, included);
         all.extend(hiera.data().map(|(layer, file)| FileEdges::of_data(layer, file, &lists)));
         all.extend(loaded::edges(resolver, &all)?);
-        let uninstalled = resolver.code.layout.uninstalled()?;
 
         let (Builder { vertices, edges, observations, pattern_uses, files, .. }, links) =
-            rayon::join(
-                || Builder::build(&all, hiera, uninstalled),
-                || Links::new(&resolver.code.layout),
-            );
+            rayon::join(|| Builder::build(&all, &site), || Links::new(&resolver.code.layout));
         Ok(Self { vertices, edges, observations, pattern_uses, files, links })
     }
 
@@ -137,9 +135,18 @@ impl NameGraph {
     }
 }
 
-/// Hiera's data, if all of it could be read.
-pub(super) fn hiera(resolver: &Resolver) -> Result<&Hiera> {
-    let hiera = resolver.hiera()?;
-    let mut errors = hiera.layers.iter().flat_map(|layer| &layer.unreadable);
-    errors.find(|it| it.is_failed_read()).map_or(Ok(hiera), |error| Err(Error::clone(error)))
+/// The site and its sources in `areas`. It fails if any read does, since an answer could then be short.
+pub(super) fn read<'e>(
+    resolver: &'e Resolver,
+    areas: &[Area],
+) -> Result<(Site<'e>, Vec<Source<'e>>)> {
+    let (sources, site) =
+        rayon::join(|| inventory::sources(resolver, areas), || Site::new(resolver));
+    let site = site?;
+    let of_data = site.hiera.layers.iter().flat_map(|layer| &layer.unreadable);
+    let of_data = of_data.filter(|it| it.is_failed_read()).cloned();
+    match sources.errors.into_iter().chain(site.take_failures()).chain(of_data).next() {
+        Some(failure) => Err(failure),
+        None => Ok((site, sources.found)),
+    }
 }

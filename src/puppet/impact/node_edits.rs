@@ -2,9 +2,9 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::regex::Regex;
+use crate::puppet::formats::regex::Regex;
 use crate::puppet::outline::{DefinitionKind, Detail, Language, Outline};
-use crate::puppet::syntax::{Dialect, Position};
+use crate::puppet::syntax::{self, Dialect, Expr, ExprKind, Tree};
 
 /// If more regular expressions than this have moved, they are not compared in pairs.
 const MAX_MOVED: usize = 1000;
@@ -65,41 +65,45 @@ fn reordered(old: &[&str], new: &[&str]) -> Vec<String> {
     new.iter().zip(is_changed).filter(|it| it.1).map(|it| (*it.0).to_owned()).collect()
 }
 
-/// A file's [lines of code](code_lines), parted into node statements and the rest.
+/// All that Puppet sees of an expression but its children: its kind, their number, and its text.
+type Shape = (ExprKind, usize, String);
+
+/// A file's expressions, parted into node statements and the rest.
 #[derive(Default)]
-struct Parts<'a> {
-    outside: Vec<&'a str>,
-    statements: Vec<Vec<&'a str>>,
+struct Parts {
+    outside: Vec<Shape>,
+    statements: Vec<Vec<Shape>>,
     /// Each host name or regular expression in order, with the index of its statement.
     names: Vec<(String, usize)>,
 }
 
-impl<'a> Parts<'a> {
-    fn of(bytes: &'a [u8]) -> Option<Self> {
+impl Parts {
+    fn of(bytes: &[u8]) -> Option<Self> {
         let outline =
             Outline::read(bytes, Language::Puppet(Dialect::Manifest), Detail::Names).ok()?;
-        let text = str::from_utf8(bytes).ok().filter(|_| outline.invalid.is_none())?;
-        let mut cursor = Cursor { rest: text, at: Position::START };
-        let (mut parts, mut keys) = (Self::default(), HashSet::default());
-        for node in outline.definitions().filter(|it| it.kind == DefinitionKind::Node) {
-            if cursor.at < node.end {
-                // A node's position is that of its first name, which follows the keyword.
-                let mut before = code_lines(cursor.take_until(node.position));
-                let keyword = before.pop()?.strip_suffix("node")?.trim_end();
-                let statement = cursor.take_until(node.end);
-                // The text of a heredoc that opens on these lines lies beyond the statement's ends.
-                if keyword.contains("@(") || statement.lines().next_back()?.contains("@(") {
-                    return None;
-                }
-                parts.outside.extend(before.into_iter().chain([keyword]));
-                parts.statements.push(code_lines(statement));
+        let tree =
+            syntax::parse(bytes, Dialect::Manifest).ok().filter(|_| outline.invalid.is_none())?;
+        let mut hosts = outline.definitions().filter(|it| it.kind == DefinitionKind::Node);
+        let mut keys = HashSet::default();
+        let mut parts = Self::default();
+        for statement in tree.root().last().children() {
+            let shapes = statement.walk(|_| true).map(|it| shape(&tree, it));
+            if statement.kind != ExprKind::Node {
+                parts.outside.extend(shapes);
+                continue;
             }
-            keys.insert(node.node_key_in_8()).then_some(())?;
-            parts.names.push((node.name.to_owned(), parts.statements.len().checked_sub(1)?));
+            for host in statement
+                .children()
+                .filter(|it| it.kind == ExprKind::Host)
+                .map_while(|_| hosts.next())
+            {
+                keys.insert(host.node_key_in_8()).then_some(())?;
+                parts.names.push((host.name.to_owned(), parts.statements.len()));
+            }
+            parts.statements.push(shapes.collect());
         }
-        parts.outside.extend(code_lines(cursor.rest));
-        parts.outside.retain(|line| !line.is_empty());
-        Some(parts)
+        // Any other node is defined within a class.
+        hosts.next().is_none().then_some(parts)
     }
 
     fn statements_by_name(&self) -> HashMap<&str, usize> {
@@ -113,57 +117,19 @@ impl<'a> Parts<'a> {
     }
 }
 
-struct Cursor<'a> {
-    rest: &'a str,
-    at: Position,
-}
-
-impl<'a> Cursor<'a> {
-    fn take_until(&mut self, end: Position) -> &'a str {
-        let mut chars = self.rest.chars();
-        while self.at < end
-            && let Some(character) = chars.next()
-        {
-            self.at = match character {
-                '\n' => Position { line: self.at.line + 1, column: 1 },
-                _ => Position { column: self.at.column + 1, ..self.at },
-            };
+fn shape(tree: &Tree<'_>, expr: Expr<'_>) -> Shape {
+    use ExprKind::*;
+    let text = match expr.kind {
+        // Each of these kinds stands for several operators.
+        Order | Match | Multiply | Amend | Relationship => {
+            let between = expr.first().span().end as usize..expr.last().start() as usize;
+            tree.source.get(between).unwrap_or(expr.text()).trim()
         }
-        let taken;
-        (taken, self.rest) = self.rest.split_at(self.rest.len() - chars.as_str().len());
-        taken
-    }
-}
-
-/// The lines of `text` without indentation, blank lines and lines of comment. From a line that may
-/// open a longer string, the rest is one item, exactly as it is written.
-fn code_lines(mut text: &str) -> Vec<&str> {
-    let mut lines = Vec::new();
-    while !text.is_empty() {
-        text = text.trim_ascii_start();
-        let (line, rest) = text.split_once('\n').unwrap_or((text, ""));
-        let is_code = !line.is_empty() && !line.starts_with('#');
-        if is_code && !closes_its_strings(line) {
-            lines.push(text.trim_ascii_end());
-            break;
-        }
-        lines.extend(is_code.then(|| line.trim_ascii_end()));
-        text = rest;
-    }
-    lines
-}
-
-fn closes_its_strings(line: &str) -> bool {
-    let (mut quote, mut bytes) = (None, line.bytes());
-    while let Some(byte) = bytes.next() {
-        match (byte, quote) {
-            (b'\\', _) => drop(bytes.next()),
-            (b'\'' | b'"', None) => quote = Some(byte),
-            _ if quote == Some(byte) => quote = None,
-            _ => {}
-        }
-    }
-    quote.is_none() && !line.contains("@(") && !line.contains("/*")
+        Block | List | Hash | Parameters => "",
+        kind if kind == Heredoc || expr.children().len() == 0 => expr.text(),
+        _ => "",
+    };
+    (expr.kind, expr.children().len(), text.to_owned())
 }
 
 #[cfg(test)]
@@ -180,14 +146,16 @@ mod tests {
         for (old, new, expected) in [
             ("node a {} node b { f('é') }", "node a {} node b { f('è') }", Some("b")),
             ("$x = 1\n$y = 2", "# It's new.\n$x = 1\r\n\nnode a {}\n  $y = 2", Some("a")),
-            ("node a, b {}\nnode c {}", "node c {\n}\nnode a {}", Some("c a -b")),
+            ("node a, b {}\nnode c {}", "node c {\n}\nnode a {}", Some("a -b")),
             ("node a {\n f(1)\n}", "node a {\n # Why.\n\n   f(1)\n}", Some("")),
             ("node a { f('\n# 1\n') }", "node a { f('\n# 2\n') }", Some("a")),
             ("node /^a/ {} node /^b/ {}", "node /^b/ {} node /^a/ {}", Some("")),
             ("node /^a/ {} node /^ab/ {}", "node /^ab/ {} node /^a/ {}", Some("/^ab/ /^a/")),
             ("$x = 1 node a {}", "$x = 2 node a {}", None),
             ("$x = @(E)\n# 1\nE\nnode a {}", "$x = @(E)\n# 2\nE\nnode a {}", None),
-            ("node a { f(@(E)) }\n# 1\nE\n", "node a { f(@(E)) }\n# 2\nE\n", None),
+            ("node a { f(@(E)) }\n# 1\nE\n", "node a { f(@(E)) }\n# 2\nE\n", Some("a")),
+            ("node a { f(1 < 2) } node b {}", "node a { f(1 > 2) } node b {}", Some("a")),
+            ("class c { node a {} }", "class c { node a { f() } }", None),
             ("node a {} node a {}", "node a {}", None),
             ("node a {", "node a {}", None),
         ] {

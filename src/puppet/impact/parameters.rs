@@ -9,17 +9,17 @@
 use std::ops::Range;
 
 use foldhash::{HashMap, HashSet};
-use rayon::prelude::*;
 
 use super::file_edges::{Edge, FileEdges, Ownership};
-use crate::puppet::graph::usage::{self, ANY, NameKind, ParsedFile, UsedName};
-use crate::puppet::hiera::{Hiera, Role, with_holes};
+use crate::puppet::graph::usage::{self, ANY, NameKind, UsedName};
 use crate::puppet::layout::area::Area;
-use crate::puppet::name::Name;
+use crate::puppet::load::{FileId, Source};
+use crate::puppet::name::{Kind, Name};
 use crate::puppet::outline::{
-    Body, Declaration, DefinitionKind, Form, Holders, Need, Reference, ReferenceKind, Signature,
-    Text, Titles, Value,
+    DefinitionKind, EnclosingDefinitions, Form, Need, Reference, ReferenceKind, Signature, Text,
+    Titles, Value,
 };
+use crate::puppet::site::{Site, Statement};
 use crate::puppet::syntax::{MAX_NAME_BYTES, Position};
 
 /// How many values may be looked at for each declaration and reference, and besides those. Past
@@ -27,11 +27,11 @@ use crate::puppet::syntax::{MAX_NAME_BYTES, Position};
 const STEPS_EACH: usize = 32;
 const FREE_STEPS: usize = 1 << 20;
 /// How many references one parameter is followed for. It also ends a recursion.
-const MAX_FRAMES: usize = 64;
+const MAX_TEMPLATES: usize = 64;
 
-/// A reference, less the value of one parameter.
+/// The text before and after a parameter in a reference, as in `web/${page}.erb`.
 #[derive(Clone, PartialEq, Eq, Hash)]
-struct Frame {
+struct NameTemplate {
     kind: ReferenceKind,
     need: Need,
     before: String,
@@ -40,7 +40,7 @@ struct Frame {
     origin: (usize, u32),
 }
 
-impl Frame {
+impl NameTemplate {
     fn filled(&self, value: &str) -> Vec<UsedName<'static>> {
         let mut names = Vec::new();
         let name = self.kind.name(Text::of_pattern([&self.before, value, &self.after].concat()));
@@ -63,30 +63,43 @@ struct User {
 type Parameter<'e> = (&'e str, String);
 
 struct Flow<'a, 'e> {
-    parsed: &'a [ParsedFile<'e>],
+    parsed: &'a [Source<'e>],
     /// The edges of each of `parsed`.
     files: &'a mut Vec<FileEdges<'e>>,
-    hiera: &'e Hiera,
+    site: &'a Site<'e>,
+    /// The index of each of `parsed`.
+    indexes: HashMap<FileId, usize>,
     /// By the name of a class or defined type, with the index of the file.
     signatures: HashMap<&'e str, Vec<(usize, Signature<'e>)>>,
-    /// By the name of a class or defined type, or by nothing if that is known only at run time.
-    declarations: HashMap<String, Vec<(usize, Declaration<'e>)>>,
-    /// The value of each key in each data file, as JSON. `None` if it is too large to be kept.
-    data: HashMap<&'e str, Vec<Option<&'e str>>>,
-    spans: HashMap<usize, Holders>,
-    seen: HashMap<Parameter<'e>, HashSet<Frame>>,
-    pending: Vec<(Parameter<'e>, Frame)>,
+    spans: HashMap<usize, EnclosingDefinitions>,
+    seen: HashMap<Parameter<'e>, HashSet<NameTemplate>>,
+    pending: Vec<(Parameter<'e>, NameTemplate)>,
     steps_left: usize,
 }
 
 /// Gives `files`, which are those of `parsed`, the edges for their [deferred](FileEdges::deferred)
 /// references.
-pub(super) fn follow<'e>(
-    parsed: &[ParsedFile<'e>],
-    files: &mut Vec<FileEdges<'e>>,
-    hiera: &'e Hiera,
-) {
-    let mut flow = Flow::new(parsed, files, hiera);
+pub(super) fn follow<'e>(site: &Site<'e>, parsed: &[Source<'e>], files: &mut Vec<FileEdges<'e>>) {
+    let mut signatures = HashMap::<_, Vec<_>>::default();
+    for (file, Source { outline, .. }) in parsed.iter().enumerate() {
+        for signature in outline.signatures() {
+            let definition = outline.definition(signature.definition);
+            if matches!(definition.kind, DefinitionKind::Class | DefinitionKind::Define) {
+                signatures.entry(definition.name).or_default().push((file, signature));
+            }
+        }
+    }
+    let mut flow = Flow {
+        parsed,
+        files,
+        site,
+        indexes: parsed.iter().map(|it| it.file.id).zip(0..).collect(),
+        signatures,
+        spans: HashMap::default(),
+        seen: HashMap::default(),
+        pending: Vec::new(),
+        steps_left: FREE_STEPS + STEPS_EACH * site.declarations().len(),
+    };
     for file in 0..parsed.len() {
         for reference in std::mem::take(&mut flow.files[file].deferred) {
             let Reference { kind, need, location, text: Some(text), .. } = reference else {
@@ -96,87 +109,24 @@ pub(super) fn follow<'e>(
                 (String::new(), String::new(), (file, location.position.line));
             let user = flow.user_at(file, location.position);
             flow.steps_left += STEPS_EACH;
-            flow.give(&user, text, &Frame { kind, need, before, after, origin });
+            flow.give(&user, text, &NameTemplate { kind, need, before, after, origin });
         }
     }
-    while let Some((parameter, frame)) = flow.pending.pop() {
-        flow.trace(&parameter, &frame);
+    while let Some((parameter, template)) = flow.pending.pop() {
+        flow.trace(&parameter, &template);
     }
     flow.add_unseen_declarations();
 }
 
-impl<'a, 'e> Flow<'a, 'e> {
-    fn new(
-        parsed: &'a [ParsedFile<'e>],
-        files: &'a mut Vec<FileEdges<'e>>,
-        hiera: &'e Hiera,
-    ) -> Self {
-        let of_file = |&ParsedFile { file, outline }: &ParsedFile<'e>| {
-            let mut all = Vec::new();
-            for declaration in outline.iter().flat_map(|it| it.declarations(file.module.as_deref()))
-            {
-                if declaration.form == Form::Class {
-                    let names: HashSet<_> = declaration.bodies().map(|it| class_of(&it)).collect();
-                    all.extend(names.into_iter().map(|name| (name, declaration.clone())));
-                } else {
-                    all.push((declaration.type_name.unwrap_or_default().to_owned(), declaration));
-                }
-            }
-            all
-        };
-        let found: Vec<_> = parsed.par_iter().map(of_file).collect();
-        let steps_left = FREE_STEPS + STEPS_EACH * found.iter().map(Vec::len).sum::<usize>();
-        let (mut signatures, mut declarations) =
-            (HashMap::<_, Vec<_>>::default(), HashMap::<_, Vec<_>>::default());
-        for (file, (parsed, found)) in parsed.iter().zip(found).enumerate() {
-            for (name, declaration) in found {
-                declarations.entry(name).or_default().push((file, declaration));
-            }
-            let Some(outline) = parsed.outline else { continue };
-            for signature in outline.signatures() {
-                let definition = outline.definition(signature.definition);
-                if matches!(definition.kind, DefinitionKind::Class | DefinitionKind::Define) {
-                    signatures.entry(definition.name).or_default().push((file, signature));
-                }
-            }
-        }
-        let mut data = HashMap::<_, Vec<_>>::default();
-        for (key, item) in hiera.data().flat_map(|(_, file)| file.outline.items_by_key()) {
-            match item.role {
-                Role::Key => data.entry(key).or_default().push(None),
-                Role::Value => data
-                    .entry(key)
-                    .or_default()
-                    .last_mut()
-                    .into_iter()
-                    .for_each(|it| *it = Some(item.text)),
-                _ => {}
-            }
-        }
-        let (spans, seen, pending) = Default::default();
-        Self {
-            parsed,
-            files,
-            hiera,
-            signatures,
-            declarations,
-            data,
-            spans,
-            seen,
-            pending,
-            steps_left,
-        }
-    }
-
+impl<'e> Flow<'_, 'e> {
     fn user_at(&mut self, file: usize, position: Position) -> User {
-        let ParsedFile { file: code, outline } = self.parsed[file];
-        let holders = match outline.filter(|_| Area::CODE.contains(&code.area)) {
-            Some(outline) => {
-                let round =
-                    self.spans.entry(file).or_insert_with(|| Holders::new(outline)).at(position);
-                self.files[file].holders_for(round)
-            }
-            None => 0..self.files[file].holders.len(),
+        let source = self.parsed[file];
+        let holders = if Area::CODE.contains(&source.file.area) {
+            let spans =
+                self.spans.entry(file).or_insert_with(|| EnclosingDefinitions::new(source.outline));
+            self.files[file].holders_for(spans.at(position))
+        } else {
+            0..self.files[file].holders.len()
         };
         User { file, holders, line: position.line }
     }
@@ -187,12 +137,12 @@ impl<'a, 'e> Flow<'a, 'e> {
         self.files[user.file].edges.extend(edges);
     }
 
-    /// A user that is no definition. Its edges are blamed on the reference of `frame`.
-    fn other_user(&mut self, (kind, name): UsedName<'e>, frame: &Frame) -> User {
-        let mut file = FileEdges::new(self.files[frame.origin.0].path.clone(), None);
+    /// A user that is no definition. Its edges are blamed on the reference of `template`.
+    fn other_user(&mut self, (kind, name): UsedName<'e>, template: &NameTemplate) -> User {
+        let mut file = FileEdges::new(self.files[template.origin.0].path.clone(), None);
         file.hold(kind, name, Ownership::Contributes);
         self.files.push(file);
-        User { file: self.files.len() - 1, holders: 0..1, line: frame.origin.1 }
+        User { file: self.files.len() - 1, holders: 0..1, line: template.origin.1 }
     }
 
     /// The parameter that a variable is, in the code of `user`.
@@ -223,52 +173,59 @@ impl<'a, 'e> Flow<'a, 'e> {
         signatures.iter().all(has_it).then(|| (*owner, name.to_owned()))
     }
 
-    /// Notes that the code of `user` puts `text` in `frame`.
-    fn give(&mut self, user: &User, text: Text<'_>, frame: &Frame) {
+    /// Notes that the code of `user` puts `text` in `template`.
+    fn give(&mut self, user: &User, text: Text<'_>, template: &NameTemplate) {
         let module = self.files[user.file].module;
         let parameter = |(at, name)| Some((at, self.parameter(user, name)?));
         let found = text.variables().enumerate().find_map(parameter);
         if let Some((at, parameter)) = found {
             let (before, after) = text.around(at, module);
-            let (before, after) = (frame.before.clone() + &before, after + &frame.after);
-            let next = Frame { before, after, ..*frame };
+            let (before, after) = (template.before.clone() + &before, after + &template.after);
+            let next = NameTemplate { before, after, ..*template };
             self.fill_with_constants(user, &parameter, &next);
-            let frames = self.seen.entry(parameter.clone()).or_default();
-            if frames.len() < MAX_FRAMES && next.before.len() + next.after.len() < MAX_NAME_BYTES {
-                self.pending.extend(frames.insert(next.clone()).then_some((parameter, next)));
+            let templates = self.seen.entry(parameter.clone()).or_default();
+            if templates.len() < MAX_TEMPLATES
+                && next.before.len() + next.after.len() < MAX_NAME_BYTES
+            {
+                self.pending.extend(templates.insert(next.clone()).then_some((parameter, next)));
                 return;
             }
         }
-        self.fill(user, &text.pattern(module).into_text(), frame);
+        self.fill(user, &text.pattern(module).into_text(), template);
     }
 
     /// Gives `user` the edges for a value that is followed no further.
-    fn fill(&mut self, user: &User, value: &str, frame: &Frame) {
-        frame.filled(value).iter().for_each(|used| self.add(user, used));
+    fn fill(&mut self, user: &User, value: &str, template: &NameTemplate) {
+        template.filled(value).iter().for_each(|used| self.add(user, used));
     }
 
     /// A constant is no dependency of its class, which many use for its other constants.
-    fn fill_with_constants(&mut self, user: &User, (class, name): &Parameter<'e>, frame: &Frame) {
+    fn fill_with_constants(
+        &mut self,
+        user: &User,
+        (class, name): &Parameter<'e>,
+        template: &NameTemplate,
+    ) {
         for (file, signature) in self.signatures[class].clone() {
             let module = self.files[file].module;
             for (_, value) in signature.constants().filter(|it| it.0 == name) {
                 for_each_text(value, &mut |it| {
-                    self.fill(user, &it.pattern(module).into_text(), frame)
+                    self.fill(user, &it.pattern(module).into_text(), template)
                 });
             }
         }
     }
 
-    fn give_value(&mut self, user: &User, value: Value<'_>, frame: &Frame) {
-        for_each_text(value, &mut |text| self.give(user, text, frame));
+    fn give_value(&mut self, user: &User, value: Value<'_>, template: &NameTemplate) {
+        for_each_text(value, &mut |text| self.give(user, text, template));
     }
 
-    /// Puts in `frame` each value that a parameter can have.
-    fn trace(&mut self, (owner, name): &Parameter<'e>, frame: &Frame) {
+    /// Puts in `template` each value that a parameter can have.
+    fn trace(&mut self, (owner, name): &Parameter<'e>, template: &NameTemplate) {
         let unknown: UsedName<'e> = (NameKind::UnknownArgument, format!("{owner}${name}").into());
-        let wildcard = self.other_user(unknown.clone(), frame);
-        self.fill(&wildcard, ANY, frame);
-        let is_given = self.trace_declarations(owner, name, frame, &unknown);
+        let wildcard = self.other_user(unknown.clone(), template);
+        self.fill(&wildcard, ANY, template);
+        let is_given = self.trace_declarations(owner, name, template, &unknown);
         for (file, signature) in self.signatures[owner].clone() {
             let parameter = signature.parameters().find(|it| it.name == name);
             let (default, line) =
@@ -279,16 +236,16 @@ impl<'a, 'e> Flow<'a, 'e> {
                 && self.files[file].holders[signature.definition].0.0 == NameKind::Class;
             let key = format!("{owner}::{name}");
             // If nothing in sight gives a value that a class needs, then something else must.
-            let is_elsewhere = self.hiera.is_open(Name::new(owner).head())
-                || self.hiera.may_lack_global()
-                || default.is_none() && !is_given && !self.data.contains_key(&*key);
+            let is_elsewhere = self.site.hiera.is_open(Name::new(owner).head())
+                || self.site.hiera.may_lack_global()
+                || default.is_none() && !is_given && self.site.key(&key).is_none();
             if is_class {
-                self.trace_data(key, frame);
+                self.trace_data(key, template);
             }
             if is_class && is_elsewhere || self.steps_left == 0 {
                 self.add(&user, &unknown);
             }
-            default.into_iter().for_each(|value| self.give_value(&user, value, frame));
+            default.into_iter().for_each(|value| self.give_value(&user, value, template));
         }
     }
 
@@ -297,87 +254,64 @@ impl<'a, 'e> Flow<'a, 'e> {
         &mut self,
         owner: &str,
         name: &str,
-        frame: &Frame,
+        template: &NameTemplate,
         unknown: &UsedName<'e>,
     ) -> bool {
         let mut is_given = false;
-        for index in 0.. {
-            let next = self.declarations.get(owner).and_then(|all| all.get(index)).cloned();
-            let Some((file, declaration)) = next.filter(|_| spend(&mut self.steps_left)) else {
+        let declarations = self.site.declarations();
+        let statements = [Kind::Class, Kind::Resource].map(|kind| declarations.of(kind, owner));
+        for Statement { source, form, body, .. } in statements.into_iter().flatten() {
+            let Some(&file) = self.indexes.get(&source.file.id) else { continue };
+            if !spend(&mut self.steps_left) {
                 break;
-            };
-            let form = declaration.form;
-            for body in declaration.bodies() {
-                if !spend(&mut self.steps_left) {
-                    break;
-                } else if form == Form::Class && class_of(&body) != owner {
-                    continue;
-                }
-                let user = self.user_at(file, body.location.position);
-                // What a node collects was declared by another.
-                if body.splat || form == Form::ExportedCollector {
-                    self.add(&user, unknown);
-                    is_given = true;
-                }
-                for attribute in body.attributes.iter().filter(|it| it.name == name) {
-                    let user = User { line: attribute.position.line, ..user.clone() };
-                    self.give_value(&user, attribute.value(), frame);
-                    is_given = true;
-                }
-                if is_title(name) && form.declares() && body.titles != Titles::Default {
-                    self.fill(&user, &body.title.into_text(), frame);
-                }
+            }
+            let user = self.user_at(file, body.location.position);
+            // What a node collects was declared by another.
+            if body.splat || *form == Form::ExportedCollector {
+                self.add(&user, unknown);
+                is_given = true;
+            }
+            for attribute in body.attributes().filter(|it| it.name == name) {
+                let user = User { line: attribute.position.line, ..user.clone() };
+                self.give_value(&user, attribute.value(), template);
+                is_given = true;
+            }
+            if is_title(name) && form.declares() && body.titles != Titles::Default {
+                self.fill(&user, &body.title.clone().into_text(), template);
             }
         }
         is_given
     }
 
-    fn trace_data(&mut self, key: String, frame: &Frame) {
-        let Some(values) = self.data.get(&*key).filter(|_| self.steps_left > 0) else { return };
-        self.steps_left = self.steps_left.saturating_sub(values.len());
-        let parse = |json: &Option<&str>| json.and_then(|it| serde_json::from_str(it).ok());
-        let mut pending: Vec<Option<serde_json::Value>> = values.iter().map(parse).collect();
-        let user = self.other_user((NameKind::Key, key.into()), frame);
-        while let Some(value) = pending.pop() {
-            use serde_json::Value::{Array, Null, Object, String};
-            match value {
-                Some(Array(items)) => pending.extend(items.into_iter().map(Some)),
-                Some(Null) => self.fill(&user, "", frame),
-                Some(String(text)) => self.fill(&user, &with_holes(&text), frame),
-                Some(Object(_)) | None => self.fill(&user, ANY, frame),
-                Some(other) => self.fill(&user, &other.to_string(), frame),
-            }
+    fn trace_data(&mut self, key: String, template: &NameTemplate) {
+        let Some(facts) = self.site.key(&key).filter(|_| self.steps_left > 0) else { return };
+        self.steps_left = self.steps_left.saturating_sub(facts.files);
+        let user = self.other_user((NameKind::Key, key.into()), template);
+        // A large value is not kept.
+        if facts.values.len() < facts.files {
+            self.fill(&user, ANY, template);
         }
+        facts.values.iter().for_each(|it| self.give_value(&user, it.value(), template));
     }
 
     /// A declaration whose type or class is not known may give any parameter any value. So may Ruby
     /// that declares resources, since its arguments are not read.
     fn add_unseen_declarations(&mut self) {
-        for (file, declaration) in self.declarations.remove("").unwrap_or_default() {
-            let is_class = declaration.form == Form::Class;
-            for body in declaration.bodies() {
-                if !is_class
-                    || class_of(&body).is_empty() && (body.splat || !body.attributes.is_empty())
-                {
-                    let user = self.user_at(file, body.location.position);
-                    let used = (NameKind::UnknownArgument, ANY.into());
-                    self.add(&user, &used);
-                }
-            }
+        let declarations = self.site.declarations();
+        let classes = declarations.of(Kind::Class, "").iter();
+        let classes = classes.filter(|it| it.body.splat || it.body.attributes().next().is_some());
+        for Statement { source, body, .. } in classes.chain(declarations.of(Kind::Resource, "")) {
+            let Some(&file) = self.indexes.get(&source.file.id) else { continue };
+            let user = self.user_at(file, body.location.position);
+            self.add(&user, &(NameKind::UnknownArgument, ANY.into()));
         }
         let in_ruby = self.parsed.iter().zip(&mut *self.files);
         for (_, file) in in_ruby.filter(|(parsed, _)| !Area::CODE.contains(&parsed.file.area)) {
             let declared = file.edges.iter().filter(|edge| edge.used.0 == NameKind::Resource);
             let arguments = |edge: &Edge<'_>| {
-                let used = (
-                    NameKind::UnknownArgument,
-                    if edge.used.1 == ANY {
-                        ANY.into()
-                    } else {
-                        format!("{}${ANY}", edge.used.1).into()
-                    },
-                );
-                Edge { used, ..*edge }
+                let name =
+                    if edge.used.1 == ANY { ANY.into() } else { format!("{}${ANY}", edge.used.1) };
+                Edge { used: (NameKind::UnknownArgument, name.into()), ..*edge }
             };
             let edges: Vec<_> = declared.map(arguments).collect();
             file.edges.extend(edges);
@@ -393,11 +327,6 @@ fn for_each_text<'v>(value: Value<'v>, found: &mut dyn FnMut(Text<'v>)) {
             value => found(value.into_text()),
         }
     }
-}
-
-/// The class that a body of `class { .. }` declares, or nothing if that is not known.
-fn class_of(body: &Body<'_>) -> String {
-    body.title.exact().unwrap_or_default().to_owned()
 }
 
 fn is_title(parameter: &str) -> bool {

@@ -7,9 +7,9 @@ use foldhash::HashSet;
 use super::file_edges::Ownership;
 use super::name_graph::{Id, Vertex};
 use super::neighbours::Neighbours;
-use super::{Category, Part, Questions};
+use super::{ALL_AREAS, Category, Part, Questions};
 use crate::puppet::error::{Error, Result};
-use crate::puppet::graph::usage::{ANY, NameKind, RubyFiles};
+use crate::puppet::graph::usage::{ANY, NameKind};
 use crate::puppet::layout::area::Area;
 use crate::puppet::name::normalize;
 use crate::puppet::resolve::{AssetTarget, Resolver};
@@ -44,7 +44,7 @@ impl Questions {
         roots: &HashSet<&str>,
         excluded: &[&Path],
     ) -> Result<Vec<Unused>> {
-        let graph = self.graph(resolver, RubyFiles::All)?;
+        let graph = self.graph(resolver, ALL_AREAS)?;
         let spellings = |path: &&Path| graph.links.spellings(resolver.code.files(), path);
         let excluded: HashSet<_> = excluded.iter().flat_map(spellings).collect();
         let is_listed = |part: &Part| {
@@ -82,7 +82,7 @@ impl Questions {
         resolver: &Resolver,
         classes: &[String],
     ) -> Result<Vec<(Part, Vec<Part>)>> {
-        let graph = self.graph(resolver, RubyFiles::All)?;
+        let graph = self.graph(resolver, ALL_AREAS)?;
         let (vertices, uses) = (&graph.vertices, graph.dependencies());
         let is_class =
             |it: &Vertex| it.kind == NameKind::Class && it.has_ownership(Ownership::Defines);

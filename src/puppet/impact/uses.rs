@@ -4,17 +4,18 @@ use std::path::Path;
 
 use rayon::prelude::*;
 
-use super::file_edges::keys_of_parameters;
-use super::{Category, Questions, name_graph};
+use super::{ALL_AREAS, Category, Questions, name_graph};
 use crate::puppet::error::Result;
 use crate::puppet::fs::path;
-use crate::puppet::graph::class_lists::ClassLists;
-use crate::puppet::graph::usage::{self, ANY, NameKind, ParsedFile, RubyFiles, UsedName, tidy};
+use crate::puppet::graph::class_lists::{ClassLists, ROLES_WITH_NAMES};
+use crate::puppet::graph::usage::{ANY, NameKind, UsedName, tidy};
 use crate::puppet::hiera::{CONFIG, Role};
 use crate::puppet::layout::area::Area;
+use crate::puppet::load::Source;
 use crate::puppet::name::normalize;
 use crate::puppet::outline::Pattern;
 use crate::puppet::resolve::Resolver;
+use crate::puppet::site::Site;
 use crate::puppet::syntax::Position;
 
 /// A line that uses a name or sets a key, from [`Environment::uses`](crate::puppet::Environment::uses).
@@ -100,25 +101,24 @@ impl Questions {
         category: Category,
         name: &str,
     ) -> Result<Vec<Use<'e>>> {
-        let (wanted, hiera) = (Wanted::new(category, name), name_graph::hiera(resolver)?);
-        let mut parsed_files = usage::read_all(resolver, RubyFiles::All)?;
-        parsed_files.extend(usage::read(resolver, &[Area::Plans], RubyFiles::All)?);
-        let in_code = |parsed: ParsedFile<'e>| {
+        let wanted = Wanted::new(category, name);
+        let (Site { hiera, .. }, sources) =
+            name_graph::read(resolver, &[ALL_AREAS, &[Area::Plans]].concat())?;
+        let in_code = |parsed: Source<'e>| {
             let (mut uses, mut included) = (Vec::new(), Vec::new());
-            let mut add = |used: UsedName<'e>, at: Position| {
+            let add = |used: UsedName<'e>, at: Position| {
                 uses.extend(wanted.use_of(&used, &parsed.file.path, at.line));
                 included.extend((used.0 == NameKind::ClassList).then_some(used.1));
             };
-            parsed.names_used(resolver, &mut add);
-            parsed.outline.inspect(|outline| keys_of_parameters(outline, add));
+            parsed.names_used(resolver, |_| false, add);
             (uses, included)
         };
-        let (uses, included): (Vec<_>, Vec<_>) = parsed_files.into_par_iter().map(in_code).unzip();
+        let (uses, included): (Vec<_>, Vec<_>) = sources.into_par_iter().map(in_code).unzip();
         let mut uses = uses.concat();
         let lists = ClassLists::new(hiera, included.iter().flatten().map(|key| &**key));
         let configs = hiera.layers.iter().flat_map(|it| &it.config).map(|(path, it)| (path, it));
         for (path, outline) in configs.chain(hiera.data().map(|(_, it)| (&it.path, &it.outline))) {
-            for (key, item) in outline.items_by_key() {
+            for (key, item) in outline.items_of(ROLES_WITH_NAMES) {
                 let line = item.position.line;
                 lists.of_item(key, item, |it| uses.extend(wanted.use_of(&it, path, line)));
                 let sets =

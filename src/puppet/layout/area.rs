@@ -4,11 +4,11 @@ use std::path::Path;
 
 use crate::puppet::fs::{Format, path};
 use crate::puppet::name::Kind;
-use crate::puppet::outline::Language;
+use crate::puppet::outline::{Language, ReferenceKind};
 use crate::puppet::syntax::Dialect;
 
 /// A folder of a module or of the environment that holds one sort of code.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Area {
     Manifests,
     RubyFunctions,
@@ -64,6 +64,15 @@ impl Area {
             Kind::Type => &[Self::Types, Self::DataTypes, Self::Manifests],
             Kind::Task => &[Self::Tasks],
             Kind::Plan => &[Self::Plans],
+        }
+    }
+
+    /// The folder of a module in which a reference is looked up, if it is a path.
+    pub(crate) fn of_path(kind: ReferenceKind) -> Option<Self> {
+        match kind {
+            ReferenceKind::Template | ReferenceKind::Epp => Some(Self::Templates),
+            ReferenceKind::File | ReferenceKind::Source => Some(Self::Files),
+            _ => None,
         }
     }
 

@@ -7,7 +7,7 @@ use crate::puppet::error::{Error, Result};
 use crate::puppet::fs::{FileType, Files, path};
 
 /// Links to directories can multiply a small tree without bound, even with no loop among them.
-pub(crate) const MAX_LINKED_DIRECTORIES: usize = 1000;
+const MAX_LINKED_DIRECTORIES: usize = 1000;
 
 /// An entry with its area's extension. It need not be a file.
 #[derive(Debug)]

@@ -3,16 +3,16 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use once_cell::sync::OnceCell;
+use once_cell::sync::{Lazy, OnceCell};
 
 use super::contents::Content;
 use super::definitions::DefinitionTable;
 use crate::puppet::error::Error;
-use crate::puppet::fs::{FileType, Parsed};
+use crate::puppet::fs::{FileType, Parsed, path};
 use crate::puppet::layout::area::Area;
 use crate::puppet::layout::walk::Found;
 use crate::puppet::name::{Kind, Name, Named};
-use crate::puppet::outline::{Definition, Outline};
+use crate::puppet::outline::{Declaration, Definition, Outline, Reference};
 
 /// Tells the files of one environment apart. They are numbered from 0 as they are found, which
 /// depends on the schedule of threads, so no answer may depend on their order.
@@ -58,6 +58,10 @@ impl CodeFile {
         self.module.as_deref().filter(|_| self.is_called(self.area.init())).unwrap_or(&self.name)
     }
 
+    pub(crate) fn is_epp(&self) -> bool {
+        self.area == Area::Templates && path::bytes(&self.path).ends_with(b".epp")
+    }
+
     /// `None` until it has been read.
     pub(crate) fn loaded(&self) -> Option<&Loaded> {
         self.loaded.get()
@@ -67,6 +71,35 @@ impl CodeFile {
 impl Named for Arc<CodeFile> {
     fn name(&self) -> &str {
         &self.name
+    }
+}
+
+/// A file of code, a template or Ruby, with its outline.
+#[derive(Clone, Copy)]
+pub(crate) struct Source<'e> {
+    pub file: &'e CodeFile,
+    /// It is empty unless the file has been parsed.
+    pub outline: &'e Outline,
+    pub is_parsed: bool,
+}
+
+impl<'e> Source<'e> {
+    pub(crate) fn of(file: &'e CodeFile) -> Self {
+        static EMPTY: Lazy<Outline> = Lazy::new(Outline::default);
+        let outline = file.loaded().and_then(Loaded::outline);
+        Self { file, outline: outline.unwrap_or(&EMPTY), is_parsed: outline.is_some() }
+    }
+
+    pub(crate) fn module(self) -> Option<&'e str> {
+        self.file.module.as_deref()
+    }
+
+    pub(crate) fn indirect_references(self) -> impl Iterator<Item = Reference<'e>> {
+        self.outline.indirect_references(self.module())
+    }
+
+    pub(crate) fn declarations(self) -> impl Iterator<Item = Declaration<'e>> {
+        self.outline.declarations(self.module())
     }
 }
 

@@ -22,7 +22,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use once_cell::sync::OnceCell;
 
 pub(crate) use contents::Contents;
-pub(crate) use file::{CodeFile, FileId, Loaded};
+pub(crate) use file::{CodeFile, FileId, Loaded, Source};
 pub(crate) use file_table::FileTable;
 pub(crate) use main_manifest::{MainManifest, Placed};
 pub(crate) use relisted::{Partial, Relisted};
@@ -192,6 +192,16 @@ impl Code {
         match (loaded.outline(), &loaded.fault) {
             (None, Some(fault)) => Err(Error::clone(fault)),
             (outline, _) => Ok(outline),
+        }
+    }
+
+    /// Reads a file, which need not parse. `None` if it is no code, or Puppet could not read it either.
+    pub(crate) fn source<'e>(&self, file: &'e CodeFile) -> Result<Option<Source<'e>>> {
+        match self.outline(file) {
+            Err(error) if error.is_failed_read() => Err(error),
+            Err(error) if !error.is_fault() => Ok(None),
+            Ok(None) => Ok(None),
+            _ => Ok(Some(Source::of(file))),
         }
     }
 

@@ -24,22 +24,14 @@ pub(crate) struct Block<'a> {
 /// A resource with a literal title, or a class.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Step<'a> {
-    pub action: Action,
+    /// `None` if it includes or inherits a class, which may be done any number of times.
+    pub form: Option<Form>,
     /// In lower case. It is `class` for a class.
     #[serde(borrow)]
     pub type_name: Cow<'a, str>,
     #[serde(borrow)]
     pub title: Pattern<'a>,
     pub location: Location,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) enum Action {
-    /// It includes or inherits a class, which may be done any number of times.
-    Include,
-    Declare,
-    /// It declares a virtual or an exported resource.
-    DeclareVirtual,
 }
 
 /// An attribute that a body gives again, or a resource that a block declares again.
@@ -110,8 +102,8 @@ pub(super) fn find(file: &File<'_>, out: &mut Packer<'_>, repeats: &mut Packer<'
                 steps.clear();
                 for parent in (owner.kind == Class).then(|| owner.find(Parent)).flatten().iter() {
                     let title = Pattern::new(parent.text()).normalized();
-                    let (action, type_name) = (Action::Include, "class".into());
-                    steps.push(Step { action, type_name, title, location: file.location(*parent) });
+                    let location = file.location(*parent);
+                    steps.push(Step { form: None, type_name: "class".into(), title, location });
                 }
                 let mut sure = steps.len();
                 for statement in expr.children() {
@@ -144,7 +136,7 @@ pub(super) fn find(file: &File<'_>, out: &mut Packer<'_>, repeats: &mut Packer<'
 }
 
 fn add_steps<'t>(file: &File<'t>, expr: Expr<'t>, steps: &mut Vec<Step<'t>>) {
-    let mut add = |action, type_name: &Cow<'t, str>, titles: Expr<'t>| {
+    let mut add = |form, type_name: &Cow<'t, str>, titles: Expr<'t>| {
         for item in titles.flatten() {
             file.literals.for_each_name(item, |Text(title), need| {
                 if need >= Need::Likely
@@ -154,19 +146,17 @@ fn add_steps<'t>(file: &File<'t>, expr: Expr<'t>, steps: &mut Vec<Step<'t>>) {
                     let title = Pattern(title);
                     let title = if type_name == "class" { title.normalized() } else { title };
                     let (type_name, location) = (type_name.clone(), file.location(item));
-                    steps.push(Step { action, type_name, title, location });
+                    steps.push(Step { form, type_name, title, location });
                 }
             });
         }
     };
     if matches!(expr.function_name(), Some("include" | "contain" | "require")) {
-        expr.arguments().for_each(|it| add(Action::Include, &"class".into(), it));
+        expr.arguments().for_each(|it| add(None, &"class".into(), it));
     } else if matches!(expr.kind, Resource | ClassDeclaration) {
         let statement = Statement::new(file, expr);
-        let is_real = matches!(statement.form, Form::Resource | Form::Class);
-        let action = if is_real { Action::Declare } else { Action::DeclareVirtual };
         for body in statement.bodies().filter(|_| !statement.type_name.is_empty()) {
-            add(action, &statement.type_name, body.first());
+            add(Some(statement.form), &statement.type_name, body.first());
         }
     }
 }
@@ -176,11 +166,9 @@ fn take_repeats(steps: &[Step<'_>], repeats: &mut Packer<'_>) -> Vec<bool> {
     let mut lines = HashMap::default();
     lines.reserve(steps.len());
     let mut is_first = Vec::with_capacity(steps.len());
-    for Step { action, type_name, title, location } in steps {
+    for Step { form, type_name, title, location } in steps {
         let earlier = lines.insert((type_name, title), location.position.line);
-        if let Some(first_line) =
-            earlier.filter(|_| *action != Action::Include && repeats.has_room())
-        {
+        if let Some(first_line) = earlier.filter(|_| form.is_some() && repeats.has_room()) {
             let (type_name, name) = (Some(&**type_name), title.clone());
             repeats.push(&Repeat { type_name, name, location: *location, first_line });
         }

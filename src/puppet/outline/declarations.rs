@@ -74,7 +74,14 @@ pub(crate) struct Body<'a> {
     pub location: Location,
     /// It has `* => hash`, or takes its attributes from a hash in some other way.
     pub splat: bool,
-    pub attributes: Vec<Attribute<'a>>,
+    #[serde(borrow)]
+    attributes: Packed<'a>,
+}
+
+impl<'a> Body<'a> {
+    pub(crate) fn attributes(&self) -> impl Iterator<Item = Attribute<'a>> + use<'a> {
+        self.attributes.items()
+    }
 }
 
 /// `name => value`
@@ -248,7 +255,8 @@ pub(super) fn titles(file: &File<'_>, body: Expr<'_>) -> Titles {
 
 /// Unless `is_all_seen`, it also says that any resource or class may be given any attribute.
 pub(super) fn find(file: &File<'_>, mut is_all_seen: bool, out: &mut Packer<'_>) {
-    let (mut bodies, mut values) = (Vec::new(), Vec::new());
+    let mut bodies = Vec::new();
+    let mut buffers = Default::default();
     let mut room = MAX_ITEMS;
     for call in file.tree.of_kind(&[ExprKind::Call, ExprKind::MethodCall]) {
         is_all_seen &= add_call(file, call, out);
@@ -267,7 +275,7 @@ pub(super) fn find(file: &File<'_>, mut is_all_seen: bool, out: &mut Packer<'_>)
         bodies.clear();
         let mut packer = Packer::new(&mut bodies);
         for body in statement.bodies().take(room) {
-            add_body(file, *form, body, &mut values, &mut packer);
+            add_body(file, *form, body, &mut buffers, &mut packer);
             if !packer.has_room() {
                 room = 0;
                 break;
@@ -291,26 +299,24 @@ fn add_body<'t>(
     file: &File<'t>,
     form: Form,
     body: Expr<'t>,
-    values: &mut Vec<u8>,
+    [attributes, value]: &mut [Vec<u8>; 2],
     out: &mut Packer<'_>,
 ) {
-    let attributes = body.attributes().filter(|it| it.kind != ExprKind::SplatAttribute);
-    values.clear();
-    let pack = |it: Expr<'t>| {
-        let start = values.len();
-        let mut packer = Packer::new(values);
+    attributes.clear();
+    let mut packer = Packer::new(attributes);
+    let mut size = 0;
+    for it in body.attributes().filter(|it| it.kind != ExprKind::SplatAttribute) {
         // Past a size, values count as unknown.
-        (start < 1 << 20).then(|| packer.push(&file.literals.value(it.last())));
-        (it, start..values.len())
-    };
-    let packed: Vec<_> = attributes.map(pack).collect();
-    let attribute = |(it, value): (Expr<'t>, std::ops::Range<usize>)| Attribute {
-        name: it.first().text(),
-        position: file.lines.position(it.start()),
-        appends: it.kind == ExprKind::AppendAttribute,
-        may_be_tested: file.may_be_tested(it.last()),
-        value: Packed(&values[value]),
-    };
+        let value = Packed::of(value, (size < 1 << 20).then(|| file.literals.value(it.last())));
+        size += value.0.len();
+        packer.push(&Attribute {
+            name: it.first().text(),
+            position: file.lines.position(it.start()),
+            appends: it.kind == ExprKind::AppendAttribute,
+            may_be_tested: file.may_be_tested(it.last()),
+            value,
+        });
+    }
     let mut items = title_expr(body).into_iter().flat_map(Expr::flatten);
     let only_title = items.next().filter(|_| items.next().is_none());
     out.push(&Body {
@@ -318,7 +324,7 @@ fn add_body<'t>(
         titles: titles(file, body),
         location: file.location(only_title.unwrap_or(body.first())),
         splat: body.find(ExprKind::SplatAttribute).is_some(),
-        attributes: packed.into_iter().map(attribute).collect(),
+        attributes: Packed(attributes),
     });
 }
 
@@ -356,7 +362,7 @@ fn add_splat(
     out: &mut Packer<'_>,
 ) {
     let body =
-        Body { title, titles: Titles::Unknown, location, splat: true, attributes: Vec::new() };
+        Body { title, titles: Titles::Unknown, location, splat: true, attributes: Packed(&[]) };
     out.push(&Declaration {
         form,
         type_name,

@@ -10,9 +10,9 @@ mod blocks;
 pub(crate) mod builtins;
 mod declarations;
 mod definitions;
+mod enclosing;
 mod functions;
 mod guards;
-mod holders;
 mod literals;
 mod node_key;
 mod packed;
@@ -31,19 +31,19 @@ mod variables;
 
 use serde::{Deserialize, Serialize};
 
-pub(crate) use arguments::{Call, Dispatch, Refusal, refusal};
-pub(crate) use blocks::{Action, Step};
+pub(crate) use arguments::{Dispatch, Refusal, refusal};
+pub(crate) use blocks::Step;
 pub(crate) use declarations::{Attribute, Body, Declaration, Form, Titles};
 pub(crate) use definitions::{Definition, DefinitionKind};
+pub(crate) use enclosing::EnclosingDefinitions;
 pub(crate) use guards::Guard;
-pub(crate) use holders::Holders;
 pub(crate) use literals::Value;
 pub(crate) use pattern::{HOLE, Pattern, Text};
 pub(crate) use reference::{Need, Reference, ReferenceKind, Setting};
 pub(crate) use signatures::{Parameter, Signature};
 pub(crate) use symbols::Symbol;
 pub(crate) use types::TypeContext;
-pub(crate) use variables::{Access, Scope, ScopeKind, VariableUse};
+pub(crate) use variables::{Access, Scope, VariableUse};
 
 use self::definitions::Definitions;
 use self::guards::Guards;
@@ -51,6 +51,7 @@ use self::literals::Literals;
 use self::packed::{Packed, Packer};
 use self::scopes::Scopes;
 use self::symbols::Symbols;
+use super::formats::lossy;
 use super::syntax::{self, Dialect, Expr, Fault, Lines, Location, Position, SyntaxError, Tree};
 
 /// How many definitions a file may have, and how many symbols. Each costs memory in every layer.
@@ -145,8 +146,7 @@ impl Outline {
         detail: Detail,
     ) -> Result<Self, SyntaxError> {
         let Language::Puppet(dialect) = language else {
-            let source =
-                String::from_utf8_lossy(&bytes[..bytes.len().min(syntax::MAX_SOURCE_BYTES)]);
+            let source = lossy(&bytes[..bytes.len().min(syntax::MAX_SOURCE_BYTES)]);
             return Ok(ruby::read(&source, language));
         };
         read_tree(&syntax::parse(bytes, dialect)?, dialect, detail, false)

@@ -52,11 +52,6 @@ impl<'a> Pattern<'a> {
         Pattern(self.0.into_owned().into())
     }
 
-    /// The pattern that has an unknown part between each two of `pieces`.
-    pub(crate) fn from_pieces<'p>(pieces: impl IntoIterator<Item = &'p str>) -> Pattern<'static> {
-        Pattern(pieces.into_iter().collect::<Vec<_>>().join("\0").into())
-    }
-
     /// The pattern that has an unknown part for each [`HOLE`] in `text`.
     pub(crate) fn new(text: &'a str) -> Self {
         Pattern(text.into())
@@ -121,7 +116,7 @@ impl<'a> Text<'a> {
     pub(super) const UNKNOWN: Text<'static> = Text(Cow::Borrowed("\0"));
 
     /// Text from the source, in which the characters that mark parts count as unknown.
-    pub(super) fn literal(text: Cow<'a, str>) -> Self {
+    pub(crate) fn literal(text: Cow<'a, str>) -> Self {
         let has_marks = text
             .bytes()
             .fold(false, |found, byte| found | matches!(char::from(byte), MODULE | VARIABLE));

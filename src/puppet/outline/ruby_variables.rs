@@ -4,7 +4,7 @@
 use memchr::memmem::find_iter;
 
 use super::ruby::string;
-use super::variables::{Access, MAX_USES, Scope, ScopeKind, VariableUse};
+use super::variables::{Access, MAX_USES, Scope, VariableUse};
 use super::{Language, Need, Packed, Packer};
 use crate::puppet::facts::LegacyFact;
 use crate::puppet::syntax::{Location, Span, word_end};
@@ -40,14 +40,7 @@ pub(super) fn find(
         search_setters(source, &["scope[", "self["][..1 + usize::from(is_old)], add);
     }
     if !uses.is_empty() {
-        out.push(&Scope {
-            kind: ScopeKind::Other,
-            name: "",
-            parent: None,
-            sets: "",
-            parameter_count: 0,
-            uses: Packed(&uses),
-        });
+        out.push(&Scope { kind: None, name: "", parent: None, sets: "", uses: Packed(&uses) });
     }
 }
 

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::definitions::full_name;
 use super::packed::MAX_ITEMS;
-use super::{File, Outline, Packed, Packer, Pattern, Section, TypeContext, Value};
+use super::{DefinitionKind, File, Outline, Packed, Packer, Pattern, Section, TypeContext, Value};
 use crate::puppet::syntax::{Expr, ExprKind, Position};
 
 /// The parameters of a class, a defined type or a function.
@@ -86,6 +86,22 @@ impl Outline {
         signatures.map_while(|it: Signature<'_>| {
             Some(Signature { definition: self.definition_at(it.position)?, ..it })
         })
+    }
+
+    /// The keys that its classes look up for their parameters, each with the place of its class.
+    pub(crate) fn keys_of_parameters(&self) -> Vec<(String, Position)> {
+        let mut signatures = vec![None; self.definitions().len()];
+        self.signatures().for_each(|it| signatures[it.definition] = Some(it));
+        let mut keys = Vec::new();
+        for (class, signature) in self.definitions().zip(signatures) {
+            let key = |parameter| ([class.name, "::", parameter].concat(), class.position);
+            match signature {
+                _ if class.kind != DefinitionKind::Class => {}
+                Some(signature) => keys.extend(signature.parameters().map(|it| key(it.name))),
+                None => keys.push(key("\0")),
+            }
+        }
+        keys
     }
 
     /// The parameters of a template, or the attributes of a generated resource type.

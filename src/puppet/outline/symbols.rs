@@ -26,6 +26,13 @@ pub(crate) struct Symbol<'a> {
     pub name: &'a str,
 }
 
+/// Such as `class web`, which is how a baseline knows its uses.
+impl std::fmt::Display for Symbol<'_> {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(out, "{} {}", self.kind, self.name)
+    }
+}
+
 #[derive(Clone, Debug, std::default::Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Symbols {
     /// End to end.

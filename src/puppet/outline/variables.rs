@@ -9,8 +9,8 @@ use super::guards::{Guards, class_of_variable, for_each_asked};
 use super::packed::MAX_ITEMS;
 use super::scopes::leaves;
 use super::{
-    File, Guard, HOLE, Need, Outline, Packed, Packer, Pattern, ReferenceKind, Section, Value,
-    ruby_variables,
+    DefinitionKind, File, Guard, HOLE, Need, Outline, Packed, Packer, Pattern, ReferenceKind,
+    Section, Value, ruby_variables,
 };
 use crate::puppet::facts::{self, LegacyFact};
 use crate::puppet::syntax::{Expr, ExprKind, Location, MAX_NAME_BYTES};
@@ -23,28 +23,16 @@ pub(super) const MAX_USES: usize = 200_000;
 /// A definition, or the top level of a file, with the lambdas in it.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct Scope<'a> {
-    pub kind: ScopeKind,
+    /// `None` for the top level of a manifest, a template or Ruby.
+    pub kind: Option<DefinitionKind>,
     /// That of a class or a defined type.
     pub name: &'a str,
     /// The class that it inherits.
     pub parent: Option<&'a str>,
     /// Its parameters and all that it may assign, each after a space.
     pub(super) sets: &'a str,
-    /// How many of those are its parameters, which come first.
-    pub(super) parameter_count: usize,
     #[serde(borrow)]
     pub(super) uses: Packed<'a>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) enum ScopeKind {
-    /// The top level of a manifest.
-    Top,
-    Node,
-    Class,
-    Define,
-    /// A function, a template or Ruby.
-    Other,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -93,10 +81,6 @@ impl Access {
 impl<'a> Scope<'a> {
     pub(crate) fn sets(&self) -> impl Iterator<Item = &'a str> + use<'a> {
         self.sets.split(' ').skip(1)
-    }
-
-    pub(crate) fn parameters(&self) -> impl Iterator<Item = &'a str> + use<'a> {
-        self.sets().take(self.parameter_count)
     }
 
     pub(crate) fn uses(&self) -> impl Iterator<Item = VariableUse<'a>> + use<'a> {
@@ -152,18 +136,17 @@ pub(super) fn find(file: &File<'_>, out: &mut Packer<'_>) {
     for (id, Found { sets, uses }) in &found {
         let definition = file.tree.get(*id);
         let (kind, name) = match definition.kind {
-            ExprKind::Manifest => (ScopeKind::Top, String::new()),
-            ExprKind::Node => (ScopeKind::Node, String::new()),
-            ExprKind::Class => (ScopeKind::Class, full_name(definition)),
-            ExprKind::Define => (ScopeKind::Define, full_name(definition)),
+            ExprKind::Node => (Some(DefinitionKind::Node), String::new()),
+            ExprKind::Class => (Some(DefinitionKind::Class), full_name(definition)),
+            ExprKind::Define => (Some(DefinitionKind::Define), full_name(definition)),
+            ExprKind::Function => (Some(DefinitionKind::Function), String::new()),
             ExprKind::Plan => continue,
-            _ => (ScopeKind::Other, String::new()),
+            _ => (None, String::new()),
         };
         let parent = definition.find(ExprKind::Parent);
         let parent = parent.map(|it| Pattern::new(it.text()).normalized());
         let parent = parent.as_ref().map(|it| &*it.0);
-        let parameter_count = definition.parameters().count();
-        out.push(&Scope { kind, name: &name, parent, sets, parameter_count, uses: Packed(uses) });
+        out.push(&Scope { kind, name: &name, parent, sets, uses: Packed(uses) });
     }
 }
 

@@ -16,8 +16,6 @@ mod unqualified;
 
 use std::sync::Arc;
 
-use once_cell::sync::OnceCell;
-
 pub(crate) use assets::AssetTarget;
 pub(crate) use loader::{Answer, LoaderState};
 pub(crate) use plugins::{Plugin, Plugins, Supplier};
@@ -30,7 +28,8 @@ use super::layout::{ENVIRONMENT, Module};
 use super::load::{Code, CodeRoot};
 use super::name::{Kind, Name, is_module_name, normalize};
 use super::syntax::MAX_NAME_BYTES;
-use crate::Registry;
+use super::threads::isolated;
+use crate::{KeyedRegistry, Registry};
 
 const PRIVATE: &str = " private";
 const ENVIRONMENT_PRIVATE: &str = "environment private";
@@ -44,7 +43,7 @@ pub(crate) struct Resolver {
     classes: Registry<Answer>,
     resources: Registry<Answer>,
     clashes: Clashes,
-    hiera: OnceCell<Hiera>,
+    hiera: KeyedRegistry<(), Hiera>,
 }
 
 impl Resolver {
@@ -56,21 +55,13 @@ impl Resolver {
             classes: Registry::new(),
             resources: Registry::new(),
             clashes: Clashes::default(),
-            hiera: OnceCell::new(),
+            hiera: KeyedRegistry::new(),
         }
     }
 
-    /// Reads Hiera's data on rayon, and so outside the cell. It must not be called inside a build.
+    /// Hiera's data, which is read once however many callers race for it.
     pub(crate) fn hiera(&self) -> Result<&Hiera> {
-        match self.hiera.get() {
-            Some(hiera) => Ok(hiera),
-            None => Hiera::read(&self.code.layout).map(|read| self.hiera.get_or_init(|| read)),
-        }
-    }
-
-    /// Hiera's data, if it has been read.
-    pub(crate) fn hiera_seen(&self) -> Option<&Hiera> {
-        self.hiera.get()
+        self.hiera.get_or_try_init(&(), || isolated(|| Hiera::read(&self.code.layout))?)
     }
 
     #[inline]

@@ -16,6 +16,12 @@ pub(crate) fn from_bytes(bytes: &[u8]) -> Cow<'_, Path> {
     return Cow::Owned(Path::new(OsStr::new(&*String::from_utf8_lossy(bytes))).to_owned());
 }
 
+/// `path` as text, with `/` between its segments.
+pub(crate) fn slashed(path: &Path) -> String {
+    let text = path.to_string_lossy();
+    if cfg!(windows) { text.replace('\\', "/") } else { text.into_owned() }
+}
+
 /// `directory` joined with a name from its listing, in one allocation.
 pub(crate) fn child(directory: &Path, name: &[u8]) -> PathBuf {
     let mut path = PathBuf::with_capacity(bytes(directory).len() + 1 + name.len());

@@ -11,7 +11,7 @@ use super::config::Level;
 use super::data;
 use super::interpolation::class_of;
 use super::location::{Fit, HostName, Location};
-use super::outline::{Outline, Role};
+use super::outline::{Item, Outline, Role};
 use crate::puppet::error::{Error, Result};
 use crate::puppet::formats::glob::Prefilter;
 use crate::puppet::fs::{Files, Tag, path};
@@ -48,7 +48,39 @@ pub(crate) struct DataFile {
     pub outline: Outline,
 }
 
+/// Where a file comes in a lookup: by its layer, and then by its level. The lowest is tried first.
+pub(crate) type Rank = (bool, bool, usize);
+
+/// An item of a data file, and where it lies.
+#[derive(Clone, Copy)]
+pub(crate) struct Entry<'e> {
+    pub layer: &'e Layer,
+    pub file: &'e DataFile,
+    /// The top-level key that the item is, or lies under.
+    pub key: &'e str,
+    pub item: Item<'e>,
+}
+
+impl Entry<'_> {
+    pub(crate) fn rank(&self) -> Rank {
+        (self.layer.module.is_some(), !self.layer.is_global, self.file.rank)
+    }
+
+    pub(crate) fn is_served(&self) -> bool {
+        self.layer.serves(self.key)
+    }
+}
+
 impl DataFile {
+    /// Its items of some roles.
+    pub(crate) fn entries<'e>(
+        &'e self,
+        layer: &'e Layer,
+        roles: &[Role],
+    ) -> impl Iterator<Item = Entry<'e>> {
+        self.outline.items_of(roles).map(move |(key, item)| Entry { layer, file: self, key, item })
+    }
+
     pub(crate) fn parse(&self, files: &Files) -> Result<Outline> {
         let Some(tag) = self.tag else { return Ok(Outline::default()) };
         files.parsed(&self.path, tag, |bytes| match yaml_version(tag) {
@@ -97,6 +129,12 @@ impl Layer {
     /// The name of its module, or `""` for the server's and the environment's.
     pub(crate) fn name(&self) -> &str {
         self.module.as_deref().unwrap_or_default()
+    }
+
+    /// Whether Puppet asks it for `key`. A module's data is only for its own keys.
+    pub(crate) fn serves(&self, key: &str) -> bool {
+        let is_own = |module| key.strip_prefix(module).is_some_and(|rest| rest.starts_with("::"));
+        self.module.as_deref().is_none_or(is_own)
     }
 
     /// The files that finding and reading it open.

@@ -66,10 +66,10 @@ fn anchors_merges_and_repeated_keys_give_the_value_that_ruby_keeps() {
 fn a_small_value_is_kept_as_ruby_reads_it() {
     let value = |text: &str| {
         let outline = yaml(&format!("a: {text}"));
-        outline.items().find(|it| it.role == Role::Value).map(|it| it.text.to_owned())
+        outline.items().find(|it| it.role == Role::Value).map(|it| it.value().to_string())
     };
     let text = "[0644, '1', 0x1F, -1_000, 1:30, 1.5e+3, 1e3, 1.2.3, 09, no, ~, {b: '%{c}'}]";
-    let expected = r#"[420,"1",31,-1000,5400,1500.0,"1e3","1.2.3","09",false,null,{"b":"%{c}"}]"#;
+    let expected = "[420, '1', 31, -1000, 5400, 1500.0, '1e3', '1.2.3', '09', false, undef, {'b' => a string}]";
     assert_eq!(value(text).as_deref(), Some(expected));
     for text in ["::1", "{80: a}", &format!("[{}]", "1,".repeat(300))] {
         assert_eq!(value(text), None, "{text}");

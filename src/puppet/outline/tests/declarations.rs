@@ -25,8 +25,7 @@ fn a_parameter_with_no_default_is_required() {
 fn shown(declaration: Declaration<'_>) -> String {
     let body = |body: Body<'_>| {
         let names = body
-            .attributes
-            .iter()
+            .attributes()
             .map(|it| format!(" {}{}", it.name, if it.appends { "+" } else { "" }));
         let splat = if body.splat { " *" } else { "" };
         format!(" [{} {:?}{}{splat}]", body.title, body.titles, names.collect::<String>())

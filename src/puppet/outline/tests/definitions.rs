@@ -85,7 +85,7 @@ fn a_position_is_held_by_the_innermost_definition() {
         "f()\nclass a (A $b = f()) { f() class c { f() } f() }\nf()\n\
          node d, e { f() }node g { f() } type H = TypeSet[{ types => { I => J } }]",
     );
-    let holders = Holders::new(&outline);
+    let holders = EnclosingDefinitions::new(&outline);
     let names = |position| holders.at(position).map(|index| outline.definition(index).name);
     let held = outline
         .direct_references()

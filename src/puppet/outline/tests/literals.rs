@@ -6,7 +6,7 @@ use super::*;
 fn value(source: &str) -> String {
     let outline = read(source);
     let body = outline.declarations(None).last().unwrap().bodies().next().unwrap();
-    shown(body.attributes[0].value())
+    shown(body.attributes().next().unwrap().value())
 }
 
 fn shown(value: Value<'_>) -> String {

@@ -206,7 +206,7 @@ fn a_reference_has_the_place_of_its_name() {
 
 #[test]
 fn a_pattern_matches_what_its_unknown_parts_could_make() {
-    let pattern = |text: &str| Pattern::from_pieces(text.split('*'));
+    let pattern = |text: &str| Pattern(text.replace("*", "\0").into());
     for (text, name, matches) in [
         ("a", "a", true),
         ("a", "ab", false),

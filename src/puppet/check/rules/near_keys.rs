@@ -1,0 +1,76 @@
+//! Pairs keys that differ by one slip, in a time that is linear in their number.
+
+use foldhash::HashMap;
+
+/// Below this many letters and digits, one letter makes another word.
+const SHORTEST: usize = 5;
+/// How many keys of one signature are compared.
+const MOST_COMPARED: usize = 16;
+
+/// For each of `keys`, the first of `others` that differs from it only in case and punctuation, or
+/// also in one letter. A digit is never taken for a slip, since `vlan1` is no `vlan2`.
+pub(super) fn near_keys<'a>(
+    keys: impl Iterator<Item = &'a str>,
+    others: impl Iterator<Item = impl AsRef<str>>,
+) -> HashMap<&'a str, String> {
+    let mut by_signature = HashMap::<_, Vec<_>>::default();
+    for key in keys {
+        signatures(key).for_each(|it| by_signature.entry(it).or_default().push(key));
+    }
+    let mut near = HashMap::<_, String>::default();
+    for other in others.take_while(|_| !by_signature.is_empty()) {
+        let other = other.as_ref();
+        let alike = signatures(other).filter_map(|it| by_signature.get(&it));
+        for key in alike.flat_map(|keys| keys.iter().take(MOST_COMPARED)).filter(|it| **it != other)
+        {
+            let [a, b] = [key, other].map(|it| String::from_iter(squashed(it).map(char::from)));
+            let is_near =
+                a == b || (SHORTEST..200).contains(&a.len()) && strsim::osa_distance(&a, &b) == 1;
+            if is_near && near.get(key).is_none_or(|best| other < &**best) {
+                near.insert(*key, other.to_owned());
+            }
+        }
+    }
+    near
+}
+
+fn squashed(key: &str) -> impl Iterator<Item = u8> {
+    key.bytes().filter(u8::is_ascii_alphanumeric).map(|byte| byte.to_ascii_lowercase())
+}
+
+/// Hashes of the key's digits in order and its letters in any order, with one letter left out or
+/// none. Two keys that differ by one slip have one in common.
+fn signatures(key: &str) -> impl Iterator<Item = u64> {
+    let weight = |letter: u8| (u64::from(letter) << 32 | 0x9e37_79b9).wrapping_pow(5);
+    let (mut digits, mut sum, mut letters) = (0_u64, 0_u64, 0_u32);
+    for byte in squashed(key) {
+        if byte.is_ascii_digit() {
+            digits = digits.wrapping_mul(257).wrapping_add(byte.into());
+        } else {
+            (sum, letters) = (sum.wrapping_add(weight(byte)), letters | 1 << (byte - b'a'));
+        }
+    }
+    let left_out = (b'a'..=b'z').filter(move |it| letters >> (it - b'a') & 1 == 1).map(weight);
+    left_out.chain([0]).map(move |it| sum.wrapping_sub(it).wrapping_add(digits))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn one_slip_is_near_and_another_number_is_not() {
+        let keys = [
+            "ntp::sevrers",
+            "Ntp:servers",
+            "ntp::server",
+            "ntp::serbers",
+            "vlan_id2",
+            "bar",
+            "ntp::peers",
+        ];
+        let near = super::near_keys(keys.into_iter(), ["ntp::servers", "vlan_id1", "baz"].iter());
+        assert_eq!(
+            keys.map(|key| near.contains_key(key)),
+            [true, true, true, true, false, false, false]
+        );
+    }
+}

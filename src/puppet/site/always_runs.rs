@@ -1,0 +1,146 @@
+//! The blocks of a site, joined by the classes and defined types that they run whatever happens.
+
+use std::collections::VecDeque;
+
+use foldhash::{HashMap, HashSet};
+
+use super::Site;
+use crate::puppet::graph::reachable;
+use crate::puppet::layout::area::Area;
+use crate::puppet::load::{FileId, Source};
+use crate::puppet::name::Kind;
+use crate::puppet::outline::{DefinitionKind, EnclosingDefinitions, Form, ReferenceKind, Step};
+use crate::puppet::syntax::Position;
+
+/// The number of the block that is the top level of all the main manifest's files.
+pub(crate) const TOP: usize = 0;
+
+/// A step, and where it stands.
+pub(crate) struct Placed<'e> {
+    pub step: Step<'e>,
+    pub source: Source<'e>,
+    pub block: usize,
+    /// The block of the class or the defined type that it runs.
+    runs: Option<usize>,
+}
+
+#[derive(Default)]
+pub(crate) struct Blocks<'e> {
+    numbers: HashMap<(FileId, Position), usize>,
+    pub steps: Vec<Placed<'e>>,
+    /// For each block, the steps that run it once however many they are.
+    pub includers: HashMap<usize, Vec<usize>>,
+    /// For each defined type's block, the steps that each run it anew.
+    pub instances: HashMap<usize, Vec<usize>>,
+    pub nodes: Vec<usize>,
+}
+
+/// The classes that the main manifest runs before a node classifier can declare them.
+#[derive(Default)]
+pub(super) struct RunFirst {
+    /// Those that always run, each with whether it does so for every node.
+    always: HashMap<String, bool>,
+    /// Those that the top level or a node names, even under a condition.
+    named: HashSet<String>,
+}
+
+impl<'e> Site<'e> {
+    /// The blocks of `starts`, and all that they lead to.
+    pub(crate) fn always_runs(&self, starts: impl Iterator<Item = Source<'e>>) -> Blocks<'e> {
+        let mut blocks = Blocks::default();
+        let mut pending = VecDeque::from_iter(starts);
+        let mut seen: HashSet<_> = pending.iter().map(|it| it.file.id).collect();
+        while let Some(source) = pending.pop_front() {
+            for block in source.outline.blocks() {
+                let number = match block.owner {
+                    Some(owner) => blocks.number(source, owner),
+                    None if source.file.area == Area::Main => TOP,
+                    None => continue,
+                };
+                if block.is_node {
+                    blocks.nodes.push(number);
+                }
+                for step in block.steps(source.module()) {
+                    let definition = match &*step.type_name {
+                        "class" => self.definition(Kind::Class, step.title.prefix()),
+                        name => self.definition(Kind::Resource, name),
+                    };
+                    let mut runs = None;
+                    if let Some(definition) = definition {
+                        if seen.insert(definition.source.file.id) {
+                            pending.push_back(definition.source);
+                        }
+                        if !matches!(step.form, Some(Form::Virtual | Form::Exported)) {
+                            let run = blocks.number(definition.source, definition.position);
+                            let runners = match definition.kind {
+                                Kind::Class => &mut blocks.includers,
+                                _ => &mut blocks.instances,
+                            };
+                            runners.entry(run).or_default().push(blocks.steps.len());
+                            runs = Some(run);
+                        }
+                    }
+                    blocks.steps.push(Placed { step, source, block: number, runs });
+                }
+            }
+        }
+        blocks
+    }
+
+    /// Whether code runs before a node classifier can declare a class with its parameters, as the
+    /// top level of the main manifest and the definition of a node do.
+    pub(crate) fn runs_first(
+        &self,
+        Source { file, outline, .. }: Source<'e>,
+        at: Position,
+    ) -> bool {
+        let is_node = |index| outline.definition(index).kind == DefinitionKind::Node;
+        file.area == Area::Main
+            && (self.enclosing.get_or_init(&file.id, || EnclosingDefinitions::new(outline)))
+                .is_ok_and(|it| it.at(at).all(is_node))
+    }
+
+    /// If a class always runs before a node classifier can declare it: whether for every node.
+    pub(crate) fn always_runs_first(&self, class: &str) -> Option<bool> {
+        self.run_first().always.get(class).copied()
+    }
+
+    /// Whether code that [runs first](Self::runs_first) includes a class, which no uninstalled
+    /// module can have declared by then.
+    pub(super) fn is_included_first(&self, class: &str) -> bool {
+        !self.uninstalled.any() && self.run_first().named.contains(class)
+    }
+
+    fn run_first(&self) -> &RunFirst {
+        self.run_first.get_or_init(|| {
+            let main = self.files(&[Area::Main]);
+            let blocks = self.always_runs(main.iter().copied());
+            let mut classes = HashMap::<_, Vec<_>>::default();
+            for placed in blocks.steps.iter().filter(|it| it.step.type_name == "class") {
+                classes.entry(placed.block).or_default().push(placed);
+            }
+            let steps_of = |block| classes.get(&block).into_iter().flatten();
+            let mut first = RunFirst::default();
+            for (starts, is_for_all) in [(blocks.nodes.clone(), false), (vec![TOP], true)] {
+                let reached = reachable(starts, |block| steps_of(block).filter_map(|it| it.runs));
+                let steps = reached.into_iter().flat_map(steps_of);
+                first.always.extend(steps.map(|it| (it.step.title.to_string(), is_for_all)));
+            }
+            for &source in main {
+                let included = source.outline.direct_references().filter(|it| {
+                    it.kind == ReferenceKind::Code(Kind::Class)
+                        && self.runs_first(source, it.location.position)
+                });
+                first.named.extend(included.map(|it| it.name.to_string()));
+            }
+            first
+        })
+    }
+}
+
+impl Blocks<'_> {
+    fn number(&mut self, source: Source<'_>, definition: Position) -> usize {
+        let next = self.numbers.len() + 1;
+        *self.numbers.entry((source.file.id, definition)).or_insert(next)
+    }
+}

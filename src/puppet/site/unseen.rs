@@ -1,0 +1,81 @@
+//! What a deployed site may have that this copy of it lacks.
+
+use std::path::Path;
+
+use foldhash::HashSet;
+
+use super::Site;
+use crate::puppet::builtins;
+use crate::puppet::hiera::Layer;
+use crate::puppet::layout::area::Area;
+use crate::puppet::name::{Kind, Name};
+use crate::puppet::syntax::word_end;
+
+impl Site<'_> {
+    /// Whether a module that is not installed could supply a name.
+    pub(crate) fn could_install(&self, kind: Kind, name: &str) -> bool {
+        self.uninstalled.could_supply(kind, Name::new(name))
+    }
+
+    /// Whether a missing class is of a module that Puppet Enterprise brings.
+    pub(crate) fn is_of_enterprise(&self, class: &str) -> bool {
+        let name = Name::new(class);
+        builtins::is_of_enterprise(Kind::Class, name)
+            && matches!(self.ok(self.resolver.module(name.head())), Some(None))
+    }
+
+    /// Whether the modules' Ruby seems to add an attribute to a type that it does not define, as
+    /// with `Puppet::Type.type(:file).newparam(:a)`.
+    pub(crate) fn may_ruby_add(&self, attribute: &str) -> bool {
+        let search = || {
+            let mut names = HashSet::default();
+            for source in self.files(&Area::LIBRARIES) {
+                let bytes = self.layout.files.read(&source.file.path).unwrap_or_default();
+                let text = String::from_utf8_lossy(&bytes);
+                let calls = match text.contains("newtype") {
+                    true => [".newparam", ".newproperty", "newmetaparam"],
+                    false => ["newparam", "newproperty", "newmetaparam"],
+                };
+                for rest in calls.iter().flat_map(|call| text.split(call).skip(1)) {
+                    let rest = rest.trim_start_matches(['(', ' ', ':', '\'', '"']);
+                    names.insert(rest[..word_end(rest.as_bytes(), 0)].to_owned());
+                }
+            }
+            names
+        };
+        self.added_attributes.get_or_init(search).contains(attribute)
+    }
+
+    /// Whether some of the data for a key, or for the parameters of a class, may be out of sight.
+    pub(crate) fn may_lack_data(&self, name: &str) -> bool {
+        let may_gain_data = || {
+            // The data for a module's checkout is in the sites that use it.
+            self.layout.checkout.is_some()
+                || self.uninstalled.may_add_files()
+                    && self.hiera.layers.iter().any(|layer| self.may_grow(layer))
+        };
+        *self.may_gain_data.get_or_init(may_gain_data) || self.hiera.is_open(Name::new(name).head())
+    }
+
+    /// Whether deploying a fresh clone may add to the data of a layer.
+    fn may_grow(&self, layer: &Layer) -> bool {
+        let layout = self.layout;
+        let root = layout.files.root();
+        let is_in_a_module = |place: &Path| {
+            let overlaps = |entry: &Path| place.starts_with(entry) || entry.starts_with(place);
+            layout.modulepath.iter().any(|entry| overlaps(&entry.path))
+        };
+        // Secrets are often kept out of the repository, in a file or a folder that a deploy puts there.
+        let is_absent = |path: &Path| !matches!(layout.files.file_type(path), Ok(Some(_)));
+        let is_kept_out = |place: &Path| {
+            let top = place.strip_prefix(root).ok().and_then(|below| below.iter().next());
+            top.is_some_and(|top| is_absent(&root.join(top)))
+                || place.extension().is_some() && is_absent(place)
+        };
+        let is_elsewhere = |place| is_in_a_module(place) || is_kept_out(place);
+        layer.places().any(|place| self.uninstalled.may_fill(place))
+            || layer.module.is_none()
+                && (layer.config.is_none() && layout.server.hiera_config.is_none()
+                    || layer.places().any(is_elsewhere))
+    }
+}
