@@ -92,8 +92,6 @@ mod manual {
     struct Embedding;
     #[doc = include_str!("../docs/fleet.md")]
     struct Fleet;
-    #[doc = include_str!("../docs/index.md")]
-    struct Index;
     #[doc = include_str!("../docs/registry.md")]
     struct Registry;
 }

@@ -7,6 +7,7 @@
 #[expect(dead_code, reason = "its main reads the arguments")]
 mod catalog_compiler;
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 use std::process::Command;
@@ -72,11 +73,40 @@ fn each_rust_block_is_a_doctest_and_each_link_leads_somewhere() {
             !text.contains("```rust") || library.contains(name),
             "src/lib.rs does not include {name}"
         );
-        let targets = text.split("](").skip(1).filter_map(|rest| rest.split([')', '#']).next());
-        for target in targets.filter(|target| target.ends_with(".md") || target.ends_with(".rs")) {
-            assert!(page.with_file_name(target).exists(), "{name} links to {target}");
+        for link in text.split("](").skip(1).filter_map(|rest| rest.split(')').next()) {
+            let (file, anchor) = link.split_once('#').unwrap_or((link, ""));
+            if link.starts_with('#') || file.ends_with(".md") || file.ends_with(".rs") {
+                let target = if file.is_empty() { page.clone() } else { page.with_file_name(file) };
+                let text = fs::read_to_string(target).unwrap_or_default();
+                let is_there = !text.is_empty() && (anchor.is_empty() || anchors(&text).any(|it| it == anchor));
+                assert!(is_there, "{name} links to {link}");
+            }
         }
     }
+}
+
+/// The anchor of each heading, as GitHub makes it.
+fn anchors(page: &str) -> impl Iterator<Item = String> {
+    page.lines().filter(|line| line.starts_with('#')).map(|heading| {
+        let words = heading.trim_start_matches(['#', ' ']).to_lowercase().replace(' ', "-");
+        words.replace(|c: char| !c.is_alphanumeric() && !"-_".contains(c), "")
+    })
+}
+
+#[test]
+fn each_code_has_a_rule_a_description_and_a_heading() {
+    let read = |path: &Path| fs::read_to_string(Path::new(ROOT).join(path)).unwrap();
+    let table = read("src/puppet/check/codes.tsv".as_ref());
+    let described: BTreeSet<_> = table.lines().filter_map(|row| row.split('\t').next()).collect();
+    let page = read("docs/checks.md".as_ref());
+    let headings = page.lines().filter_map(|line| line.strip_prefix("### `")?.strip_suffix('`'));
+    assert_eq!(headings.collect::<BTreeSet<_>>(), described);
+
+    let rules = files_under(&Path::new(ROOT).join("src/puppet/check/rules"));
+    let rules: String = rules.iter().map(|path| read(path)).collect();
+    let declared = rules.split("Code(\"").skip(1).filter_map(|rest| rest.split('"').next());
+    // Only a baseline has this one.
+    assert_eq!(declared.filter(|it| *it != "broken-use").collect::<BTreeSet<_>>(), described);
 }
 
 #[test]

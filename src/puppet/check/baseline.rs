@@ -18,7 +18,7 @@ const MAX_BYTES: u64 = 64 << 20;
 /// Problems that [`CheckOptions::baseline`](super::CheckOptions::baseline) keeps out of a report.
 ///
 /// [`Environment::baseline`](crate::puppet::Environment::baseline) makes one, and its `Display` is
-/// the text to store. `docs/ci.md` describes that.
+/// the text to store. `docs/commands.md` describes that.
 ///
 /// ```
 /// use onceload::puppet::{CheckOptions, Environment};

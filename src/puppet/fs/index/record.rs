@@ -1,4 +1,4 @@
-//! The keys and values that the index holds for an environment. `docs/index.md` has the format.
+//! The keys and values that the index holds for an environment. `format.md` has the format.
 
 use std::path::Path;
 
