@@ -162,6 +162,15 @@ const SHAPES: &[Shape] = &[
         (INIT, "class m ($port) {}"),
         ("data/nodes/n#x1.yaml", "m::port: §"),
     ] },
+    Shape { name: "edited files of data beside patterns that code loads", count: 8_000, commands: SINCE, files: &[
+        (INIT, "class m {\nnotice(loadyaml(\"/etc/${x}/a#_${y}.yaml\"))\n}"),
+        ("conf/b#.yaml", "a: §"),
+    ] },
+    Shape { name: "edited regular expressions of lookup_options", count: 8_000, commands: SINCE, files: &[
+        ONE_DATA_FILE,
+        (INIT, "class m (\n$port#,\n) {}"),
+        ("data/common.yaml", "m::port#: 1\nlookup_options:\n  '^m::.*x#$': {convert_to: 'String[§]'}"),
+    ] },
     Shape { name: "levels of a hierarchy, and their files", count: 8_000, commands: GRAPH, files: &[
         ("hiera.yaml", "version: 5\nhierarchy:\n- {name: l#, paths: ['a#_%{x}.yaml', '%{x#}/b#.yaml', '%{y#}.yaml']}"),
         (INIT, "class m ($port) {}"),

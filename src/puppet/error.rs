@@ -139,8 +139,11 @@ pub enum Error {
         /// How many were left over.
         count: usize,
     },
-    /// The environment was opened for [lookups only](super::Builder::lookups_only).
-    #[error("this needs whole manifests: open the environment without `lookups_only`")]
+    /// The environment was opened for [lookups only](super::Builder::lookups_only), or for
+    /// [no checks](super::Builder::no_checks).
+    #[error(
+        "this needs whole manifests: open the environment without `lookups_only` or `no_checks`"
+    )]
     LookupsOnly,
     /// The index cannot be written or removed. Reading one never fails: see
     /// [`Environment::warnings`](super::Environment::warnings).

@@ -78,7 +78,8 @@ fn each_rust_block_is_a_doctest_and_each_link_leads_somewhere() {
             if link.starts_with('#') || file.ends_with(".md") || file.ends_with(".rs") {
                 let target = if file.is_empty() { page.clone() } else { page.with_file_name(file) };
                 let text = fs::read_to_string(target).unwrap_or_default();
-                let is_there = !text.is_empty() && (anchor.is_empty() || anchors(&text).any(|it| it == anchor));
+                let is_there = !text.is_empty()
+                    && (anchor.is_empty() || anchors(&text).any(|it| it == anchor));
                 assert!(is_there, "{name} links to {link}");
             }
         }

@@ -76,6 +76,11 @@ fn no_question_is_answered_from_half_an_outline() {
         env.uses(Category::Class, "web").err(),
         env.unused().err(),
         env.reach(["web"]).err(),
+        env.baseline(&CheckOptions::new()).err(),
     ];
     assert!(errors.iter().all(|error| matches!(error, Some(Error::LookupsOnly))));
+
+    let env = site.builder().no_checks(true).open().unwrap();
+    assert!(matches!(env.check(&CheckOptions::new()), Err(Error::LookupsOnly)));
+    assert_eq!(env.unused().unwrap(), site.builder().open().unwrap().unused().unwrap());
 }

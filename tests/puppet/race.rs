@@ -8,7 +8,8 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Barrier, Mutex};
 use std::time::Duration;
 
-use onceload::puppet::{Environment, Host, Kind};
+use onceload::puppet::{CheckOptions, Environment, Host, Kind};
+use rayon::prelude::*;
 
 use crate::support::number;
 use crate::support::site::{EXAMPLE, Site, which};
@@ -155,5 +156,29 @@ fn a_slow_file_holds_up_no_other() {
             assert_eq!(env.loader("ntp private").unwrap().name(), "ntp private");
             gate.wait();
         });
+    });
+}
+
+#[test]
+fn workers_that_race_for_checks_and_questions_read_the_data_once_and_agree() {
+    let site = Site::example();
+    site.write("hiera.yaml", "version: 5");
+    site.write("data/common.yaml", "ntp::prot: 1");
+    watchdog_with_limit(LIMIT, move || {
+        let ask = |env: &Environment, number: usize| match number % 2 {
+            0 => format!("{:?}", env.check(&CheckOptions::new()).unwrap()),
+            _ => format!("{:?}", env.affected(["data/common.yaml"]).unwrap()),
+        };
+        let alone = Environment::open(&site.root).unwrap();
+        let expected = [0, 1].map(|number| ask(&alone, number));
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(4).build().unwrap();
+        for _ in 0..5 {
+            let env = Environment::open(&site.root).unwrap();
+            let answers: Vec<_> =
+                pool.install(|| (0..8).into_par_iter().map(|it| ask(&env, it)).collect());
+            assert!(answers.chunks(2).all(|pair| pair == expected));
+            // Each check also reads the one file that it quotes.
+            assert_eq!(env.stats().files_read(), alone.stats().files_read() + 3);
+        }
     });
 }

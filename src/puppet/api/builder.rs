@@ -55,6 +55,7 @@ pub(super) struct Settings {
     index: IndexMode,
     sealed: bool,
     lookups_only: bool,
+    no_checks: bool,
 }
 
 fn owned(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Vec<PathBuf> {
@@ -168,6 +169,14 @@ impl<H> Builder<H> {
         self
     }
 
+    /// Whether to leave out what only [`check`](Environment::check) needs, which makes
+    /// [`affected`](Environment::affected) and the other questions faster. A check then fails with
+    /// [`Error::LookupsOnly`].
+    pub fn no_checks(mut self, no_checks: bool) -> Self {
+        self.settings.no_checks = no_checks;
+        self
+    }
+
     /// Opens the environment. Environments opened from one builder share its host and nothing else.
     ///
     /// # Errors
@@ -254,6 +263,7 @@ impl Settings {
         match (self.lookups_only, self.overrides.puppet) {
             (true, PuppetVersion::V7) => Detail::Names,
             (true, PuppetVersion::V8) => Detail::RepeatedKeys,
+            (false, _) if self.no_checks => Detail::Dependencies,
             (false, _) => Detail::Whole,
         }
     }

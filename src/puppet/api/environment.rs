@@ -79,9 +79,9 @@ impl<H> Environment<H> {
         &self.opened.resolver.code
     }
 
-    /// Fails if it was opened for lookups only.
-    pub(super) fn needs_whole_outlines(&self) -> Result<(), Error> {
-        (self.code().files().detail == Detail::Whole).then_some(()).ok_or(Error::LookupsOnly)
+    /// Fails if it was opened to read less of each file.
+    pub(super) fn needs(&self, detail: Detail) -> Result<(), Error> {
+        (self.code().files().detail >= detail).then_some(()).ok_or(Error::LookupsOnly)
     }
 
     /// Its directory, absolute and with links resolved.
@@ -210,7 +210,7 @@ impl<H> Environment<H> {
     ///
     /// If `options` has a malformed pattern, starts from no class, or leaves no file to check.
     pub fn check(&self, options: &CheckOptions) -> Result<Report, Error> {
-        self.needs_whole_outlines()?;
+        self.needs(Detail::Whole)?;
         check::check(&self.opened.resolver, &self.opened.others, options)
     }
 

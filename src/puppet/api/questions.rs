@@ -5,6 +5,7 @@ use std::path::Path;
 use super::Environment;
 use crate::puppet::error::Error;
 use crate::puppet::impact::{Affected, Category, Change, Impact, Part, Questions, Unused, Use};
+use crate::puppet::outline::Detail;
 
 /// The first of these calls reads all the code, templates, Ruby and data, on the current rayon pool.
 impl<H> Environment<H> {
@@ -54,7 +55,7 @@ impl<H> Environment<H> {
     ///
     /// As for [`affected`](Self::affected).
     pub fn impact(&self, changes: impl IntoIterator<Item = Change>) -> Result<Impact<'_>, Error> {
-        self.needs_whole_outlines()?;
+        self.needs(Detail::Dependencies)?;
         self.opened.questions.impact(&self.opened.resolver, &Vec::from_iter(changes))
     }
 
@@ -65,7 +66,7 @@ impl<H> Environment<H> {
     ///
     /// As for [`affected`](Self::affected).
     pub fn uses(&self, category: Category, name: &str) -> Result<Vec<Use<'_>>, Error> {
-        self.needs_whole_outlines()?;
+        self.needs(Detail::Dependencies)?;
         Questions::uses(&self.opened.resolver, category, name)
     }
 
@@ -86,7 +87,7 @@ impl<H> Environment<H> {
     ///
     /// As for [`affected`](Self::affected), and if a pattern is malformed or matches no class.
     pub fn unused_from(&self, roots: &[&str], excluded: &[&Path]) -> Result<Vec<Unused>, Error> {
-        self.needs_whole_outlines()?;
+        self.needs(Detail::Dependencies)?;
         let roots = roots.iter().map(|pattern| self.classes_matching(pattern));
         let roots = roots.collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect();
         self.opened.questions.unused(&self.opened.resolver, &roots, excluded)
@@ -103,7 +104,7 @@ impl<H> Environment<H> {
         &self,
         classes: impl IntoIterator<Item = impl AsRef<str>>,
     ) -> Result<Vec<(Part, Vec<Part>)>, Error> {
-        self.needs_whole_outlines()?;
+        self.needs(Detail::Dependencies)?;
         let classes: Vec<_> = classes.into_iter().map(|class| class.as_ref().to_owned()).collect();
         self.opened.questions.reach(&self.opened.resolver, &classes)
     }

@@ -5,7 +5,7 @@
 
 use std::rc::Rc;
 
-use foldhash::HashSet;
+use foldhash::{HashSet, HashSetExt};
 use serde::ser::{Error, Serialize, Serializer};
 
 use crate::puppet::syntax::{MAX_NESTING, Position};
@@ -123,8 +123,9 @@ impl Node {
     /// The keys and values of a hash, with merges done and only the last of each repeated key.
     /// Anything but a hash has none.
     pub(crate) fn entries(&self) -> Vec<(&Node, &Rc<Node>)> {
-        let mut entries = Vec::new();
-        self.add_entries_backwards(&mut HashSet::default(), &mut entries);
+        let count = if let Value::Map(children) = &self.value { children.len() / 2 } else { 0 };
+        let mut entries = Vec::with_capacity(count);
+        self.add_entries_backwards(&mut HashSet::with_capacity(count), &mut entries);
         entries.reverse();
         entries
     }

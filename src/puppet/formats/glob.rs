@@ -98,20 +98,27 @@ fn pieces(text: &str) -> Option<Vec<Piece>> {
 }
 
 fn matches(pieces: &[Piece], text: &str, is_loose: bool) -> bool {
-    let text: Vec<_> = text.chars().collect();
+    let mut chars = Vec::with_capacity(text.len());
+    chars.extend(text.chars());
+    let text = chars;
     let starts_name = |n: usize| n == 0 || text[n - 1] == '/';
     let is_hidden = |n: usize| !is_loose && starts_name(n) && text.get(n) == Some(&'.');
     let is_wild = |n: usize| n < text.len() && !is_hidden(n) && (is_loose || text[n] != '/');
     // The lengths of the starts of `text` that the pieces so far match, in order.
-    let (mut ends, mut after_star) = (vec![0], false);
+    let [mut ends, mut next] = [(); 2].map(|()| Vec::with_capacity(text.len() + 1));
+    ends.push(0);
+    let mut after_star = false;
     for piece in pieces {
-        let mut next = Vec::new();
+        next.clear();
         for &start in &ends {
             match piece {
                 Piece::Character(c) => {
-                    let is_swallowed = is_loose && after_star && *c == '/' && starts_name(start);
-                    next.extend(is_swallowed.then_some(start));
-                    next.extend((text.get(start) == Some(c)).then_some(start + 1));
+                    if is_loose && after_star && *c == '/' && starts_name(start) {
+                        next.push(start);
+                    }
+                    if text.get(start) == Some(c) {
+                        next.push(start + 1);
+                    }
                 }
                 Piece::OneOf { ranges, negated } => {
                     let has = |c| ranges.iter().any(|range| range.contains(c)) != *negated;
@@ -132,7 +139,8 @@ fn matches(pieces: &[Piece], text: &str, is_loose: bool) -> bool {
         if next.is_empty() {
             return false;
         }
-        (ends, after_star) = (next, matches!(piece, Piece::Star));
+        std::mem::swap(&mut ends, &mut next);
+        after_star = matches!(piece, Piece::Star);
     }
     ends.last() == Some(&text.len())
 }

@@ -1,7 +1,7 @@
 //! The ways in which a file is read, and what comes of each.
 
 use super::index::{Payload, Tag};
-use crate::puppet::outline::{Detail, Language, Outline};
+use crate::puppet::outline::{Detail, Language, Outline, append};
 use crate::puppet::syntax::{Dialect, SyntaxError};
 
 /// How a file is read.
@@ -61,8 +61,7 @@ impl Format {
 
 impl Payload for Result<Outline, SyntaxError> {
     fn encode(&self, out: &mut Vec<u8>) {
-        // Writing to a vector cannot fail.
-        let _ = postcard::to_io(self, out);
+        append(self, out);
     }
 
     fn decode(bytes: &[u8]) -> Option<Self> {

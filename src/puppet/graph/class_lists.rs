@@ -20,18 +20,20 @@ pub(crate) struct ClassLists<'e>(HashSet<&'e str>);
 
 impl<'e> ClassLists<'e> {
     /// The keys that `included` match, and those that their values take in by `alias`.
-    pub(crate) fn new<'a>(hiera: &'e Hiera, included: impl Iterator<Item = &'a str>) -> Self {
-        let included: std::collections::BTreeSet<_> = included.collect();
-        if included.is_empty() {
+    pub(crate) fn new(hiera: &'e Hiera, included: impl Iterator<Item = &'e str>) -> Self {
+        let (patterns, mut starts): (Vec<_>, Vec<_>) = included.partition(|it| it.contains(ANY));
+        if !patterns.is_empty() {
+            let mut matcher = Matcher::new(hiera.entries(&[Role::Key]).map(|it| (it.key, it.key)));
+            starts
+                .extend(patterns.iter().flat_map(|it| matcher.matches_or_rest(&Pattern::new(it))));
+        }
+        if starts.is_empty() {
             return Self(HashSet::default());
         }
         let mut aliases = HashMap::<_, Vec<_>>::default();
         for Entry { key, item, .. } in hiera.entries(&[Role::Alias]) {
             aliases.entry(key).or_default().push(item.text);
         }
-        let keys: HashSet<_> = hiera.entries(&[Role::Key]).map(|it| it.key).collect();
-        let mut matcher = Matcher::new(keys.into_iter().map(|key| (key, key)));
-        let starts = included.into_iter().flat_map(|it| matcher.matches_or_rest(&Pattern::new(it)));
         Self(reachable(starts, |key| aliases.get(key).into_iter().flatten().copied()))
     }
 
@@ -44,7 +46,12 @@ impl<'e> ClassLists<'e> {
     }
 
     /// Gives `found` the names that an item of `key` uses.
-    pub(crate) fn of_item(&self, key: &str, item: Item<'e>, mut found: impl FnMut(UsedName<'e>)) {
+    pub(crate) fn of_item<'i>(
+        &self,
+        key: &str,
+        item: Item<'i>,
+        mut found: impl FnMut(UsedName<'i>),
+    ) {
         let text = item.text;
         match item.role {
             Role::Lookup | Role::Alias => found((NameKind::Key, text.into())),

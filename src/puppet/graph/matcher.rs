@@ -6,11 +6,15 @@ use crate::puppet::outline::Pattern;
 
 /// Each name and pattern adds this many comparisons to what a matcher may make.
 const COMPARISONS_EACH: usize = 64;
+/// For this many patterns, a look at every name is quicker than sorting the names.
+const FEW_PATTERNS: usize = 16;
 const FREE_COMPARISONS: usize = 1 << 20;
 
 /// Names, each with a value.
 pub(crate) struct Matcher<'a, T> {
+    /// It is sorted once there have been more than a few patterns.
     by_start: Vec<(&'a str, T)>,
+    patterns: usize,
     /// Empty until a pattern ends with known text.
     by_end: Vec<(&'a str, T)>,
     comparisons_left: usize,
@@ -18,16 +22,24 @@ pub(crate) struct Matcher<'a, T> {
 
 impl<'a, T: Copy> Matcher<'a, T> {
     pub(crate) fn new(names: impl IntoIterator<Item = (&'a str, T)>) -> Self {
-        let mut by_start = Vec::from_iter(names);
-        by_start.sort_by_key(|(name, _)| *name);
+        let by_start = Vec::from_iter(names);
         let comparisons_left = FREE_COMPARISONS + COMPARISONS_EACH * by_start.len();
-        Self { by_start, by_end: Vec::new(), comparisons_left }
+        Self { by_start, patterns: 0, by_end: Vec::new(), comparisons_left }
     }
 
     /// The values of the names that `pattern` matches. `None` if finding out would take too long,
     /// and the caller must then take it to match every name.
     pub(crate) fn matches(&mut self, pattern: &Pattern<'_>) -> Option<Vec<T>> {
         let (start, end) = (pattern.prefix(), pattern.pieces().next_back().unwrap_or_default());
+        self.patterns += 1;
+        if self.patterns <= FEW_PATTERNS {
+            let has_ends = |name: &str| name.ends_with(end) && name.starts_with(start);
+            let matching =
+                self.by_start.iter().filter(|it| has_ends(it.0) && pattern.matches(it.0));
+            return Some(matching.map(|(_, value)| *value).collect());
+        } else if self.patterns == FEW_PATTERNS + 1 {
+            self.by_start.sort_by_key(|(name, _)| *name);
+        }
         let from = &self.by_start[self.by_start.partition_point(|(name, _)| *name < start)..];
         let mut candidates = &from[..from.partition_point(|(name, _)| name.starts_with(start))];
         if !end.is_empty() && candidates.len() > COMPARISONS_EACH {
@@ -55,7 +67,7 @@ impl<'a, T: Copy> Matcher<'a, T> {
             .unwrap_or_else(|| std::mem::replace(self, Self::new([])).all().collect())
     }
 
-    /// Every value, in the order of the names.
+    /// Every value.
     pub(crate) fn all(&self) -> impl Iterator<Item = T> {
         self.by_start.iter().map(|(_, value)| *value)
     }

@@ -189,7 +189,7 @@ pub(crate) fn of_name<'e>(
 }
 
 pub(crate) fn of_path<'e>(kind: NameKind, name: Cow<'e, str>, mut found: impl FnMut(UsedName<'e>)) {
-    let leaves_module = name.starts_with('/') || name.split('/').any(|segment| segment == "..");
+    let leaves_module = name.starts_with('/') || segments(&name).any(|it| it == b"..");
     if leaves_module || name.starts_with(HOLE) {
         let last = name.rsplit('/').next().unwrap_or_default();
         if !last.chars().all(|c| c == HOLE) {
@@ -204,10 +204,14 @@ pub(crate) fn of_path<'e>(kind: NameKind, name: Cow<'e, str>, mut found: impl Fn
     }
 }
 
+fn segments(path: &str) -> impl Iterator<Item = &[u8]> {
+    path.as_bytes().split(|byte| *byte == b'/')
+}
+
 /// Takes the empty segments and each `.` out of a path. An unknown segment may be one of those, so
 /// it takes in the slash after it.
 pub(crate) fn tidy(path: Cow<'_, str>) -> Cow<'_, str> {
-    if !path.split('/').any(|segment| matches!(segment, "" | "." | ANY)) {
+    if !segments(&path).any(|it| matches!(it, b"" | b"." | b"\0")) {
         return path;
     }
     let segments: Vec<_> = path.split('/').filter(|it| !matches!(*it, "" | ".")).collect();

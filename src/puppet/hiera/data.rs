@@ -1,5 +1,6 @@
 //! A data file's bytes to its outline.
 
+use std::fmt::Display;
 use std::rc::Rc;
 
 use super::interpolation::{Piece, pieces, root_of, variable_of, with_holes};
@@ -161,10 +162,10 @@ impl Walk<'_> {
         }
     }
 
-    fn no_name(&mut self, what: &str, node: &Node, within: Within) {
+    fn no_name(&mut self, what: impl Display, node: &Node, within: Within) {
         if within == Within::Lists && self.no_names < MAX_NO_NAMES {
             self.no_names += 1;
-            self.outline.add(Role::NoName, what, node);
+            self.outline.add(Role::NoName, &what.to_string(), node);
         }
     }
 
@@ -174,10 +175,11 @@ impl Walk<'_> {
             return;
         }
         let text = pattern.as_deref().unwrap_or(written);
-        let in_name = |c: char| c.is_ascii_alphanumeric() || "_:-!".contains(c) || c == HOLE;
+        let in_name =
+            |it: u8| it.is_ascii_alphanumeric() || matches!(it, b'_' | b':' | b'-' | b'!' | 0);
         let may_knock_out = |c: char| c == HOLE || c.is_ascii_punctuation() && c != ':';
         let is_short = (1..=MAX_NAME_BYTES).contains(&text.len());
-        let is_name = is_short && text.chars().all(in_name);
+        let is_name = is_short && text.bytes().all(in_name);
         match (text.strip_prefix("puppet:///modules/").filter(|_| is_short), within) {
             (Some(source), _) => {
                 self.outline.add(
@@ -193,7 +195,7 @@ impl Walk<'_> {
             }
             // An encrypted value may be anything, and a knockout is never included.
             _ if is_encrypted(text) || text.starts_with(may_knock_out) => {}
-            (_, Within::Lists) => self.no_name(&format!("'{written:.60}'"), node, within),
+            (_, Within::Lists) => self.no_name(format_args!("'{written:.60}'"), node, within),
             _ => {}
         }
     }

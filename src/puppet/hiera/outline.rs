@@ -5,7 +5,7 @@ use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout, TryFromBytes, Unali
 
 use crate::puppet::formats::document::{Node, Refusal};
 use crate::puppet::fs::Payload;
-use crate::puppet::outline::Value;
+use crate::puppet::outline::{Value, append};
 use crate::puppet::syntax::Position;
 
 /// What an item says.
@@ -149,8 +149,7 @@ impl Outline {
 
     pub(super) fn add_value(&mut self, value: &Value<'_>, node: &Node) {
         self.add(Role::Value, "", node);
-        // Writing to a vector cannot fail.
-        let _ = postcard::to_io(value, &mut self.values);
+        append(value, &mut self.values);
     }
 
     pub(super) fn add(&mut self, role: Role, text: &str, node: &Node) {
@@ -203,7 +202,6 @@ impl Payload for Outline {
         let (rows, rest) = <[Row]>::ref_from_prefix_with_elems(rest, count.get() as usize).ok()?;
         let (values, text) = rest.split_at_checked(size.get() as usize)?;
         let text = str::from_utf8(text).ok()?.to_owned();
-        let outline = Self { rows: rows.to_vec(), text, values: values.to_vec() };
-        (outline.items().count() == rows.len()).then_some(outline)
+        Some(Self { rows: rows.to_vec(), text, values: values.to_vec() })
     }
 }

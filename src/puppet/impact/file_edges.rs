@@ -7,13 +7,12 @@ use std::path::Path;
 use foldhash::{HashMap, HashSet};
 
 use crate::puppet::graph::class_lists::{ClassLists, ROLES_WITH_NAMES};
-use crate::puppet::graph::usage::{NameKind, UsedName};
+use crate::puppet::graph::usage::{ANY, NameKind, UsedName};
 use crate::puppet::hiera::{DataFile, Layer, Role};
 use crate::puppet::layout::area::Area;
 use crate::puppet::load::Source;
 use crate::puppet::outline::{DefinitionKind, EnclosingDefinitions, Outline, Reference};
 use crate::puppet::resolve::Resolver;
-use crate::puppet::syntax::Position;
 
 /// How a file comes to have a name, from the weakest way to the strongest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -59,6 +58,7 @@ impl<'e> FileEdges<'e> {
     pub(super) fn of_code(resolver: &'e Resolver, parsed: Source<'e>) -> Self {
         let file = parsed.file;
         let mut out = Self::new(file.path.as_path().into(), file.module.as_deref());
+        out.edges.reserve(2 * parsed.outline.symbols().len());
         let code = (parsed.is_parsed && Area::CODE.contains(&file.area)).then_some(parsed.outline);
         match code {
             Some(outline) => out.hold_definitions(parsed, outline),
@@ -70,18 +70,30 @@ impl<'e> FileEdges<'e> {
         let count = out.holders.len();
         out.top = count.saturating_sub(1)..count;
         let spans = code.filter(|_| count > 1).map(EnclosingDefinitions::new);
-        let (mut seen, mut deferred) = (HashSet::default(), Vec::new());
-        let defers = |reference: &Reference<'e>| {
-            let has_variables = reference.text.is_some() && code.is_some();
-            has_variables.then(|| deferred.push(reference.clone())).is_some()
-        };
-        let add = |used: UsedName<'e>, position: Position| {
-            let holders = spans.as_ref().map_or(0..count, |it| out.holders_for(it.at(position)));
-            for holder in holders.filter(|holder| seen.insert((*holder, used.clone()))) {
-                out.edges.push(Edge { holder, used: used.clone(), line: position.line });
+        let mut deferred = Vec::new();
+        // Most uses of a symbol repeat an earlier one in the same definition.
+        let mut last_users = vec![None; parsed.outline.symbols().len()];
+        let is_taken = |reference: &Reference<'e>| {
+            if let Some(symbol) = reference.symbol {
+                let user = Some(spans.as_ref().map(|it| it.at(reference.location.position)));
+                return std::mem::replace(&mut last_users[symbol], user.clone()) == user;
             }
+            let has_variables = reference.text.is_some() && code.is_some();
+            if has_variables {
+                deferred.push(reference.clone());
+            }
+            has_variables
         };
-        parsed.names_used(resolver, defers, add);
+        // A wildcard is blamed on its first line alone.
+        let mut wildcards = HashSet::default();
+        parsed.names_used(resolver, is_taken, |used, position| {
+            let is_wildcard = used.0 == NameKind::ClassList || used.1.contains(ANY);
+            for holder in spans.as_ref().map_or(0..count, |it| out.holders_for(it.at(position))) {
+                if !is_wildcard || wildcards.insert((holder, used.clone())) {
+                    out.edges.push(Edge { holder, used: used.clone(), line: position.line });
+                }
+            }
+        });
         Self { deferred, ..out }
     }
 
@@ -100,7 +112,7 @@ impl<'e> FileEdges<'e> {
         holder..holder + 1
     }
 
-    pub(super) fn of_data(layer: &'e Layer, file: &'e DataFile, lists: &ClassLists<'e>) -> Self {
+    pub(super) fn of_data(layer: &'e Layer, file: &'e DataFile, lists: &ClassLists<'_>) -> Self {
         let mut out = Self::new(file.path.as_path().into(), None);
         for (key, item) in file.outline.items_of(ROLES_WITH_NAMES) {
             let line = item.position.line;

@@ -26,6 +26,8 @@ mod routes;
 mod uses;
 mod wildcards;
 
+use once_cell::sync::OnceCell;
+
 pub use affected::{Affected, Impact};
 pub use change::Change;
 pub use part::{Category, Part};
@@ -34,7 +36,6 @@ pub use uses::Use;
 pub use wildcards::Wildcard;
 
 use self::name_graph::NameGraph;
-use crate::KeyedRegistry;
 use crate::puppet::error::Result;
 use crate::puppet::layout::area::Area::{
     self, Files, Functions, Library, Main, Manifests, Providers, Templates, Types,
@@ -51,11 +52,18 @@ const USUAL_AREAS: &[Area] = &[Main, Manifests, Functions, Types, Templates, Fil
 /// Keeps what one question has worked out for the next.
 #[derive(Default)]
 pub(crate) struct Questions {
-    graphs: KeyedRegistry<[Area], NameGraph>,
+    usual: OnceCell<NameGraph>,
+    whole: OnceCell<NameGraph>,
 }
 
 impl Questions {
     fn graph(&self, resolver: &Resolver, areas: &[Area]) -> Result<&NameGraph> {
-        self.graphs.get_or_try_init(areas, || isolated(|| NameGraph::new(resolver, areas))?)
+        let cell = if areas == ALL_AREAS { &self.whole } else { &self.usual };
+        if let Some(graph) = cell.get() {
+            return Ok(graph);
+        }
+        // This can run a host, and so is done before the cell is claimed.
+        let (site, sources) = name_graph::read(resolver, areas)?;
+        cell.get_or_try_init(|| isolated(|| NameGraph::new(&site, &sources))?)
     }
 }

@@ -92,20 +92,21 @@ pub(super) struct NameGraph {
 }
 
 impl NameGraph {
-    pub(super) fn new(resolver: &Resolver, areas: &[Area]) -> Result<Self> {
-        let (site, sources) = read(resolver, areas)?;
-        let hiera = site.hiera;
+    pub(super) fn new<'e>(site: &Site<'e>, sources: &[Source<'e>]) -> Result<Self> {
+        let Site { resolver, hiera, .. } = *site;
         let mut all: Vec<_> =
             sources.par_iter().map(|it| FileEdges::of_code(resolver, *it)).collect();
-        parameters::follow(&site, &sources, &mut all);
+        parameters::follow(site, sources, &mut all);
         let used = all.iter().flat_map(|file| &file.edges).map(|edge| &edge.used);
         let included = used.filter(|(kind, _)| *kind == NameKind::ClassList).map(|(_, key)| &**key);
         let lists = ClassLists::new(hiera, included);
-        all.extend(hiera.data().map(|(layer, file)| FileEdges::of_data(layer, file, &lists)));
+        let of_data: Vec<_> =
+            hiera.data().map(|(layer, file)| FileEdges::of_data(layer, file, &lists)).collect();
+        all.extend(of_data);
         all.extend(loaded::edges(resolver, &all)?);
 
         let (Builder { vertices, edges, observations, pattern_uses, files, .. }, links) =
-            rayon::join(|| Builder::build(&all, &site), || Links::new(&resolver.code.layout));
+            rayon::join(|| Builder::build(&all, site), || Links::new(&resolver.code.layout));
         Ok(Self { vertices, edges, observations, pattern_uses, files, links })
     }
 

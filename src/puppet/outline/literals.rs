@@ -304,7 +304,7 @@ impl<'t> Evaluation<'_, 't> {
     }
 
     fn concatenate(&mut self, parts: impl IntoIterator<Item = Value<'t>>) -> Value<'t> {
-        let mut strings = vec![String::new()];
+        let mut strings = vec![String::with_capacity(128)];
         for part in parts {
             let ends = match part {
                 Value::OneOf(values) if values.len() * strings.len() <= MAX_ALTERNATIVES => values,

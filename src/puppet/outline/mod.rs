@@ -38,6 +38,7 @@ pub(crate) use definitions::{Definition, DefinitionKind};
 pub(crate) use enclosing::EnclosingDefinitions;
 pub(crate) use guards::Guard;
 pub(crate) use literals::Value;
+pub(crate) use packed::append;
 pub(crate) use pattern::{HOLE, Pattern, Text};
 pub(crate) use reference::{Need, Reference, ReferenceKind, Setting};
 pub(crate) use signatures::{Parameter, Signature};
@@ -65,6 +66,8 @@ pub(crate) enum Detail {
     Names,
     /// The repeated keys too, for which Puppet 8 refuses a file.
     RepeatedKeys,
+    /// The references, parameters and declarations too, from which the name graph is made.
+    Dependencies,
     /// What every pass finds.
     Whole,
 }
@@ -86,14 +89,14 @@ enum Section {
     Occurrences,
     /// The references that are no uses of a symbol.
     References,
+    Signatures,
+    Declarations,
     Variables,
     /// The strings that are used as numbers.
     Arithmetic,
-    Signatures,
     /// The parameters of a template, or the attributes of a generated resource type.
     Header,
     Aliases,
-    Declarations,
     Calls,
     Blocks,
     Repeats,
@@ -147,7 +150,7 @@ impl Outline {
     ) -> Result<Self, SyntaxError> {
         let Language::Puppet(dialect) = language else {
             let source = lossy(&bytes[..bytes.len().min(syntax::MAX_SOURCE_BYTES)]);
-            return Ok(ruby::read(&source, language));
+            return Ok(ruby::read(&source, language, detail));
         };
         read_tree(&syntax::parse(bytes, dialect)?, dialect, detail, false)
             .map_err(|fault| fault.locate(bytes))
@@ -228,7 +231,7 @@ fn read_tree(
         outline.repeated_keys.extend(syntax::repeated_keys(tree).take(MAX_REPEATED_KEYS).map(key));
         outline.repeated_keys.sort_by_key(|key| key.location.position);
     }
-    if detail < Detail::Whole {
+    if detail < Detail::Dependencies {
         outline.symbols =
             outline.fill(Section::Occurrences, |out| symbols::find(tree, lines, None, out))?;
         return Ok(outline);
@@ -247,18 +250,21 @@ fn read_tree(
     outline.symbols = outline
         .fill(Section::Occurrences, |out| symbols::find(tree, lines, Some(&file.guards), out))?;
     let is_all_seen = outline.fill(Section::References, |out| references::find(file, out));
-    outline.fill(Section::Variables, |out| variables::find(file, out));
-    outline.fill(Section::Arithmetic, |out| arithmetic::find(file, out));
     let is_all_seen =
         outline.fill(Section::Signatures, |out| signatures::find(file, out)) && is_all_seen;
-    outline.fill(Section::Header, |out| signatures::find_header(file, out));
-    outline.fill(Section::Aliases, |out| signatures::find_aliases(file, out));
     outline.fill(Section::Declarations, |out| declarations::find(file, is_all_seen, out));
-    outline.fill(Section::Calls, |out| arguments::find(file, out));
-    let mut repeats = Vec::new();
-    outline.fill(Section::Blocks, |out| blocks::find(file, out, &mut Packer::new(&mut repeats)));
-    outline.sections.append(&mut repeats);
-    outline.fill(Section::Repeats, |_| ());
+    if detail == Detail::Whole {
+        outline.fill(Section::Variables, |out| variables::find(file, out));
+        outline.fill(Section::Arithmetic, |out| arithmetic::find(file, out));
+        outline.fill(Section::Header, |out| signatures::find_header(file, out));
+        outline.fill(Section::Aliases, |out| signatures::find_aliases(file, out));
+        outline.fill(Section::Calls, |out| arguments::find(file, out));
+        let mut repeats = Vec::new();
+        outline
+            .fill(Section::Blocks, |out| blocks::find(file, out, &mut Packer::new(&mut repeats)));
+        outline.sections.append(&mut repeats);
+        outline.fill(Section::Repeats, |_| ());
+    }
     outline.sections.shrink_to_fit();
     Ok(outline)
 }

@@ -34,6 +34,14 @@ impl<'a> Packed<'a> {
     }
 }
 
+/// Encodes `item` at the end of `bytes`.
+pub(crate) fn append(item: &impl Serialize, bytes: &mut Vec<u8>) {
+    // Growing step by step would cost more than the encoding.
+    bytes.reserve(256);
+    // Writing to a vector cannot fail.
+    let _ = postcard::to_io(item, bytes);
+}
+
 /// Appends a list to some bytes.
 pub(super) struct Packer<'a> {
     bytes: &'a mut Vec<u8>,
@@ -48,8 +56,7 @@ impl<'a> Packer<'a> {
 
     pub(super) fn push(&mut self, item: &impl Serialize) {
         self.count += 1;
-        // Writing to a vector cannot fail.
-        let _ = postcard::to_io(item, &mut *self.bytes);
+        append(item, self.bytes);
     }
 
     /// Whether the list is within its limits.

@@ -69,12 +69,12 @@ impl<'a> Pattern<'a> {
 
     /// Whether it could be any name at all.
     pub(crate) fn is_unknown(&self) -> bool {
-        !self.0.is_empty() && self.pieces().all(str::is_empty)
+        !self.0.is_empty() && self.0.bytes().all(|byte| byte == 0)
     }
 
     /// The text before the first unknown part.
     pub(crate) fn prefix(&self) -> &str {
-        self.pieces().next().unwrap_or_default()
+        &self.0[..memchr::memchr(0, self.0.as_bytes()).unwrap_or(self.0.len())]
     }
 
     /// The text between the unknown parts. The first and the last piece may be empty.

@@ -5,12 +5,12 @@ use super::functions::{Arguments, names_of};
 use super::guards::class_of_variable;
 use super::references::add_wildcards;
 use super::{
-    HOLE, Language, Need, Outline, Reference, ReferenceKind, Section, Text, ruby_variables,
+    Detail, HOLE, Language, Need, Outline, Reference, ReferenceKind, Section, Text, ruby_variables,
 };
 use crate::puppet::name::Kind;
 use crate::puppet::syntax::{Lines, MAX_NAME_BYTES, Span, word_end};
 
-pub(super) fn read(source: &str, language: Language) -> Outline {
+pub(super) fn read(source: &str, language: Language, detail: Detail) -> Outline {
     let (mut outline, lines) =
         (Outline::default(), once_cell::unsync::Lazy::new(|| Lines::new(source.as_bytes())));
     outline.fill(Section::References, |out| {
@@ -29,8 +29,10 @@ pub(super) fn read(source: &str, language: Language) -> Outline {
             add_wildcards(out);
         }
     });
-    let locate = |span| lines.location(span);
-    outline.fill(Section::Variables, |out| ruby_variables::find(source, language, locate, out));
+    if detail == Detail::Whole {
+        let locate = |span| lines.location(span);
+        outline.fill(Section::Variables, |out| ruby_variables::find(source, language, locate, out));
+    }
     outline
 }
 

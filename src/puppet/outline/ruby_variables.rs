@@ -50,7 +50,8 @@ pub(super) fn search_erb(source: &str, add: &mut Add<'_>) {
         if start <= end || source[start..].starts_with(['%', '#']) {
             continue;
         }
-        end = source[start..].find("%>").map_or(source.len(), |length| start + length);
+        let mut signs = memchr::memchr_iter(b'%', &source.as_bytes()[start..]).map(|it| start + it);
+        end = signs.find(|at| source[*at..].starts_with("%>")).unwrap_or(source.len());
         for at in
             memchr::memchr2_iter(b'@', b's', &source.as_bytes()[start..end]).map(|it| start + it)
         {
@@ -109,7 +110,9 @@ fn is_comment(before: &str) -> bool {
 
 /// The text after each occurrence of `needle` outside a comment.
 fn after<'a>(source: &'a str, needle: &'a str) -> impl Iterator<Item = &'a str> {
-    let found = find_iter(source.as_bytes(), needle).filter(|at| !is_comment(&source[..*at]));
+    // Setting up a search takes longer than running it, and most files lack most needles.
+    let found = source.contains(needle).then(|| find_iter(source.as_bytes(), needle));
+    let found = found.into_iter().flatten().filter(|at| !is_comment(&source[..*at]));
     found.map(|at| &source[at + needle.len()..])
 }
 

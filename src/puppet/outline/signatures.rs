@@ -50,19 +50,30 @@ impl<'a> Parameter<'a> {
     /// Why it surely refuses a value that is given by name, as the end of a sentence that starts
     /// with its owner. A default stands in for `undef`.
     pub(crate) fn refusal(&self, value: &Value<'_>, context: &dyn TypeContext) -> Option<String> {
-        (self.required || !value.may_be_undef())
-            .then(|| self.mismatch(value, "is given", context))?
+        if matches!(value, Value::Unknown | Value::Variable(_))
+            || !self.required && value.may_be_undef()
+        {
+            return None;
+        }
+        self.mismatch(value, &self.declared_type(), "is given", context)
     }
 
     /// The same for its default.
     pub(crate) fn default_refusal(&self, context: &dyn TypeContext) -> Option<String> {
-        self.mismatch(&self.is_typed.then(|| self.default())??, "its default is", context)
+        let mut values =
+            self.values.items().take(if self.is_typed && !self.required { 2 } else { 0 });
+        let of = values.next()?;
+        self.mismatch(&values.next()?, &of, "its default is", context)
     }
 
-    fn mismatch(&self, value: &Value<'_>, how: &str, context: &dyn TypeContext) -> Option<String> {
-        let is_known = !matches!(value, Value::Unknown | Value::Variable(_));
-        let of = is_known.then(|| self.declared_type())?;
-        let given = value.mismatch(&of, context)?;
+    fn mismatch(
+        &self,
+        value: &Value<'_>,
+        of: &Value<'_>,
+        how: &str,
+        context: &dyn TypeContext,
+    ) -> Option<String> {
+        let given = value.mismatch(of, context)?;
         Some(format!("expects {} for '{}', and {how} {given}", of.brief(), self.name))
     }
 }

@@ -16,6 +16,8 @@ mod unqualified;
 
 use std::sync::Arc;
 
+use once_cell::sync::OnceCell;
+
 pub(crate) use assets::AssetTarget;
 pub(crate) use loader::{Answer, LoaderState};
 pub(crate) use plugins::{Plugin, Plugins, Supplier};
@@ -29,7 +31,7 @@ use super::load::{Code, CodeRoot};
 use super::name::{Kind, Name, is_module_name, normalize};
 use super::syntax::MAX_NAME_BYTES;
 use super::threads::isolated;
-use crate::{KeyedRegistry, Registry};
+use crate::Registry;
 
 const PRIVATE: &str = " private";
 const ENVIRONMENT_PRIVATE: &str = "environment private";
@@ -43,7 +45,7 @@ pub(crate) struct Resolver {
     classes: Registry<Answer>,
     resources: Registry<Answer>,
     clashes: Clashes,
-    hiera: KeyedRegistry<(), Hiera>,
+    hiera: OnceCell<Hiera>,
 }
 
 impl Resolver {
@@ -55,13 +57,13 @@ impl Resolver {
             classes: Registry::new(),
             resources: Registry::new(),
             clashes: Clashes::default(),
-            hiera: KeyedRegistry::new(),
+            hiera: OnceCell::new(),
         }
     }
 
     /// Hiera's data, which is read once however many callers race for it.
     pub(crate) fn hiera(&self) -> Result<&Hiera> {
-        self.hiera.get_or_try_init(&(), || isolated(|| Hiera::read(&self.code.layout))?)
+        self.hiera.get_or_try_init(|| isolated(|| Hiera::read(&self.code.layout))?)
     }
 
     #[inline]

@@ -45,7 +45,7 @@ pub(crate) struct Site<'e> {
     pub layout: &'e Layout,
     pub uninstalled: &'e Uninstalled,
     pub hiera: &'e Hiera,
-    files: KeyedRegistry<[Area], Files<'e>>,
+    files: KeyedRegistry<[Area], OnceCell<Files<'e>>>,
     definitions: definitions::Definitions<'e>,
     types: types::Types<'e>,
     declarations: OnceCell<declarations::Declarations<'e>>,
@@ -104,7 +104,9 @@ impl<'e> Site<'e> {
             self.failures.lock().extend(errors);
             Ok(Files { sources: found, is_whole })
         };
-        self.files.get_or_try_init(areas, build).unwrap_or_else(|error| {
+        // Inside a build, the registries would note the name of each file and folder that is read.
+        let cell = self.files.get_or_init(areas, OnceCell::new).map_err(Error::from);
+        cell.and_then(|it| it.get_or_try_init(build)).unwrap_or_else(|error| {
             self.failures.lock().push(error);
             const { &Files { sources: Vec::new(), is_whole: false } }
         })

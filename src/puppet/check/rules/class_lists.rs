@@ -28,7 +28,7 @@ pub(super) enum Inclusion {
 }
 
 /// The keys whose values the reached code includes, at least that surely.
-pub(super) fn included<'e>(check: &Check<'_, 'e>, least: Inclusion) -> ClassLists<'e> {
+pub(super) fn included<'a>(check: &Check<'a, '_>, least: Inclusion) -> ClassLists<'a> {
     let lookups = check.site.lookups(&Area::CODE).into_iter().flat_map(|it| &it.class_lists);
     let keys = lookups.filter_map(|(source, lookup)| {
         let inclusion =

@@ -1,6 +1,10 @@
 //! Pairs keys that differ by one slip, in a time that is linear in their number.
 
+use std::array;
+
 use foldhash::HashMap;
+use once_cell::sync::Lazy;
+use xxhash_rust::xxh3::xxh3_64;
 
 /// Below this many letters and digits, one letter makes another word.
 const SHORTEST: usize = 5;
@@ -23,15 +27,22 @@ pub(super) fn near_keys<'a>(
         let alike = signatures(other).filter_map(|it| by_signature.get(&it));
         for key in alike.flat_map(|keys| keys.iter().take(MOST_COMPARED)).filter(|it| **it != other)
         {
-            let [a, b] = [key, other].map(|it| String::from_iter(squashed(it).map(char::from)));
-            let is_near =
-                a == b || (SHORTEST..200).contains(&a.len()) && strsim::osa_distance(&a, &b) == 1;
-            if is_near && near.get(key).is_none_or(|best| other < &**best) {
+            if near.get(key).is_none_or(|best| other < &**best) && is_one_slip(key, other) {
                 near.insert(*key, other.to_owned());
             }
         }
     }
     near
+}
+
+fn is_one_slip(key: &str, other: &str) -> bool {
+    let [a, b] = [key, other].map(|it| Vec::from_iter(squashed(it)));
+    let same = a.iter().zip(&b).take_while(|(a, b)| a == b).count();
+    let differs_once = match (&a[same..], &b[same..]) {
+        ([x, y, a @ ..], [v, w, b @ ..]) if (x, y) == (w, v) && a == b => true,
+        (a, b) => a.get(1..) == b.get(1..) || a.get(1..) == Some(b) || Some(a) == b.get(1..),
+    };
+    a == b || (SHORTEST..200).contains(&a.len()) && differs_once
 }
 
 fn squashed(key: &str) -> impl Iterator<Item = u8> {
@@ -41,16 +52,20 @@ fn squashed(key: &str) -> impl Iterator<Item = u8> {
 /// Hashes of the key's digits in order and its letters in any order, with one letter left out or
 /// none. Two keys that differ by one slip have one in common.
 fn signatures(key: &str) -> impl Iterator<Item = u64> {
-    let weight = |letter: u8| (u64::from(letter) << 32 | 0x9e37_79b9).wrapping_pow(5);
-    let (mut digits, mut sum, mut letters) = (0_u64, 0_u64, 0_u32);
+    static WEIGHTS: Lazy<[u64; 26]> = Lazy::new(|| array::from_fn(|it| xxh3_64(&[it as u8])));
+    let weights = &*WEIGHTS;
+    let mut digits = 0_u64;
+    let mut sum = 0_u64;
+    let mut letters = 0_u32;
     for byte in squashed(key) {
         if byte.is_ascii_digit() {
             digits = digits.wrapping_mul(257).wrapping_add(byte.into());
         } else {
-            (sum, letters) = (sum.wrapping_add(weight(byte)), letters | 1 << (byte - b'a'));
+            sum = sum.wrapping_add(weights[usize::from(byte - b'a')]);
+            letters |= 1 << (byte - b'a');
         }
     }
-    let left_out = (b'a'..=b'z').filter(move |it| letters >> (it - b'a') & 1 == 1).map(weight);
+    let left_out = (0..26).filter(move |it| letters >> it & 1 == 1).map(|it| weights[it]);
     left_out.chain([0]).map(move |it| sum.wrapping_sub(it).wrapping_add(digits))
 }
 

@@ -61,9 +61,10 @@ fn run<'a>(check: &'a Check<'a, '_>, out: &mut Findings<'a>) {
     let is_missing = |file: &Judged<'_, '_>, symbol: Symbol<'_>, kind, target: &Target<'_>| {
         matches!(target, Target::Missing) && !is_there_anyway(check, file.source.file, symbol, kind)
     };
-    let judged = uses::find(check, is_missing)
-        .filter(|it| !check.is_unjudged(it.symbol.kind, it.symbol.name));
-    let explanations = explain_all(check, judged.take(MAX_LISTED).map(|it| miss(&it)).collect());
+    let mut all = uses::find(check, is_missing);
+    let first: Vec<_> = all.by_ref().take(MAX_LISTED).collect();
+    let judged = first.iter().filter(|it| !check.is_unjudged(it.symbol.kind, it.symbol.name));
+    let explanations = explain_all(check, judged.map(miss).collect());
     let mut absent_modules = HashMap::default();
     for ((symbol, _), explanation) in &explanations {
         let cause = explanation.causes().first();
@@ -72,7 +73,7 @@ fn run<'a>(check: &'a Check<'a, '_>, out: &mut Findings<'a>) {
 
     let mut groups = BTreeMap::new();
     let mut singles = out.beside();
-    for used in uses::find(check, is_missing) {
+    for used in first.into_iter().chain(all) {
         if out.waits_for_module(check.site.could_install(used.symbol.kind, used.symbol.name)) {
             report_if_unlikely(check, &used, out);
             continue;

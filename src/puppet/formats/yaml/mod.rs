@@ -193,7 +193,7 @@ impl Builder {
     fn start(&mut self, is_map: bool, anchor: Option<String>, at: Position) -> Result<(), Refusal> {
         check_depth(self.open.len(), at)?;
         self.anchors.extend(anchor.clone().map(|anchor| (anchor, None)));
-        self.open.push(Open { is_map, anchor, position: at, children: Vec::new() });
+        self.open.push(Open { is_map, anchor, position: at, children: Vec::with_capacity(8) });
         Ok(())
     }
 

@@ -68,6 +68,11 @@ const COUNT: usize = 4;
 const ROW: usize = 5;
 const LINK: u8 = 0x80;
 
+/// A name that is no single component cannot come from a disk, and could lead out of the tree.
+fn is_component(entry: &Entry<'_>) -> bool {
+    !matches!(entry.name, b"" | b"." | b"..") && !entry.name.contains(&b'/')
+}
+
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) struct Listing {
     bytes: Box<[u8]>,
@@ -100,6 +105,7 @@ impl Listing {
         &self.bytes
     }
 
+    #[inline]
     fn entry(&self, index: usize) -> Option<Entry<'_>> {
         let (rows, names) = self.bytes[COUNT..].split_at(ROW * self.len);
         let end_of = |index: usize| Some(u32::from_le_bytes(*rows[ROW * index..].first_chunk()?));
@@ -118,10 +124,6 @@ impl Listing {
     }
 
     fn entries_from(&self, first: usize) -> impl Iterator<Item = Entry<'_>> {
-        // A name that is no single component cannot come from a disk, and could lead out of the tree.
-        let is_component = |entry: &Entry<'_>| {
-            !matches!(entry.name, b"" | b"." | b"..") && !entry.name.contains(&b'/')
-        };
         (first..self.len).filter_map(|index| self.entry(index)).filter(is_component)
     }
 
@@ -139,7 +141,9 @@ impl Listing {
     }
 
     pub(crate) fn get(&self, name: &[u8]) -> Option<Entry<'_>> {
-        self.entries_from(self.count_before(name)).next().filter(|entry| entry.name == name)
+        let index = self.count_before(name);
+        let found = (index < self.len).then(|| self.entry(index))??;
+        (found.name == name && is_component(&found)).then_some(found)
     }
 
     /// The entries whose names start with `prefix`, in order.

@@ -182,6 +182,9 @@ impl<'t> Finder<'_, 't> {
 }
 
 fn read_inline(text: &str, language: Language) -> Option<Outline> {
-    let Language::Puppet(dialect) = language else { return Some(ruby::read(text, language)) };
-    read_tree(&syntax::parse(text.as_bytes(), dialect).ok()?, dialect, Detail::Whole, true).ok()
+    let Language::Puppet(dialect) = language else {
+        return Some(ruby::read(text, language, Detail::Dependencies));
+    };
+    read_tree(&syntax::parse(text.as_bytes(), dialect).ok()?, dialect, Detail::Dependencies, true)
+        .ok()
 }

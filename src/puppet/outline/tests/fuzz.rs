@@ -120,6 +120,11 @@ fn check_less_detail(source: &[u8], dialect: Dialect, whole: &Result<Outline, Sy
     };
     let less = Outline::read(source, Language::Puppet(dialect), Detail::RepeatedKeys);
     assert_eq!(less.map(names), whole.clone().map(names));
+    let dependencies = |it: Outline| {
+        it.sections[..it.section_ends[Section::Declarations as usize] as usize].to_vec()
+    };
+    let less = Outline::read(source, Language::Puppet(dialect), Detail::Dependencies);
+    assert_eq!(less.map(dependencies), whole.clone().map(dependencies));
 }
 
 fn damage(bytes: &mut Vec<u8>, rng: &mut Rng) {

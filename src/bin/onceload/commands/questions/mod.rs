@@ -17,7 +17,7 @@ fn ask<T>(
     options: &Options,
     question: impl FnOnce(&'static Environment) -> Result<T, Error>,
 ) -> Result<(&'static Environment, T), Failure> {
-    let env = site::open(&site::builder(&site.env, options))?;
+    let env = site::open(&site::builder(&site.env, options).no_checks(true))?;
     let answer = site::with_progress(env, || question(env))?;
     site::warn(env);
     let has_no_main = || env.main_manifest().is_ok_and(|files| files.is_empty());
