@@ -120,6 +120,17 @@ pub(crate) fn normalize(name: &str) -> Cow<'_, str> {
     }
 }
 
+/// What comes before and after the last `::`, as a class and its variable do.
+pub(crate) fn split_last(name: &str) -> Option<(&str, &str)> {
+    let at = name.as_bytes().windows(2).rposition(|pair| pair == b"::")?;
+    Some((&name[..at], &name[at + 2..]))
+}
+
+/// The class and the parameter that a key of Hiera would be for.
+pub(crate) fn split_key(key: &str) -> Option<(&str, &str)> {
+    split_last(key).filter(|(class, _)| normalize(class) == *class)
+}
+
 /// Whether a lookup can ask for the name that a path spells. None has a capital.
 pub(crate) fn is_reachable(name: &str) -> bool {
     !name.is_empty() && normalize(name) == name

@@ -170,15 +170,14 @@ fn workers_that_race_for_checks_and_questions_read_the_data_once_and_agree() {
             _ => format!("{:?}", env.affected(["data/common.yaml"]).unwrap()),
         };
         let alone = Environment::open(&site.root).unwrap();
-        let expected = [0, 1].map(|number| ask(&alone, number));
+        let expected: Vec<_> = (0..8).map(|number| ask(&alone, number)).collect();
         let pool = rayon::ThreadPoolBuilder::new().num_threads(4).build().unwrap();
         for _ in 0..5 {
             let env = Environment::open(&site.root).unwrap();
             let answers: Vec<_> =
                 pool.install(|| (0..8).into_par_iter().map(|it| ask(&env, it)).collect());
-            assert!(answers.chunks(2).all(|pair| pair == expected));
-            // Each check also reads the one file that it quotes.
-            assert_eq!(env.stats().files_read(), alone.stats().files_read() + 3);
+            assert_eq!(answers, expected);
+            assert_eq!(env.stats().files_read(), alone.stats().files_read());
         }
     });
 }

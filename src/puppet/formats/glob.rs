@@ -98,6 +98,12 @@ fn pieces(text: &str) -> Option<Vec<Piece>> {
 }
 
 fn matches(pieces: &[Piece], text: &str, is_loose: bool) -> bool {
+    // Most texts differ within the fixed start, which is quick to tell.
+    let start =
+        pieces.iter().map_while(|it| if let Piece::Character(c) = it { Some(c) } else { None });
+    if start.zip(text.chars()).any(|(wanted, c)| *wanted != c) {
+        return false;
+    }
     let mut chars = Vec::with_capacity(text.len());
     chars.extend(text.chars());
     let text = chars;

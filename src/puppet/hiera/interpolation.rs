@@ -1,5 +1,6 @@
 //! The `%{..}` in Hiera's strings.
 
+use crate::puppet::name::split_last;
 use crate::puppet::outline::HOLE;
 
 /// A stretch of a string.
@@ -109,7 +110,7 @@ pub(crate) fn root_of(key: &str) -> &str {
 
 /// The class that a variable belongs to, if it is not of the top scope.
 pub(crate) fn class_of(variable: &str) -> Option<&str> {
-    root_of(variable).rsplit_once("::").map(|(class, _)| class)
+    split_last(root_of(variable)).map(|(class, _)| class)
 }
 
 /// `text` with a [`HOLE`] for each part that only a compile can know.

@@ -130,14 +130,14 @@ impl Outline {
         roles: &[Role],
     ) -> impl Iterator<Item = (&'a str, Item<'a>)> + use<'a> {
         let wanted = roles.iter().fold(0_u32, |set, role| set | 1 << *role as u8);
-        let mut key = None;
-        self.rows.iter().enumerate().filter_map(move |(number, row)| {
-            if row.role == Role::Key as u8 {
-                key = Some(number);
-            }
-            if wanted.checked_shr(row.role.into())? & 1 == 0 {
-                return None;
-            }
+        let (mut rows, mut key) = (self.rows.iter().enumerate(), None);
+        std::iter::from_fn(move || {
+            let (number, _) = rows.find(|&(number, row)| {
+                if row.role == Role::Key as u8 {
+                    key = Some(number);
+                }
+                wanted.checked_shr(row.role.into()).is_some_and(|it| it & 1 == 1)
+            })?;
             Some((key.map_or(Some(""), |key| self.text(key))?, self.item(number)?))
         })
     }

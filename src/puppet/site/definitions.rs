@@ -9,7 +9,7 @@ use super::Site;
 use crate::KeyedRegistry;
 use crate::puppet::layout::area::Area;
 use crate::puppet::load::{CodeFile, FileId, Source};
-use crate::puppet::name::{Kind, Name, normalize};
+use crate::puppet::name::{Kind, Name, split_key};
 use crate::puppet::outline::{DefinitionKind, Dispatch, Parameter, Scope, Signature};
 use crate::puppet::resolve::Origin;
 use crate::puppet::syntax::Position;
@@ -126,8 +126,7 @@ impl<'e> Site<'e> {
 
     /// The class and the parameter that a key of Hiera gives a value.
     pub(crate) fn parameter(&self, key: &str) -> Option<(&Definition<'e>, &Parameter<'e>)> {
-        let (class, name) =
-            key.rsplit_once("::").filter(|(class, _)| normalize(class) == *class)?;
+        let (class, name) = split_key(key)?;
         let class = self.definition(Kind::Class, class)?;
         Some((class, class.parameter(name)?))
     }

@@ -7,7 +7,7 @@ use super::near_keys::near_keys;
 use super::prelude::*;
 use crate::puppet::explain::Spelling;
 use crate::puppet::hiera::{LOOKUP_OPTIONS, root_of};
-use crate::puppet::name::normalize;
+use crate::puppet::name::split_key;
 use crate::puppet::site::Resolution;
 
 pub(super) const RULE: Rule = Rule { codes: &[MISSING_KEY, UNREAD_KEY], run };
@@ -65,7 +65,7 @@ fn check_keys<'a>(check: &'a Check<'a, '_>, out: &mut Findings<'a>) -> Option<()
                 format!("a module's data serves only keys that start with '{}::'", layer.name());
             out.add(unread(check, entry).note(why));
         } else if site.parameter(key).is_none()
-            && !check.ignored.matches(split(key).map_or(key, |it| it.0))
+            && !check.ignored.matches(split_key(key).map_or(key, |it| it.0))
         {
             suspects.push(entry);
         }
@@ -110,7 +110,7 @@ fn explain<'a, 'e>(
 ) -> Option<Finding<'a>> {
     let site = check.site;
     let hint = near.map(|it| format!("did you mean '{it}'?"));
-    let (class, name) = split(entry.key).unwrap_or_default();
+    let (class, name) = split_key(entry.key).unwrap_or_default();
     let has_module =
         || matches!(site.ok(check.resolver.module(Name::new(class).head())), Some(Some(_)));
     if let Some(definition) = site.definition(Kind::Class, class) {
@@ -137,9 +137,4 @@ fn unread<'a>(check: &Check<'_, '_>, entry: Entry<'_>) -> Finding<'a> {
         .subject(format!("key {key}"))
         // Any module may look up a key that has no prefix.
         .needs_module(check.site.could_install(Kind::Function, key))
-}
-
-/// The class and the parameter that a key would be for.
-fn split(key: &str) -> Option<(&str, &str)> {
-    key.rsplit_once("::").filter(|(class, _)| normalize(class) == *class)
 }

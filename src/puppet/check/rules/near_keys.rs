@@ -1,6 +1,6 @@
 //! Pairs keys that differ by one slip, in a time that is linear in their number.
 
-use std::array;
+use std::{array, iter};
 
 use foldhash::HashMap;
 use once_cell::sync::Lazy;
@@ -65,8 +65,10 @@ fn signatures(key: &str) -> impl Iterator<Item = u64> {
             letters |= 1 << (byte - b'a');
         }
     }
-    let left_out = (0..26).filter(move |it| letters >> it & 1 == 1).map(|it| weights[it]);
-    left_out.chain([0]).map(move |it| sum.wrapping_sub(it).wrapping_add(digits))
+    // The last set is empty, and leaves nothing out.
+    let sets = iter::successors(Some(letters), |set| set.checked_sub(1).map(|less| set & less));
+    let left_out = sets.map(|set| weights.get(set.trailing_zeros() as usize).map_or(0, |it| *it));
+    left_out.map(move |it| sum.wrapping_sub(it).wrapping_add(digits))
 }
 
 #[cfg(test)]

@@ -106,13 +106,17 @@ impl Listing {
     }
 
     #[inline]
-    fn entry(&self, index: usize) -> Option<Entry<'_>> {
+    fn name(&self, index: usize) -> Option<&[u8]> {
         let (rows, names) = self.bytes[COUNT..].split_at(ROW * self.len);
         let end_of = |index: usize| Some(u32::from_le_bytes(*rows[ROW * index..].first_chunk()?));
         let start = index.checked_sub(1).map_or(Some(0), end_of)?;
-        let flags = rows[ROW * index + ROW - 1];
+        names.get(start as usize..end_of(index)? as usize)
+    }
+
+    fn entry(&self, index: usize) -> Option<Entry<'_>> {
+        let flags = self.bytes[COUNT + ROW * index + ROW - 1];
         Some(Entry {
-            name: names.get(start as usize..end_of(index)? as usize)?,
+            name: self.name(index)?,
             file_type: *FileType::ALL.get(usize::from(flags & !LINK))?,
             is_link: flags & LINK != 0,
         })
@@ -132,8 +136,9 @@ impl Listing {
         let (mut low, mut high) = (0, self.len);
         while low < high {
             let middle = low.midpoint(high);
-            match self.entry(middle) {
-                Some(entry) if entry.name < name => low = middle + 1,
+            match self.name(middle) {
+                // Names are short, and mostly differ in their first byte.
+                Some(other) if other.iter().lt(name) => low = middle + 1,
                 _ => high = middle,
             }
         }

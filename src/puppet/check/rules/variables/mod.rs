@@ -12,6 +12,7 @@ use super::prelude::*;
 use crate::puppet::check::uses::UNDEF_ON_7;
 use crate::puppet::explain::Spelling;
 use crate::puppet::facts::LegacyFact;
+use crate::puppet::name::split_last;
 use crate::puppet::outline::{Access, DefinitionKind, HOLE, Scope, VariableUse};
 
 pub(super) const RULE: Rule =
@@ -30,7 +31,7 @@ fn run<'a>(check: &'a Check<'a, '_>, out: &mut Findings<'a>) {
     let mut by_name = BTreeMap::<_, Vec<_>>::new();
     for suspect in suspects::find(check) {
         let name = suspect.used.name;
-        match (suspect.used.access, name.rsplit_once("::"), LegacyFact::named(name)) {
+        match (suspect.used.access, split_last(name), LegacyFact::named(name)) {
             (Access::Reassigns(line), ..) => out.add(reassigned(&suspect, line)),
             (Access::Forward, ..) => {
                 forward(check.site, &suspect).into_iter().for_each(|it| out.add(it))

@@ -8,6 +8,7 @@ use crate::puppet::check::rules::prelude::*;
 use crate::puppet::facts::{self, LegacyFact};
 use crate::puppet::hiera::{Item, class_of, root_of};
 use crate::puppet::load::CodeFile;
+use crate::puppet::name::split_last;
 use crate::puppet::outline::{Access, Scope, VariableUse};
 use crate::puppet::site::Resolution;
 use crate::puppet::syntax::Location;
@@ -48,7 +49,7 @@ fn is_legacy(name: &str) -> bool {
 
 fn is_ignored(check: &Check<'_, '_>, VariableUse { name, access, .. }: VariableUse<'_>) -> bool {
     check.ignored.matches(name)
-        || name.rsplit_once("::").is_some_and(|(class, _)| check.ignored.matches(class))
+        || split_last(name).is_some_and(|(class, _)| check.ignored.matches(class))
         || check.options.legacy_facts && !access.is_mistake() && is_legacy(name)
 }
 
@@ -58,7 +59,7 @@ fn is_set(site: &Site<'_>, Suspect { used, code, .. }: &Suspect<'_>) -> bool {
     setters.sets(used.name, used.access)
         || match (used.access, code) {
             (Access::Qualified, _) => {
-                used.name.rsplit_once("::").is_some_and(|it| setters.sets(it.1, Access::Fact))
+                split_last(used.name).is_some_and(|it| setters.sets(it.1, Access::Fact))
             }
             (Access::OfCaller, Some((file, _))) => setters.may_give(file, used.name),
             (Access::OfCaller, None) => site.any_scope_sets(used.name),
@@ -75,7 +76,7 @@ fn in_code<'e>(site: &Site<'e>, source: Source<'e>, max_severity: Severity) -> V
             let name = used.name;
             let is_inherited = || scope.parent.is_some_and(|it| site.class_may_set(it, name));
             let is_optional = used.need <= Need::Possible;
-            let is_suspect = match (used.access, name.rsplit_once("::")) {
+            let is_suspect = match (used.access, split_last(name)) {
                 (Access::Passes | Access::Sets | Access::MaySet, _) => false,
                 (access, _) if access.is_mistake() => !is_optional,
                 (_, Some((class, variable))) => {
@@ -119,7 +120,7 @@ fn in_data<'e>(
         (None, name) if name.contains("::") => (name, Access::Qualified),
         (None, name) => (name, Access::OfCaller),
     };
-    let is_suspect = match name.rsplit_once("::") {
+    let is_suspect = match split_last(name) {
         _ if access == Access::Fact => is_legacy(name),
         // A call whose key lacks its quotes has a warning of its own.
         _ if name.contains('(') => false,
