@@ -104,7 +104,7 @@ pub enum Error {
         message: String,
     },
     /// A code given to [`CheckOptions::disable`](super::CheckOptions::disable) is not one that it takes.
-    #[error("cannot disable '{code}': {message}")]
+    #[error("cannot disable or deny '{code}': {message}")]
     #[non_exhaustive]
     UnknownCode {
         /// The code.

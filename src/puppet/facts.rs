@@ -19,13 +19,13 @@ const OF_INTERFACES: [(&str, &str); 9] = [
     ("scope6", "scope6"),
 ];
 
-/// Whether a variable is one that Puppet sets, a metaparameter, or a fact that every version has.
+/// Whether a variable is one that Puppet or OpenVox sets, a metaparameter, or a fact that every version has.
 #[rustfmt::skip]
 pub(crate) fn is_supplied(name: &str) -> bool {
     is_in_every_class(name) || name.starts_with(|c: char| c.is_ascii_digit()) || matches!(name,
         "facts" | "trusted" | "server_facts" | "environment" | "clientcert" | "clientversion"
         | "clientnoop" | "puppetversion" | "agent_specified_environment" | "servername" | "serverip"
-        | "serverip6" | "serverversion" | "pe_serverversion"
+        | "serverip6" | "serverversion" | "pe_serverversion" | "implementation" | "serverimplementation"
         | "aio_agent_version" | "augeas" | "az_metadata" | "cloud" | "disks" | "dmi" | "ec2_metadata"
         | "ec2_userdata" | "facterversion" | "filesystems" | "fips_enabled" | "gce" | "hypervisors"
         | "identity" | "is_virtual" | "kernel" | "kernelmajversion" | "kernelrelease" | "kernelversion"

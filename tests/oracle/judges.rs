@@ -86,10 +86,15 @@ impl Puppet {
         run_within(PUPPETS_LIMIT, &mut self.script("signatures"), b"").exits(0).out
     }
 
-    /// Compiles each environment, with a class to include or `--hiera-config FILE` if one is given.
+    /// Compiles each environment, with a class to include, `--node NAME` or `--hiera-config FILE` if
+    /// one is given.
     pub fn compile(self, jobs: &[(&Path, Option<&str>)]) -> Vec<Compiled> {
-        let row = |&(env, class): &(&Path, Option<&str>)| {
-            [env.to_str(), class].into_iter().flatten().map(str::to_owned).collect()
+        let row = |&(env, flag): &(&Path, Option<&str>)| {
+            let fields = match flag.and_then(|it| it.strip_prefix("--node ")) {
+                Some(node) => [env.to_str(), Some(""), Some(node)],
+                None => [env.to_str(), flag, None],
+            };
+            fields.into_iter().flatten().map(str::to_owned).collect()
         };
         self.compile_rows(jobs.iter().map(row).collect()).iter().map(compiled).collect()
     }

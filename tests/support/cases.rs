@@ -14,6 +14,7 @@
 //! | `puppet ok` | Real Puppet 7 compiles the folder; `puppet8` is for Puppet 8 |
 //! | `puppet REGEX` | It fails with this |
 //! | `with CLASS` | Puppet also includes this class |
+//! | `with --node NAME` | Puppet compiles for this node |
 //! | `with --hiera-config FILE` | Puppet has this global layer |
 //! | `# TEXT` | A comment |
 //!

@@ -221,6 +221,9 @@ pub struct Check {
     /// Report nothing with this code, such as unread-key (repeatable)
     #[arg(long, value_name = "CODE", value_delimiter = ',')]
     pub disable: Vec<String>,
+    /// Fail on the warnings with this code too, or with `warnings` on all (repeatable)
+    #[arg(long, value_name = "CODE", value_delimiter = ',')]
+    pub deny: Vec<String>,
     /// Do not judge names that an uninstalled module of the Puppetfile could supply
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true", hide_possible_values = true)]
     pub allow_uninstalled: Option<bool>,

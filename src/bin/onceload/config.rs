@@ -35,6 +35,7 @@ pub struct Config {
     pub reachable_from: Vec<String>,
     pub ignore: Vec<String>,
     pub disable: Vec<String>,
+    pub deny: Vec<String>,
     pub format: Option<Format>,
     #[serde(deserialize_with = "puppet")]
     pub puppet: PuppetVersion,

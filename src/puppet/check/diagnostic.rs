@@ -18,7 +18,7 @@ pub enum Severity {
     Note,
     /// It may work, though perhaps not as was meant.
     Warning,
-    /// A compile that gets there fails.
+    /// A compile that gets there fails, or it is a warning that is [denied](super::CheckOptions::deny).
     Error,
 }
 
@@ -32,7 +32,8 @@ impl fmt::Display for Severity {
     }
 }
 
-/// One finding of a check. Its text quotes users' files as they are.
+/// One finding of a check. Its text quotes users' code as it is. Of Hiera's values it shows only a
+/// name or a path that was not found.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Diagnostic {
     pub(super) severity: Severity,
@@ -94,7 +95,8 @@ impl Diagnostic {
         self.length
     }
 
-    /// The text of the line, unless it is very long or can no longer be read.
+    /// The text of the line, unless it is very long or can no longer be read. Hiera's files may hold
+    /// secrets, so no line of one is given.
     #[must_use]
     pub fn source_line(&self) -> Option<&str> {
         self.source_line.as_deref()

@@ -16,6 +16,9 @@ use crate::puppet::fs::Files;
 /// Each row has a code, what it means, and the remedy. The program puts them in SARIF.
 const CODES: &str = include_str!("codes.tsv");
 
+/// What is denied in place of a code, to deny them all.
+const ALL_WARNINGS: &str = "warnings";
+
 /// What a check does with a baseline.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Mode {
@@ -37,6 +40,11 @@ pub(super) struct Filter<'e> {
 impl Filter<'_> {
     pub(super) fn is_disabled(&self, code: Code) -> bool {
         self.options.disabled.iter().any(|it| it == code.0)
+    }
+
+    /// Whether the warnings with this code are to fail the check.
+    pub(super) fn is_denied(&self, code: Code) -> bool {
+        self.options.denied.iter().any(|it| it == code.0 || it == ALL_WARNINGS)
     }
 
     /// Whether the baseline holds one more such finding, as it always does when it is recorded.
@@ -83,18 +91,21 @@ pub(super) fn codes() -> impl Iterator<Item = &'static str> {
     CODES.lines().filter_map(|row| row.split('\t').next())
 }
 
-/// Fails if `code` cannot be turned off.
-pub(super) fn validate(code: &str) -> Result<()> {
+/// Fails if the options name a code that there is not, or disable one that cannot be.
+pub(super) fn validate(options: &CheckOptions) -> Result<()> {
+    let refuse = |code: &str, message| Err(Error::UnknownCode { code: code.to_owned(), message });
+    if options.disabled.iter().any(|it| it == "unreadable") {
+        let why = "a check that cannot read a file must not pass; exclude the file";
+        return refuse("unreadable", why.to_owned());
+    }
+    let denied = options.denied.iter().filter(|it| *it != ALL_WARNINGS);
+    let mut named = options.disabled.iter().chain(denied);
+    let Some(code) = named.find(|it| codes().all(|known| known != *it)) else { return Ok(()) };
     let spelling = Spelling::new(code);
     let near: Vec<_> = codes().filter(|it| spelling.distance(it).is_some()).collect();
-    let message = if code == "unreadable" {
-        "a check that cannot read a file must not pass; exclude the file".to_owned()
-    } else if near.contains(&code) {
-        return Ok(());
-    } else if near.is_empty() {
-        "no diagnostic has that code; `--format json` shows them".to_owned()
-    } else {
-        format!("no diagnostic has that code; did you mean {}?", listed(near.iter()))
+    let hint = match near.is_empty() {
+        true => "`--format json` shows them".to_owned(),
+        false => format!("did you mean {}?", listed(near.iter())),
     };
-    Err(Error::UnknownCode { code: code.to_owned(), message })
+    refuse(code, format!("no diagnostic has that code; {hint}"))
 }

@@ -51,7 +51,7 @@ impl<'a> Findings<'a> {
             || self.waits_for_module(finding.needs_module)
             || finding.subject.as_ref().is_some_and(|it| self.excuses(*severity, *code, path, it));
         if !is_dropped {
-            self.list(*severity, || finding);
+            self.list(*severity, *code, || finding);
         }
     }
 
@@ -79,10 +79,20 @@ impl<'a> Findings<'a> {
     }
 
     /// Lists a finding that nothing excuses. If there is no room, it is only counted and never made.
-    pub(super) fn list(&mut self, severity: Severity, finding: impl FnOnce() -> Finding<'a>) {
+    pub(super) fn list(
+        &mut self,
+        severity: Severity,
+        code: Code,
+        finding: impl FnOnce() -> Finding<'a>,
+    ) {
+        let is_denied = severity == Severity::Warning && self.filter.is_denied(code);
+        let severity = if is_denied { Severity::Error } else { severity };
         if self.by_severity[severity as usize] < MAX_LISTED {
+            let note = || format!("this is a warning of `{}`, which is denied", code.0);
+            let mut finding = finding().notes(is_denied.then(note));
+            finding.diagnostic.severity = severity;
             self.by_severity[severity as usize] += 1;
-            self.listed.push(finding());
+            self.listed.push(finding);
         } else {
             self.counts.unlisted[severity as usize] += 1;
         }
@@ -117,7 +127,7 @@ impl<'a> Findings<'a> {
         self.counts.dynamic_names += dynamic_names;
         self.counts.dynamic_paths += dynamic_paths;
         for finding in later.listed {
-            self.list(finding.diagnostic.severity, || finding);
+            self.list(finding.diagnostic.severity, finding.diagnostic.code, || finding);
         }
     }
 }

@@ -112,7 +112,7 @@ fn run(
     options: &CheckOptions,
     mode: Mode,
 ) -> Result<(Report, Baseline)> {
-    options.disabled.iter().try_for_each(|code| filter::validate(code))?;
+    filter::validate(options)?;
     let ignored = NamePatterns::new(&options.ignore)?;
     let (selection, site) =
         rayon::join(|| Selection::new(resolver, options), || Site::new(resolver));
@@ -140,7 +140,7 @@ fn run(
     let code = check.files.iter().filter(|it| !it.node.file.is_epp());
     let Findings { listed, counts, .. } = findings;
     let report = Report {
-        diagnostics: quote::diagnostics(files, listed, selection.chains()),
+        diagnostics: quote::diagnostics(files, site.hiera, listed, selection.chains()),
         counts,
         files: check.file_count(),
         references: code.map(|it| it.node.edge_count()).sum(),

@@ -34,6 +34,7 @@ pub struct CheckOptions {
     pub(super) dynamic: bool,
     pub(super) legacy_facts: bool,
     pub(super) disabled: Vec<String>,
+    pub(super) denied: Vec<String>,
 }
 
 impl CheckOptions {
@@ -92,6 +93,14 @@ impl CheckOptions {
     /// [`Error::UnknownCode`] if there is no such code.
     pub fn disable(mut self, code: impl Into<String>) -> Self {
         self.disabled.push(code.into());
+        self
+    }
+
+    /// Reports as errors the warnings that have this [`code`](super::Diagnostic::code), or all of them
+    /// for `warnings`. A baseline still holds them as warnings. The check fails with
+    /// [`Error::UnknownCode`] if there is no such code.
+    pub fn deny(mut self, code: impl Into<String>) -> Self {
+        self.denied.push(code.into());
         self
     }
 

@@ -4,12 +4,14 @@ use std::cmp::Reverse;
 use std::path::Path;
 use std::sync::Arc;
 
+use foldhash::HashSet;
 use rayon::prelude::*;
 
 use super::Diagnostic;
 use super::finding::Finding;
 use crate::puppet::explain::Effort;
 use crate::puppet::fs::{Files, path};
+use crate::puppet::hiera::{Hiera, has_data_extension};
 
 /// A longer line is not worth showing, and every diagnostic on it would hold a copy.
 const MAX_LINE_BYTES: usize = 1000;
@@ -43,6 +45,7 @@ impl Lines {
 /// Sorted by file and position. `chain` gives the names that lead to a file.
 pub(super) fn diagnostics(
     files: &Files,
+    hiera: &Hiera,
     mut findings: Vec<Finding<'_>>,
     chain: impl Fn(&Path) -> Vec<String> + Sync,
 ) -> Vec<Diagnostic> {
@@ -56,13 +59,15 @@ pub(super) fn diagnostics(
     });
     let mut all: Vec<_> = findings.into_iter().map(|it| it.diagnostic).collect();
     all.sort_by_cached_key(|it| (path::bytes(files.relative(&it.path)).to_owned(), it.position));
+    let data = hiera.layers.iter().flat_map(|layer| &layer.data);
+    let data: HashSet<_> = data.map(|file| path::bytes(&file.path)).collect();
     let by_file = all.par_chunk_by_mut(|a, b| path::bytes(&a.path) == path::bytes(&b.path));
     by_file.for_each(|diagnostics| {
         let path = diagnostics[0].path.clone();
         let chain: Arc<[String]> = chain(&path).into();
         let lines = once_cell::unsync::Lazy::new(|| Lines::read(files, &path));
-        // A fault of a JSON file has no true position.
-        let is_quoted = !path::bytes(&path).ends_with(b".json");
+        // Any line of data may hold a secret, and so may the options in a `hiera.yaml`.
+        let is_quoted = !has_data_extension(&path) && !data.contains(path::bytes(&path));
         for diagnostic in diagnostics {
             diagnostic.chain = Arc::clone(&chain);
             if is_quoted {

@@ -40,6 +40,11 @@ impl Regex {
         Some(Self::new(definition.strip_prefix('/')?.strip_suffix('/')?))
     }
 
+    /// Whether its answers for the names of hosts are Ruby's, and never a mere "it may".
+    pub(crate) fn is_exact(&self) -> bool {
+        self.0.is_some()
+    }
+
     pub(crate) fn may_match(&mut self, text: &str) -> bool {
         let Some(Automaton { dfa, cache, .. }) = &mut self.0 else { return true };
         // On one line of ASCII, Ruby's anchors and classes mean what they do here.

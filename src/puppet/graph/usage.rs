@@ -36,6 +36,8 @@ pub(crate) enum NameKind {
     NodeBody,
     /// A value for a parameter that is known only at run time. It is named `DEFINITION$PARAMETER`.
     UnknownArgument,
+    /// A `source` that is not known, and so may be any file that nothing in sight names.
+    UnknownSource,
     /// All the code of the modules that are not installed.
     Uninstalled,
     /// A layer of Hiera, by its [name](crate::puppet::hiera::Layer::name).
@@ -178,6 +180,10 @@ pub(crate) fn of_name<'e>(
                 found((NameKind::ClassList, name.clone()));
             }
             found((NameKind::Key, if root == name { name } else { root.to_owned().into() }));
+        }
+        ReferenceKind::UnknownSource => found((NameKind::UnknownSource, name)),
+        ReferenceKind::UnknownCode => {
+            USABLE_KINDS.into_iter().for_each(|it| found((it, ANY.into())))
         }
         ReferenceKind::Ruby => found((NameKind::Ruby, name)),
         _ => kind

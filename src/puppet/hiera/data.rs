@@ -1,6 +1,5 @@
 //! A data file's bytes to its outline.
 
-use std::fmt::Display;
 use std::rc::Rc;
 
 use super::interpolation::{Piece, pieces, root_of, variable_of, with_holes};
@@ -162,10 +161,10 @@ impl Walk<'_> {
         }
     }
 
-    fn no_name(&mut self, what: impl Display, node: &Node, within: Within) {
+    fn no_name(&mut self, what: &str, node: &Node, within: Within) {
         if within == Within::Lists && self.no_names < MAX_NO_NAMES {
             self.no_names += 1;
-            self.outline.add(Role::NoName, &what.to_string(), node);
+            self.outline.add(Role::NoName, what, node);
         }
     }
 
@@ -195,7 +194,10 @@ impl Walk<'_> {
             }
             // An encrypted value may be anything, and a knockout is never included.
             _ if is_encrypted(text) || text.starts_with(may_knock_out) => {}
-            (_, Within::Lists) => self.no_name(format_args!("'{written:.60}'"), node, within),
+            (_, Within::Lists) if written.contains(' ') => {
+                self.no_name("a string with a space", node, within)
+            }
+            (_, Within::Lists) => self.no_name("a string", node, within),
             _ => {}
         }
     }
@@ -223,9 +225,8 @@ impl Walk<'_> {
             if role == Role::Variable
                 && ["lookup(", "hiera(", "alias("].iter().any(|it| name.starts_with(it))
             {
-                let why =
-                    format!("Hiera takes `{name:.60}` for a variable, as its key has no quotes");
-                self.outline.add_within(Role::Warning, &why, node, offset);
+                let why = "Hiera takes this call for a variable, as its key has no quotes";
+                self.outline.add_within(Role::Warning, why, node, offset);
             }
             self.outline.add_within(role, name, node, offset);
             last = Some(role);

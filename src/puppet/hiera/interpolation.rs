@@ -80,17 +80,17 @@ impl Piece<'_> {
             }
             Self::Call("literal", _) => return None,
             Self::Variable(key) | Self::Call("lookup" | "hiera" | "alias" | "scope", key) => key,
-            Self::Call(function, _) => {
-                return Some(format!(
-                    "`{function:.60}` is not one of `lookup`, `alias`, `hiera`, `scope` and `literal`"
-                ));
+            Self::Call(..) => {
+                return Some(
+                    "it calls a function other than `lookup`, `alias`, `hiera`, `scope` and `literal`".into(),
+                );
             }
         };
         // Puppet splits a quoted word from the text that touches it, and then counts the parts.
         let quotes = key.matches(['\'', '"']).count();
         let may_count_right = quotes >= 2 && !key.contains(['[', '(']);
         (!has_valid_segments(key) && !may_count_right).then(|| {
-            format!("`{key:.60}` is no valid interpolation; write `%{{facts.os.family}}` or `%{{lookup('key')}}`, or `%{{literal('%')}}` for a percent sign")
+            "this is no valid interpolation; write `%{facts.os.family}` or `%{lookup('key')}`, or `%{literal('%')}` for a percent sign".into()
         })
     }
 }

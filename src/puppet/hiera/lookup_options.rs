@@ -1,7 +1,9 @@
 //! What is wrong with the value of `lookup_options`.
 
+use super::interpolation::with_holes;
 use super::outline::{Outline, Role};
 use crate::puppet::formats::document::{Node, Value};
+use crate::puppet::outline::HOLE;
 use crate::puppet::syntax::check_regex;
 
 const STRATEGIES: [&str; 7] =
@@ -17,15 +19,18 @@ pub(super) fn add(key: &Node, all: &Node, outline: &mut Outline) {
     if !all.is_map() && !matches!(all.value, Value::Null) && !is_interpolated(all) {
         outline.add(Role::Failure, "`lookup_options` must be a hash", key);
     }
-    for (key, options) in all.entries().into_iter().filter(|(key, _)| !is_interpolated(key)) {
-        let Some(name) = key.as_key() else {
+    for (key, options) in all.entries() {
+        let Some(name) = key.as_key().map(with_holes) else {
             outline.add(Role::Failure, "each key of `lookup_options` must be a string", key);
             continue;
         };
-        if let Some(Err(why)) = name.starts_with('^').then(|| check_regex(name)) {
+        if name.contains(HOLE) {
+            continue;
+        }
+        if let Some(Err(why)) = name.starts_with('^').then(|| check_regex(&name)) {
             outline.add(Role::Failure, &format!("this regular expression {why}"), key);
         }
-        outline.add(Role::Option, name, key);
+        outline.add(Role::Option, &name, key);
         let no_hash = "a key's options must be a hash, such as `merge: deep`";
         match &options.value {
             Value::List(_) | Value::Number(_) | Value::Boolean(true) => {

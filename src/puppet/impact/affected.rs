@@ -4,8 +4,9 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
+use super::certnames::{Certnames, Share};
 use super::changes::{Cause, ChangeFinder, Changes};
 use super::file_edges::Ownership;
 use super::name_graph::{Id, NameGraph, Vertex};
@@ -26,6 +27,7 @@ pub struct Impact<'env> {
     pub(crate) affected: Vec<Affected<'env>>,
     wildcards: Vec<Wildcard<'env>>,
     not_understood: Vec<PathBuf>,
+    certnames: Certnames<'env>,
 }
 
 impl<'env> Impact<'env> {
@@ -33,6 +35,18 @@ impl<'env> Impact<'env> {
     #[must_use]
     pub fn affected(&self) -> &[Affected<'env>] {
         &self.affected
+    }
+
+    /// Those of some real hosts that are affected, in lower case and sorted. Each is taken to get the
+    /// node definition that Puppet would choose for its certname, and no class from a classifier.
+    #[must_use]
+    pub fn hosts(&self, certnames: impl IntoIterator<Item = impl AsRef<str>>) -> Vec<String> {
+        let mut names: Vec<_> =
+            certnames.into_iter().map(|it| it.as_ref().to_lowercase()).collect();
+        names.sort_unstable();
+        names.dedup();
+        self.certnames.retain(&mut names);
+        names
     }
 
     /// The wildcards through which alone some of those are affected, the widest first.
@@ -141,12 +155,22 @@ impl Questions {
                 Affected { part, cause, id: None, chains: Arc::clone(&chains) }
             }));
         }
+        let mut shares: HashMap<_, _> = found.iter().map(|it| (it.id, Share::All)).collect();
         if let Some((chains, mut more)) = by_data_of_hosts(graph, &of_hosts, &paths) {
-            let listed: HashSet<_> = found.iter().map(|it| it.id).collect();
-            more.retain(|it| !listed.contains(&it.id));
+            more.retain(|it| !shares.contains_key(&it.id));
+            shares.extend(more.iter().map(|it| (it.id, Share::WithData)));
             impact.wildcards.extend(chains.wildcards(&more));
             found.extend(more);
         }
+        let share = |id| shares.get(&Some(id)).copied().unwrap_or(Share::None);
+        impact.certnames = Certnames {
+            definitions: graph
+                .of_kind(NameKind::Node)
+                .map(|(id, it)| (&*it.name, share(id)))
+                .collect(),
+            removed: changes.hosts.named.into_keys().collect(),
+            with_data: of_hosts.hosts,
+        };
         found.sort_by(|a, b| a.part.order().cmp(&b.part.order()));
         found.dedup_by(|a, b| a.part.order() == b.part.order());
         wildcards::rank(&mut impact.wildcards);

@@ -96,6 +96,10 @@ pub(super) struct ChangeFinder<'e> {
     used_keys: HashSet<&'e str>,
     /// The spellings of each path that is named as data is, and that Puppet does not read.
     unread: Vec<(Cause, Vec<PathBuf>)>,
+    /// The names of the changed files that a `source` could have.
+    sources: Vec<(String, Cause)>,
+    /// The text of the `Puppetfile`, if it reads other files.
+    puppetfile: String,
     is_main_broken: bool,
     changes: Changes,
     /// The changes of data that only some hosts read.
@@ -134,6 +138,8 @@ impl<'e> ChangeFinder<'e> {
             layers,
             used_keys: used_keys.map(|(_, key)| &*key.name).collect(),
             unread: Vec::new(),
+            sources: Vec::new(),
+            puppetfile: puppetfile_that_reads(layout).unwrap_or_default(),
             is_main_broken: code.main_manifest()?.fault.is_some(),
             changes: Changes::default(),
             of_hosts: Changes::default(),
@@ -149,7 +155,9 @@ impl<'e> ChangeFinder<'e> {
         for path in &spellings {
             self.add_spelling(Spelling { path, cause, before: change.before() })?;
         }
-        if !self.is_placed && spellings.iter().all(|path| self.looks_like_data(path)) {
+        if !self.is_placed && spellings.iter().any(|path| self.may_be_in_puppetfile(path)) {
+            self.changes.everything.get_or_insert(cause);
+        } else if !self.is_placed && spellings.iter().all(|path| self.looks_like_data(path)) {
             self.unread.push((cause, spellings));
         }
         Ok(())
@@ -169,8 +177,41 @@ impl<'e> ChangeFinder<'e> {
         self.unread.iter().map(|(cause, _)| *cause).filter(move |it| !loaded.contains(it))
     }
 
+    /// Whether the `Puppetfile` may read it, as it names the file or a folder above that.
+    fn may_be_in_puppetfile(&self, path: &Path) -> bool {
+        let Some(rest) = below(self.layout.files.root(), path) else { return false };
+        let mut words = self.puppetfile.split(|c: char| c.is_whitespace() || "'\"/*".contains(c));
+        let is_named = |word: &str| {
+            word.starts_with("Puppetfile") && rest.starts_with(word)
+                || rest.split('/').any(|it| it == word)
+        };
+        words.any(is_named)
+    }
+
+    /// A changed file that no code or data in sight names, by itself or by a folder above it.
+    fn unnamed_source(&self) -> Option<Cause> {
+        let used = self.graph.of_kind(NameKind::File).filter(|(_, it)| it.is_used);
+        let (patterns, names): (Vec<_>, Vec<_>) =
+            used.map(|(_, it)| it).partition(|it| it.is_pattern);
+        let names: HashSet<_> = names.iter().map(|it| &*it.name).collect();
+        let is_named = |name: &str| {
+            names.contains(name)
+                || name.match_indices('/').any(|(end, _)| names.contains(&name[..end]))
+        };
+        let unnamed: Vec<_> = self.sources.iter().filter(|it| !is_named(&it.0)).collect();
+        let mut matcher = Matcher::new(unnamed.iter().map(|(name, cause)| (&**name, *cause)));
+        let patterns =
+            patterns.iter().map(|it| Pattern::new(&it.name)).filter(|it| !it.prefix().is_empty());
+        let matched: HashSet<_> =
+            patterns.filter_map(|it| matcher.matches(&it)).flatten().collect();
+        unnamed.iter().map(|it| it.1).find(|cause| !matched.contains(cause))
+    }
+
     /// The changes that any host may see, and those that only some do.
-    pub(super) fn finish(self) -> (Changes, Changes) {
+    pub(super) fn finish(mut self) -> (Changes, Changes) {
+        if !self.sources.is_empty() {
+            self.changes.names[NameKind::UnknownSource as usize].any = self.unnamed_source();
+        }
         let Self { graph, mut changes, .. } = self;
         for (_, vertex) in graph.of_kind(NameKind::Class).chain(graph.of_kind(NameKind::Resource)) {
             if vertex.has_ownership(Ownership::Defines) {
@@ -476,6 +517,9 @@ impl<'e> ChangeFinder<'e> {
         if self.may_be_directory(change.path) {
             self.below(kind, name, Extent::All, change.cause);
         }
+        if kind == NameKind::File {
+            self.sources.push((name.to_owned(), change.cause));
+        }
         // A source may be any directory above it.
         for (end, _) in name.match_indices('/').filter(|_| kind == NameKind::File) {
             self.exact(kind, &name[..end], change.cause);
@@ -505,6 +549,18 @@ impl<'e> ChangeFinder<'e> {
         let known = names.below.entry(prefix).or_insert((extent, cause));
         *known = (extent, cause).min(*known);
     }
+}
+
+/// The lines of the `Puppetfile` that install no module, if one of them reads or runs a file.
+fn puppetfile_that_reads(layout: &Layout) -> Option<String> {
+    let path = layout.files.root().join("Puppetfile");
+    let bytes = layout.files.present_type(&path).and_then(|_| layout.files.read(&path).ok())?;
+    let text = String::from_utf8_lossy(&bytes);
+    let lines = text.lines().map(str::trim_start);
+    let code =
+        lines.filter(|line| !["#", ":", "mod ", "moduledir"].iter().any(|it| line.starts_with(it)));
+    let code = Vec::from_iter(code).join("\n");
+    ["eval", "load", "require", "read"].iter().any(|it| code.contains(it)).then_some(code)
 }
 
 /// What follows `directory` in `path`, with `/` between its segments.

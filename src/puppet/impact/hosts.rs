@@ -14,7 +14,7 @@ use crate::puppet::hiera::HostName;
 const MAX_REGEXES: usize = 100;
 
 /// Hosts that a change concerns, such as the one that reads a file of data.
-#[derive(Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Hosts {
     /// By the whole name, or else by a regular expression between slashes.
     pub named: BTreeMap<String, Cause>,
@@ -32,6 +32,11 @@ impl Hosts {
 
     pub(super) fn first_cause(&self) -> Option<Cause> {
         self.named.values().chain(self.labelled.values()).next().copied()
+    }
+
+    pub(super) fn has(&self, name: &str) -> bool {
+        self.named.contains_key(name)
+            || self.labelled.contains_key(name.split('.').next().unwrap_or(name))
     }
 
     /// Each definition that one of the hosts may get, with that host's cause.

@@ -10,6 +10,7 @@
 mod affected;
 mod builder;
 mod causes;
+mod certnames;
 mod change;
 mod changes;
 mod file_edges;

@@ -237,7 +237,7 @@ impl<'e> Flow<'_, 'e> {
             let key = format!("{owner}::{name}");
             // If nothing in sight gives a value that a class needs, then something else must.
             let is_elsewhere = self.site.hiera.is_open(Name::new(owner).head())
-                || self.site.hiera.may_lack_global()
+                || self.site.may_hide_data()
                 || default.is_none() && !is_given && self.site.key(&key).is_none();
             if is_class {
                 self.trace_data(key, template);

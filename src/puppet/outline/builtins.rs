@@ -12,6 +12,9 @@ static OUTLINE: Lazy<Outline> = Lazy::new(|| {
     Outline::read(include_bytes!("../builtins.pp"), language, Detail::Whole).unwrap_or_default()
 });
 
+/// The attributes that OpenVox 8 has added to Puppet's types.
+const OF_OPENVOX: [(&str, &str); 1] = [("package", "environment")];
+
 #[derive(Default)]
 struct Builtins {
     functions: HashMap<&'static str, Vec<Dispatch<'static>>>,
@@ -28,6 +31,9 @@ static BUILTINS: Lazy<Builtins> = Lazy::new(|| {
         } else {
             all.types.entry(definition.name).or_default().extend(parameters.map(|it| it.name));
         }
+    }
+    for (type_name, attribute) in OF_OPENVOX {
+        all.types.entry(type_name).or_default().insert(attribute);
     }
     all
 });

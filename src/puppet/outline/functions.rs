@@ -41,7 +41,13 @@ pub(super) fn names_nothing(function: &str) -> bool {
             function,
             "unique" | "sort" | "flatten" | "return" | "next" | "break" | "import"
         )
-        || matches!(function, "versioncmp" | "regsubst" | "downcase" | "assert_type")
+        || matches!(function, "versioncmp" | "regsubst" | "downcase")
+}
+
+/// The names in a data type that is given as a string, such as `Array[Web::Port]`.
+pub(super) fn type_names(text: &str) -> impl Iterator<Item = &str> {
+    let words = text.split(|c: char| !c.is_ascii_alphanumeric() && !"_:".contains(c));
+    words.filter(|it| it.starts_with(|c: char| c.is_ascii_uppercase()))
 }
 
 /// A resource type's name without the `@` or `@@` that makes its resources virtual.

@@ -64,6 +64,10 @@ pub(crate) enum ReferenceKind {
     ClassListKey,
     /// Ruby that Ruby requires, as `/puppet_x/web/util` for `lib/puppet_x/web/util.rb`.
     Ruby,
+    /// A `source` of which not even the start is known. It has no name.
+    UnknownSource,
+    /// Code that cannot be read, and so may use anything. It has no name.
+    UnknownCode,
 }
 
 /// What happens if nothing has the name.

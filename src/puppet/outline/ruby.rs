@@ -1,7 +1,7 @@
 //! What Ruby asks of Puppet and of other Ruby, in a module's `lib` or in an ERB template. It is not
 //! parsed, but searched for the usual forms, so no reference is more than optional.
 
-use super::functions::{Arguments, names_of};
+use super::functions::{Arguments, names_of, type_names};
 use super::guards::class_of_variable;
 use super::references::add_wildcards;
 use super::{
@@ -36,16 +36,37 @@ pub(super) fn read(source: &str, language: Language, detail: Detail) -> Outline 
     outline
 }
 
-/// A template reaches Puppet through `scope`.
+/// The methods of `scope` by which a template can call what it does not name.
+const INDIRECT: [&str; 6] =
+    ["send", "__send__", "public_send", "method", "instance_eval", "instance_exec"];
+
+/// A template reaches Puppet through `scope`. One that hands it on may use anything.
 fn search_erb(source: &str, add: &mut impl FnMut(ReferenceKind, &str, Span)) {
+    let (mut searched, mut is_code) = (0, false);
     for start in memchr::memmem::find_iter(source.as_bytes(), "scope") {
-        let add = |kind, name: &str| add(kind, name, Span::new(start, start + 5));
-        let rest = &source[start + 5..];
-        if let Some(rest) = rest.strip_prefix('.') {
+        let mut add = |kind, name: &str| add(kind, name, Span::new(start, start + 5));
+        let (before, rest) = (&source[searched..start], &source[start + 5..]);
+        let opened = before.rfind("<%").filter(|at| !before[at + 2..].starts_with(['#', '%']));
+        let closed = before.rfind("%>");
+        is_code = opened > closed || is_code && closed.is_none();
+        searched = start;
+        let rest = rest.strip_prefix("()").unwrap_or(rest);
+        let is_handed_on = if let Some(rest) = rest.strip_prefix('.') {
             let (word, rest) = rest.split_at(word_end(rest.as_bytes(), 0));
-            after_word(word, rest, rest, add);
+            after_word(word, rest, rest, &mut add);
+            INDIRECT.contains(&word) || word == "call_function" && string(rest).is_none()
         } else if let Some(rest) = rest.strip_prefix('[') {
-            variable(rest, add);
+            variable(rest, &mut add);
+            false
+        } else {
+            let next = rest.trim_start_matches(' ');
+            before.trim_end_matches(' ').ends_with(['(', ',', '='])
+                && (next.starts_with([')', ',', ';', '\n', '\r'])
+                    || next.trim_start_matches('-').starts_with("%>"))
+        };
+        let is_own_word = !before.ends_with(|c: char| c.is_alphanumeric() || "_@.".contains(c));
+        if is_code && is_own_word && is_handed_on {
+            add(ReferenceKind::UnknownCode, "\0");
         }
     }
 }
@@ -83,6 +104,11 @@ fn after_word(word: &str, line: &str, rest: &str, mut add: impl FnMut(ReferenceK
             let (function, arguments) = string(rest).unwrap_or((HOLE.into(), ""));
             call(&function, arguments, add);
         }
+        "call_function_with_scope" if line.starts_with(['(', ' ']) => {
+            let rest = line.split_once(',').map_or("", |(scope, _)| &rest[scope.len()..]);
+            let (function, arguments) = string(rest).unwrap_or((HOLE.into(), ""));
+            call(&function, arguments, add);
+        }
         "function_" if line.starts_with("#{") => add(Code(Kind::Function), "\0"),
         "function" => argument().into_iter().for_each(|it| add(Code(Kind::Function), &it.0)),
         "type" if line.starts_with("(:") => {
@@ -96,9 +122,7 @@ fn after_word(word: &str, line: &str, rest: &str, mut add: impl FnMut(ReferenceK
         }
         _ if word.ends_with("param") || word.ends_with("type") => {
             let signature = string(line.strip_prefix(':').unwrap_or(line)).unwrap_or_default().0;
-            let words = signature.split(|c: char| !c.is_ascii_alphanumeric() && !"_:".contains(c));
-            let names = words.filter(|it| it.starts_with(|c: char| c.is_ascii_uppercase()));
-            names.for_each(|name| add(Code(Kind::Type), name));
+            type_names(&signature).for_each(|name| add(Code(Kind::Type), name));
             // Ruby also takes a resource type's name as a string.
             if word == "type" && line.starts_with('(') && !signature.is_empty() {
                 add(Code(Kind::Resource), &signature);
@@ -117,13 +141,17 @@ fn variable(arguments: &str, mut add: impl FnMut(ReferenceKind, &str)) {
 fn call(function: &str, mut arguments: &str, mut add: impl FnMut(ReferenceKind, &str)) {
     add(ReferenceKind::Code(Kind::Function), function);
     let Some((kind, which, _)) = names_of(function) else { return };
+    // `lookup` takes a list of keys, and `scope` takes all the arguments as a list.
+    let opening = arguments.chars().take_while(|c| c.is_whitespace() || "(,[".contains(*c));
+    let lists = if function == "lookup" { opening.filter(|c| *c == '[').count() } else { 0 };
     loop {
         let (name, rest) = string(arguments).unwrap_or((HOLE.into(), ""));
         add(kind, &name);
         if kind == ReferenceKind::ClassListKey {
             add(ReferenceKind::Key, &name);
         }
-        if which == Arguments::First || !rest.starts_with(',') {
+        let may_be_key = lists > 1 || lists == 1 && string(rest).is_some();
+        if which == Arguments::First && !may_be_key || !rest.starts_with(',') {
             return;
         }
         arguments = rest;
@@ -158,6 +186,8 @@ fn required(line: &str) -> Option<String> {
     let written = rest.split(['\'', '"']).skip(1).step_by(2).last()?;
     let known = written.rsplit_once('}').map_or(written, |(_, after)| after);
     let known = known.rsplit_once("./").map_or(known, |(_, after)| after);
+    // The path may lead through another module's `lib`.
+    let known = known.rsplit_once("/lib/").map_or(known, |(_, after)| after);
     let known = known.strip_suffix(".rb").unwrap_or(known);
     let is_whole = word != "require_relative"
         && rest.trim_start_matches([' ', '(', '\'', '"']).starts_with(known)

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::definitions::full_name;
 use super::packed::MAX_ITEMS;
+use super::types::Words;
 use super::{DefinitionKind, File, Outline, Packed, Packer, Pattern, Section, TypeContext, Value};
 use crate::puppet::syntax::{Expr, ExprKind, Position};
 
@@ -49,13 +50,19 @@ impl<'a> Parameter<'a> {
 
     /// Why it surely refuses a value that is given by name, as the end of a sentence that starts
     /// with its owner. A default stands in for `undef`.
-    pub(crate) fn refusal(&self, value: &Value<'_>, context: &dyn TypeContext) -> Option<String> {
+    pub(crate) fn refusal(
+        &self,
+        value: &Value<'_>,
+        context: &dyn TypeContext,
+        words: Words,
+    ) -> Option<String> {
         if matches!(value, Value::Unknown | Value::Variable(_))
             || !self.required && value.may_be_undef()
         {
             return None;
         }
-        self.mismatch(value, &self.declared_type(), "is given", context)
+        let of = self.declared_type();
+        Some(self.expects(&of, "is given", &value.mismatch(&of, context, words)?))
     }
 
     /// The same for its default.
@@ -63,18 +70,12 @@ impl<'a> Parameter<'a> {
         let mut values =
             self.values.items().take(if self.is_typed && !self.required { 2 } else { 0 });
         let of = values.next()?;
-        self.mismatch(&values.next()?, &of, "its default is", context)
+        let default: Value<'_> = values.next()?;
+        Some(self.expects(&of, "its default is", &default.mismatch(&of, context, |it| it.brief())?))
     }
 
-    fn mismatch(
-        &self,
-        value: &Value<'_>,
-        of: &Value<'_>,
-        how: &str,
-        context: &dyn TypeContext,
-    ) -> Option<String> {
-        let given = value.mismatch(of, context)?;
-        Some(format!("expects {} for '{}', and {how} {given}", of.brief(), self.name))
+    fn expects(&self, of: &Value<'_>, how: &str, given: &str) -> String {
+        format!("expects {} for '{}', and {how} {given}", of.brief(), self.name)
     }
 }
 

@@ -38,6 +38,9 @@ pub(crate) trait TypeContext {
 
 impl TypeContext for () {}
 
+/// How a message speaks of a value: [`Value::brief`] or [`Value::concealed`].
+pub(crate) type Words = fn(&Value<'_>) -> String;
+
 impl<'a> Value<'a> {
     /// The string, if it is one and all of it is known.
     pub(crate) fn exact(&self) -> Option<&str> {
@@ -55,15 +58,33 @@ impl<'a> Value<'a> {
     }
 
     /// If it is surely not of a type, it is put into words, with the part of it that is at fault.
-    pub(crate) fn mismatch(&self, of: &Value<'_>, context: &dyn TypeContext) -> Option<String> {
+    pub(crate) fn mismatch(
+        &self,
+        of: &Value<'_>,
+        context: &dyn TypeContext,
+        words: Words,
+    ) -> Option<String> {
         let part = Comparison { context, steps: 0, depth: 0 }.compare(self, of).err()?;
         Some(match self {
-            Self::Array(_) if !std::ptr::eq(part, self) => {
-                format!("an array with {}", part.brief())
-            }
-            Self::Hash(_) if !std::ptr::eq(part, self) => format!("a hash with {}", part.brief()),
-            _ => self.brief(),
+            Self::Array(_) if !std::ptr::eq(part, self) => format!("an array with {}", words(part)),
+            Self::Hash(_) if !std::ptr::eq(part, self) => format!("a hash with {}", words(part)),
+            _ => words(self),
         })
+    }
+
+    /// What kind of value it is, for one that is refused and may be a secret.
+    pub(crate) fn concealed(&self) -> String {
+        let kind = match self {
+            Self::Undef => return self.brief(),
+            Self::Boolean(_) => "a boolean",
+            Self::Integer(_) => "an integer",
+            Self::Float(_) => "a float",
+            Self::String(_) => "a string",
+            Self::Array(_) => "an array",
+            Self::Hash(_) => "a hash",
+            _ => "a value",
+        };
+        format!("{kind} that does not fit")
     }
 
     /// As code would spell it, cut short if it is long.

@@ -231,7 +231,13 @@ impl<'t> Finder<'_, 't> {
         let is_guarded = scopes.is_conditional(used)
             && (self.guards().of(used, ReferenceKind::Variable, &Pattern::new(name)) > Guard::None
                 || class_of_variable(name).is_some_and(tests_module));
-        self.add(name, access, if is_guarded { Need::Possible } else { Need::Certain }, used);
+        // A lambda's caller gives it all its arguments, so its defaults are hardly ever used.
+        let is_in_header = |lambda: Expr<'t>| {
+            lambda.find(ExprKind::Parameters).is_some_and(|it| used.start() < it.span().end)
+        };
+        let lambda = Some(scopes.scope(used)).filter(|it| it.kind == ExprKind::Lambda);
+        let may_not_run = is_guarded || lambda.is_some_and(is_in_header);
+        self.add(name, access, if may_not_run { Need::Possible } else { Need::Certain }, used);
     }
 
     /// If a default reads a parameter that comes later, how sure that is to fail.

@@ -93,7 +93,7 @@ impl<'e> Site<'e> {
     /// `parameters`.
     pub(crate) fn surely_leaves_out(&self, kind: Kind, name: &str, parameters: &[&str]) -> bool {
         let is_class = kind == Kind::Class;
-        if is_class && self.hiera.may_lack_global()
+        if is_class && self.may_hide_data()
             || parameters.iter().any(|it| self.may_supply(kind, name, it))
         {
             return false;

@@ -5,6 +5,7 @@
 //! 3. No question fails. A failed read is noted for [`Site::take_failures`], and the answer then
 //!    allows for whatever the file might have held.
 
+mod added_attributes;
 mod always_runs;
 mod declarations;
 mod definitions;
@@ -56,7 +57,8 @@ pub(crate) struct Site<'e> {
     enclosing: KeyedRegistry<FileId, EnclosingDefinitions>,
     under_file_defaults: OnceCell<Option<HashSet<FileId>>>,
     may_gain_data: OnceCell<bool>,
-    added_attributes: OnceCell<HashSet<String>>,
+    has_ignored_data: OnceCell<bool>,
+    added_attributes: OnceCell<added_attributes::Added>,
     failures: Mutex<Vec<Error>>,
 }
 
@@ -87,6 +89,7 @@ impl<'e> Site<'e> {
             enclosing: Default::default(),
             under_file_defaults: OnceCell::new(),
             may_gain_data: OnceCell::new(),
+            has_ignored_data: OnceCell::new(),
             added_attributes: OnceCell::new(),
             failures: Mutex::new(Vec::from_iter(hiera.err())),
         })

@@ -2,14 +2,12 @@
 
 use std::path::Path;
 
-use foldhash::HashSet;
-
 use super::Site;
 use crate::puppet::builtins;
+use crate::puppet::formats::gitignore;
+use crate::puppet::fs::path;
 use crate::puppet::hiera::Layer;
-use crate::puppet::layout::area::Area;
 use crate::puppet::name::{Kind, Name};
-use crate::puppet::syntax::word_end;
 
 impl Site<'_> {
     /// Whether a module that is not installed could supply a name.
@@ -24,26 +22,26 @@ impl Site<'_> {
             && matches!(self.ok(self.resolver.module(name.head())), Some(None))
     }
 
-    /// Whether the modules' Ruby seems to add an attribute to a type that it does not define, as
-    /// with `Puppet::Type.type(:file).newparam(:a)`.
-    pub(crate) fn may_ruby_add(&self, attribute: &str) -> bool {
-        let search = || {
-            let mut names = HashSet::default();
-            for source in self.files(&Area::LIBRARIES) {
-                let bytes = self.layout.files.read(&source.file.path).unwrap_or_default();
-                let text = String::from_utf8_lossy(&bytes);
-                let calls = match text.contains("newtype") {
-                    true => [".newparam", ".newproperty", "newmetaparam"],
-                    false => ["newparam", "newproperty", "newmetaparam"],
-                };
-                for rest in calls.iter().flat_map(|call| text.split(call).skip(1)) {
-                    let rest = rest.trim_start_matches(['(', ' ', ':', '\'', '"']);
-                    names.insert(rest[..word_end(rest.as_bytes(), 0)].to_owned());
-                }
-            }
-            names
+    /// Whether data that is out of sight may give any key a value, though the site seems whole: that
+    /// of a global layer which is not known, or of a level whose files git ignores.
+    pub(crate) fn may_hide_data(&self) -> bool {
+        let is_any_ignored = || {
+            let layers = self.hiera.layers.iter().filter(|it| it.module.is_none());
+            layers.flat_map(Layer::missing_files).any(|it| self.is_ignored_by_git(&it))
         };
-        self.added_attributes.get_or_init(search).contains(attribute)
+        self.hiera.may_lack_global() || *self.has_ignored_data.get_or_init(is_any_ignored)
+    }
+
+    /// Whether a `.gitignore` of the environment names a path, or a folder above it.
+    fn is_ignored_by_git(&self, file: &Path) -> bool {
+        let files = &self.layout.files;
+        let mut folders = file.ancestors().skip(1).take_while(|it| it.starts_with(files.root()));
+        folders.any(|folder| {
+            let list = folder.join(".gitignore");
+            let list = files.present_type(&list).and_then(|_| files.read(&list).ok());
+            let below = path::slashed(file.strip_prefix(folder).unwrap_or(file));
+            list.is_some_and(|list| gitignore::ignores(&String::from_utf8_lossy(&list), &below))
+        })
     }
 
     /// Whether some of the data for a key, or for the parameters of a class, may be out of sight.

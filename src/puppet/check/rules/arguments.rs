@@ -86,7 +86,7 @@ fn check_epp<'a, 'e>(
     for key in pairs.iter().filter_map(|(key, _)| key.exact()) {
         let value = given[key];
         if let Some(parameter) = header.parameter(key) {
-            if let Some(why) = parameter.refusal(value, site) {
+            if let Some(why) = parameter.refusal(value, site, |it| it.brief()) {
                 report(finding(WRONG_TYPE, key, &why));
             }
         // Puppet drops a key whose value is `undef`.

@@ -1,6 +1,6 @@
 //! Attributes that one of Puppet's own types, or a generated one, does not have.
 
-use super::parameters::{ALWAYS_TAKEN, MAY_NOT_APPLY, is_certain};
+use super::parameters::{ALWAYS_TAKEN, MAY_BE_ADDED, MAY_NOT_APPLY, is_certain};
 use super::prelude::*;
 use crate::puppet::outline::{Declaration, Form, Titles, builtins};
 use crate::puppet::site::Resolution;
@@ -67,10 +67,7 @@ fn check_statement<'a, 'e>(
             };
             let doubt = match applies {
                 false => Some(MAY_NOT_APPLY),
-                true => check
-                    .site
-                    .may_ruby_add(name)
-                    .then_some("a module's Ruby may add it to the type"),
+                true => check.site.may_ruby_add(name).then_some(MAY_BE_ADDED),
             };
             out.add(finding.subject(format!("attribute {type_name} {name}")).doubt(doubt));
         }

@@ -18,6 +18,9 @@ pub(super) const RULE: Rule =
 /// What the usual `knockout_prefix` is made of.
 const KNOCKOUT: [char; 2] = ['-', '!'];
 
+pub(super) const IS_SYMBOL: &str =
+    "Ruby reads a value that starts with a colon as a symbol; quote it";
+
 /// How surely code includes all the classes of a list.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Inclusion {
@@ -81,13 +84,12 @@ fn run<'a>(check: &'a Check<'a, '_>, out: &mut Findings<'a>) {
         let place = Place::in_data(entry);
         if item.role == Role::NoName {
             // Code that puts a condition before the `include` may well expect a hash.
-            if certain.has(key) || item.text.starts_with('\'') {
+            if certain.has(key) || item.text.starts_with("a string") {
                 out.add(no_name(entry).doubt(doubt));
             }
         } else if item.role == Role::Symbol {
             let severity = if doubt.is_some() { Severity::Warning } else { Severity::Error };
-            let message =
-                format!("Ruby reads `{}` as a symbol, and not as a class; quote it", item.text);
+            let message = format!("this entry of '{key}' is no class: {IS_SYMBOL}");
             out.add(Finding::new(severity, HIERA, place, message).subject(format!("class {name}")));
         } else if let Some(class) = site.definition(Kind::Class, &name) {
             check_included(check, class, place, doubt.is_none() && first.has(key), out);
@@ -103,7 +105,7 @@ fn no_name(entry: Entry<'_>) -> Finding<'static> {
     let Entry { key, item, .. } = entry;
     let hint = match item.text {
         "a hash" => Some("a colon after a name makes it the key of a hash"),
-        text if text.starts_with('\'') && text.contains(' ') => {
+        "a string with a space" => {
             Some("each name needs a line that starts with a dash, or in brackets a comma")
         }
         _ => None,

@@ -27,7 +27,7 @@ pub(super) fn check(check: &Check<'_, '_>, filter: &Filter<'_>, out: &mut Findin
         let finding =
             Finding::new(Severity::Note, FIXED, Place { position, ..Place::whole(path) }, message);
         let remedy = "write the baseline again, so that it cannot come back unseen";
-        out.list(Severity::Note, || finding.note(remedy));
+        out.list(Severity::Note, FIXED, || finding.note(remedy));
     }
 }
 

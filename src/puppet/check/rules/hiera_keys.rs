@@ -26,8 +26,7 @@ fn check_lookups(check: &Check<'_, '_>, out: &mut Findings<'_>) {
     let site = check.site;
     // Code that looks keys up where there is no hierarchy at all has its data elsewhere.
     let mut layers = site.hiera.layers.iter();
-    if site.hiera.may_lack_global() || layers.all(|it| it.module.is_some() || it.levels.is_empty())
-    {
+    if site.may_hide_data() || layers.all(|it| it.module.is_some() || it.levels.is_empty()) {
         return;
     }
     let mut missing = Vec::new();

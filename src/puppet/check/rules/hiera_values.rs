@@ -1,7 +1,7 @@
 //! The values in Hiera's data that fail when their keys are looked up, or that are not of the types
 //! of their classes' parameters.
 
-use super::class_lists::{Inclusion, included};
+use super::class_lists::{IS_SYMBOL, Inclusion, included};
 use super::hiera_files::HIERA;
 use super::parameters::{Use, WRONG_TYPE};
 use super::prelude::*;
@@ -30,7 +30,7 @@ fn wrong_type<'a, 'e>(check: &'a Check<'a, 'e>, entry: Entry<'e>) -> Option<Find
     let (class, parameter) =
         site.parameter(entry.key).filter(|it| it.1.is_typed && entry.is_served())?;
     let value = entry.item.value();
-    let why = parameter.refusal(&value, site)?;
+    let why = parameter.refusal(&value, site, |it| it.concealed())?;
     let is_hidden = site.hides(entry) != Hidden::Never;
     // A null at a low level is a common way to make each node give its own value.
     if is_hidden && value == Value::Undef
@@ -45,7 +45,7 @@ fn wrong_type<'a, 'e>(check: &'a Check<'a, 'e>, entry: Entry<'e>) -> Option<Find
         Some(MAY_BE_HIDDEN)
     } else if site.declarations().may_declare_with(class.name, parameter.name) {
         Some("a declaration of the class may give another value")
-    } else if site.may_lack_data(class.name) || site.hiera.may_lack_global() {
+    } else if site.may_lack_data(class.name) || site.may_hide_data() {
         Some("data that is out of sight may hide or convert this")
     } else if site.always_runs_first(class.name).is_some_and(is_read) {
         None
@@ -75,13 +75,7 @@ fn check_lookups(check: &Check<'_, '_>, out: &mut Findings<'_>) {
             OptionFailure => failures.push((entry, option, item.text.to_owned())),
             LookupFailure => failures.push((entry, key, item.text.to_owned())),
             // One in a class list is reported as a class.
-            Symbol if !class_lists.has(key) => {
-                failures.push((
-                    entry,
-                    key,
-                    format!("Ruby reads `{:.60}` as a symbol; quote it", item.text),
-                ));
-            }
+            Symbol if !class_lists.has(key) => failures.push((entry, key, IS_SYMBOL.to_owned())),
             Lookup | Alias if is_sure_to_lead_on(site, entry) => lookups.push(entry),
             _ => {}
         }
@@ -97,20 +91,22 @@ fn check_lookups(check: &Check<'_, '_>, out: &mut Findings<'_>) {
 
     let is_looked_up =
         |key: &str| site.lookups(&Area::CODE).is_some_and(|it| it.exact.contains(key));
+    // Puppet looks up no parameter that a declaration gives.
+    let is_left_to_hiera = |key: &str| {
+        let is_given = |class, name| site.declarations().may_declare_with(class, name);
+        site.parameter(key).is_some_and(|(class, parameter)| !is_given(class.name, parameter.name))
+    };
     lookups.retain(|entry| site.hides(*entry) != Hidden::Always);
     let by_key = by_key(&lookups);
     let named_by = |key| by_key.get(key).into_iter().flatten().map(|it| it.item.text);
-    let read =
-        by_key.keys().copied().filter(|key| site.parameter(key).is_some() || is_looked_up(key));
+    let read = by_key.keys().copied().filter(|key| is_left_to_hiera(key) || is_looked_up(key));
     let interpolated = reachable(read.flat_map(named_by), named_by);
     for (entry, key, why) in failures {
         let is_option = entry.item.role == OptionFailure;
         let hidden = if is_option { site.hides_options(key, entry) } else { site.hides(entry) };
         // A call of `lookup` may give a `merge` of its own.
         let is_read = || {
-            interpolated.contains(key)
-                || site.parameter(key).is_some()
-                || !is_option && is_looked_up(key)
+            interpolated.contains(key) || is_left_to_hiera(key) || !is_option && is_looked_up(key)
         };
         let (what, doubt) = match key {
             LOOKUP_OPTIONS => ("every lookup".to_owned(), None),

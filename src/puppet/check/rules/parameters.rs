@@ -28,6 +28,7 @@ pub(super) const ALWAYS_TAKEN: [&str; 12] = [
 ];
 pub(super) const MAY_NOT_APPLY: &str =
     "the compile fails if this statement comes to apply to a resource";
+pub(super) const MAY_BE_ADDED: &str = "a module's Ruby may add it to the type";
 /// How many missing parameters one finding names.
 const MAX_NAMED: usize = 8;
 /// The attributes of a `default` body are checked against this many of a statement's classes.
@@ -224,7 +225,12 @@ impl<'a, 'e> Use<'a, 'e> {
                     self.finding(UNKNOWN_PARAMETER, &format!("has no parameter '{name}'"), name)
                         .reference(definition.kind, definition.name, 1)
                         .hint(move || did_you_mean(name, definition.names().chain(ALWAYS_TAKEN)))
-                        .doubt((severity < Severity::Error).then_some(MAY_NOT_APPLY))
+                        .doubt(match severity {
+                            Severity::Error => {
+                                check.site.may_be_metaparameter(name).then_some(MAY_BE_ADDED)
+                            }
+                            _ => Some(MAY_NOT_APPLY),
+                        })
                         .note(whereabouts(check, definition)),
                 );
             }
@@ -235,7 +241,7 @@ impl<'a, 'e> Use<'a, 'e> {
             return;
         }
         let value = attribute.value();
-        let Some(why) = parameter.refusal(&value, check.site) else { return };
+        let Some(why) = parameter.refusal(&value, check.site, |it| it.brief()) else { return };
         if value.may_be_undef()
             && (!form.declares() || check.site.may_supply(definition.kind, definition.name, name))
         {
@@ -249,14 +255,14 @@ impl<'a, 'e> Use<'a, 'e> {
         out.add(self.wrong_type(name, &why, doubt));
     }
 
-    /// Whether a global layer of Hiera that is out of sight may give any parameter a value.
-    fn may_lack_global(self) -> bool {
-        self.definition.kind == Kind::Class && self.check.site.hiera.may_lack_global()
+    /// Whether data that is out of sight may give any parameter a value.
+    fn may_hide_data(self) -> bool {
+        self.definition.kind == Kind::Class && self.check.site.may_hide_data()
     }
 
     /// Reports the defaults of the wrong type that are left in force.
     fn check_defaults(self, is_given: impl Fn(&'e str) -> bool, out: &mut Findings<'a>) {
-        let doubt = (self.severity < Severity::Error || self.may_lack_global())
+        let doubt = (self.severity < Severity::Error || self.may_hide_data())
             .then_some("the compile fails unless something out of sight gives a value");
         for (name, why) in self.definition.bad_defaults(self.check.site) {
             if !is_given(name) {
@@ -291,7 +297,7 @@ impl<'a, 'e> Use<'a, 'e> {
             );
         }
         notes.push(whereabouts(self.check, self.definition));
-        if self.may_lack_global() {
+        if self.may_hide_data() {
             self.severity = Severity::Warning;
         }
         out.add(

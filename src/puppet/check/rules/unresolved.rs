@@ -108,7 +108,7 @@ fn run<'a>(check: &'a Check<'a, '_>, out: &mut Findings<'a>) {
             continue;
         }
         match cause {
-            None => singles.list(severity, || {
+            None => singles.list(severity, code, || {
                 let finding = used.finding(severity, code, message_of(&used));
                 let mut finding = finding.notes(doubt.filter(|_| !is_guarded));
                 finding.diagnostic.causes = causes_of_one(&used, &explanation, meant, is_guarded);

@@ -16,6 +16,7 @@ use libyaml_safer::{Encoding, ErrorKind, Event, EventData, Mark, Parser, ScalarS
 use self::strict::Strict;
 use super::document::{Document, Node, Nodes, Refusal, Value, check_depth, position_after};
 use crate::puppet::layout::PuppetVersion;
+use crate::puppet::outline::HOLE;
 use crate::puppet::syntax::Position;
 
 /// How many bytes may be parsed again after respellings, beyond a few times the file's own size.
@@ -123,12 +124,26 @@ fn describe(error: &libyaml_safer::Error, text: &str) -> Refusal {
     Refusal::Invalid(at, message)
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Shape {
+    List,
+    Map,
+    /// A list of pairs with the tag `omap`, which Ruby reads as a hash.
+    Pairs,
+}
+
 /// A list or hash whose end has not come yet.
 struct Open {
-    is_map: bool,
+    shape: Shape,
     anchor: Option<String>,
     position: Position,
     children: Vec<Rc<Node>>,
+}
+
+/// The key and the value that Ruby takes from a member of an `omap`.
+fn pair(member: &Node) -> Option<[Rc<Node>; 2]> {
+    let (Value::Map(children) | Value::List(children)) = &member.value else { return None };
+    Some([children.first()?, children.last()?].map(Rc::clone))
 }
 
 #[derive(Default)]
@@ -153,7 +168,10 @@ impl Builder {
                 node
             }
             EventData::Alias { anchor } => self.alias(&anchor, at)?,
-            EventData::SequenceStart { anchor, .. } => return self.start(false, anchor, at),
+            EventData::SequenceStart { anchor, tag, .. } => {
+                let is_pairs = matches!(tag.as_deref(), Some("!omap" | "tag:yaml.org,2002:omap"));
+                return self.start(if is_pairs { Shape::Pairs } else { Shape::List }, anchor, at);
+            }
             EventData::MappingStart { anchor, tag, .. } => {
                 let is_object = |tag: &String| {
                     tag.starts_with("!ruby/object") && !tag.ends_with("Hash")
@@ -162,13 +180,19 @@ impl Builder {
                 if tag.as_ref().is_some_and(is_object) {
                     return Err(Refusal::Invalid(at, RUBY_OBJECT.to_owned()));
                 }
-                return self.start(true, anchor, at);
+                return self.start(Shape::Map, anchor, at);
             }
             EventData::SequenceEnd | EventData::MappingEnd => {
-                let Some(Open { is_map, anchor, position, children }) = self.open.pop() else {
+                let Some(Open { shape, anchor, position, children }) = self.open.pop() else {
                     return Ok(());
                 };
-                let value = if is_map { Value::Map(children) } else { Value::List(children) };
+                let value = match shape {
+                    Shape::List => Value::List(children),
+                    Shape::Map => Value::Map(children),
+                    Shape::Pairs => {
+                        Value::Map(children.iter().filter_map(|it| pair(it)).flatten().collect())
+                    }
+                };
                 let node = self.nodes.add(value, position, 1)?;
                 // A value within it may have taken the anchor's name since.
                 if let Some(anchor) = anchor {
@@ -190,22 +214,27 @@ impl Builder {
         self.root.map_or_else(|| self.nodes.add(Value::Null, Position::START, 1), Ok)
     }
 
-    fn start(&mut self, is_map: bool, anchor: Option<String>, at: Position) -> Result<(), Refusal> {
+    fn start(&mut self, shape: Shape, anchor: Option<String>, at: Position) -> Result<(), Refusal> {
         check_depth(self.open.len(), at)?;
         self.anchors.extend(anchor.clone().map(|anchor| (anchor, None)));
-        self.open.push(Open { is_map, anchor, position: at, children: Vec::with_capacity(8) });
+        self.open.push(Open { shape, anchor, position: at, children: Vec::with_capacity(8) });
         Ok(())
     }
 
     fn scalar(&self, text: String, tag: Option<&str>, style: ScalarStyle) -> Result<Value, String> {
-        let is_key = self.open.last().is_some_and(|map| map.is_map && map.children.len() % 2 == 0);
+        let is_key = self
+            .open
+            .last()
+            .is_some_and(|map| map.shape == Shape::Map && map.children.len() % 2 == 0);
         match tag {
             _ if is_key && text == "<<" && tag != Some(STRING_TAG) => Ok(Value::Merge),
             Some("!ruby/regexp" | "!ruby/range") => Err(RUBY_OBJECT.to_owned()),
             Some("tag:yaml.org,2002:float") if text.parse::<i64>().is_ok() => {
                 Ok(Value::Number(text + ".0"))
             }
-            Some(tag) if tag.contains("str") || tag.ends_with("binary") => Ok(Value::Text(text)),
+            // It is not decoded, and so is a string that is not known.
+            Some(tag) if tag.ends_with("binary") => Ok(Value::Text(format!("{HOLE}{text}"))),
+            Some(tag) if tag.contains("str") => Ok(Value::Text(text)),
             None | Some("!") if style != ScalarStyle::Plain => Ok(Value::Text(text)),
             _ => scalar::unquoted(text),
         }
@@ -223,6 +252,7 @@ impl Builder {
             Some(None) => "lies within the value that it names",
             None => "has no anchor before it; quote the text if it is no alias",
         };
-        Err(Refusal::Invalid(at, format!("the alias `*{anchor:.60}` {problem}")))
+        // Its name may be a password that lacks its quotes.
+        Err(Refusal::Invalid(at, format!("this alias {problem}")))
     }
 }

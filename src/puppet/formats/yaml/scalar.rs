@@ -14,7 +14,7 @@ pub(super) fn unquoted(text: String) -> Result<Value, String> {
         _ if is_any(&[".inf", "-.inf", ".nan"]) => Value::Number(text.replace('.', "")),
         [b':', _, ..] if !text.contains('\n') => Value::Symbol(text),
         [b'0'..=b'9', ..] if is_date(&text).is_some() || is_time(&text).is_some() => {
-            return Err(format!("`{text:.60}` is read as a date, which Puppet refuses; quote it"));
+            return Err("this is read as a date, which Puppet refuses; quote it".to_owned());
         }
         [b'0'..=b'9' | b'+' | b'-' | b'.', ..] => {
             number(&text).map_or(Value::Text(text), Value::Number)

@@ -149,7 +149,12 @@ impl IndexedTree {
 
     fn fresh(&self, tag: Tag, path: &Path) -> Option<Record<'_>> {
         let record = self.index.record(tag, &self.root, path)?;
-        (self.index.assumes_unchanged() || record.is_fresh(&self.tree, path)).then_some(record)
+        // Outside Unix an edit can leave the stamp as it was. So a file's content must be the same
+        // too, and a directory is always listed again.
+        let has_same_content =
+            || self.read(path, None).is_ok_and(|(bytes, _)| content_hash(&bytes) == record.hash());
+        let is_fresh = || record.is_fresh(&self.tree, path) && (cfg!(unix) || has_same_content());
+        (self.index.assumes_unchanged() || is_fresh()).then_some(record)
     }
 
     /// `None` unless a new index is being recorded.

@@ -5,6 +5,7 @@ mod find;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use foldhash::HashSet;
 use rayon::prelude::*;
 
 use super::config::Level;
@@ -16,6 +17,7 @@ use crate::puppet::error::{Error, Result};
 use crate::puppet::formats::glob::Prefilter;
 use crate::puppet::fs::{Files, Tag, path};
 use crate::puppet::layout::PuppetVersion;
+use crate::puppet::outline::HOLE;
 
 /// A location of a level, and how its files are read.
 #[derive(Debug)]
@@ -190,6 +192,15 @@ impl Layer {
     /// The folders in or below which its data lies, and the data files that it names in full.
     pub(crate) fn places(&self) -> impl Iterator<Item = &Path> {
         self.sources.iter().map(|source| source.location.base.as_path())
+    }
+
+    /// For each location of a level that has no file, a path that it could read.
+    pub(crate) fn missing_files(&self) -> impl Iterator<Item = PathBuf> {
+        let filled: HashSet<_> = self.data.iter().map(|file| file.rank).collect();
+        let sources = self.sources.iter().enumerate();
+        let empty = sources.filter(move |(rank, it)| it.level.is_some() && !filled.contains(rank));
+        empty
+            .map(|(_, it)| path::clean(&it.location.base.join(it.location.rest.replace(HOLE, "x"))))
     }
 
     /// The sources that would read `file`, the best fit first and then by rank.

@@ -1,7 +1,9 @@
 //! What the arguments of a call name.
 
-use super::{Expr, ExprKind, Finder, HOLE, Kind, Need, Reference, ReferenceKind, Text};
-use crate::puppet::outline::functions::{Arguments, names_nothing, names_of, not_virtual};
+use super::{Expr, ExprKind, Finder, HOLE, Kind, Need, Pattern, Reference, ReferenceKind, Text};
+use crate::puppet::outline::functions::{
+    Arguments, names_nothing, names_of, not_virtual, type_names,
+};
 use crate::puppet::outline::guards::for_each_tested;
 use crate::puppet::outline::pattern::MODULE;
 use crate::puppet::outline::{Detail, Form, Language, Outline, Value, read_tree, ruby, symbols};
@@ -46,6 +48,24 @@ impl<'t> Finder<'_, 't> {
             "generate" | "loadyaml" | "loadjson" | "stdlib::loadyaml" | "stdlib::loadjson" => {
                 arguments.flat_map(Expr::flatten).for_each(|path| self.server_path(path));
             }
+            "assert_type" => arguments.take(1).filter(|it| it.is_literal()).for_each(|text| {
+                for name in type_names(&text.literal()) {
+                    self.add(
+                        ReferenceKind::Code(Kind::Type),
+                        Text(name.to_owned().into()),
+                        text,
+                        Need::Optional,
+                    );
+                }
+            }),
+            // A module comes and goes with its classes.
+            "module_directory" => arguments.flat_map(Expr::flatten).for_each(|module| {
+                self.file.literals.for_each_name(module, |name, _| {
+                    for name in [Text(format!("{}::{HOLE}", name.0).into()), name] {
+                        self.add(ReferenceKind::ClassReference, name, module, Need::Optional);
+                    }
+                })
+            }),
             _ if names_nothing(function) => {}
             _ => match names_of(function) {
                 Some((ReferenceKind::Key, ..)) => self.lookup(function, call, arguments),
@@ -166,8 +186,16 @@ impl<'t> Finder<'_, 't> {
         let texts =
             self.file.literals.long_value(text).alternatives().filter(|_| !self.file.is_inline);
         for text in texts {
-            let Value::String(text) = text else { continue };
-            let text = text.without_variables().0.replace([HOLE, MODULE], UNKNOWN_WORD);
+            let known = match text {
+                Value::String(text) => text.without_variables(),
+                Value::Unknown | Value::Variable(_) => Pattern::UNKNOWN,
+                _ => continue,
+            };
+            if known.is_unknown() {
+                self.add(ReferenceKind::UnknownCode, Text::UNKNOWN, call.first(), Need::Optional);
+                continue;
+            }
+            let text = known.0.replace([HOLE, MODULE], UNKNOWN_WORD);
             let Some(outline) = read_inline(&text, language) else { continue };
             self.has_hidden_declarations |=
                 outline.declarations(None).any(|it| !it.form.declares() || it.form == Form::Class);

@@ -235,6 +235,6 @@ fn positions_of_parameters(signature: Signature<'_>) -> Vec<Position> {
 
 /// Does with a value what its readers do, as a value and as a type.
 fn exercise(value: &Value<'_>) {
-    black_box((value.brief(), value.mismatch(value, &())));
+    black_box((value.brief(), value.mismatch(value, &(), |it| it.concealed())));
     black_box(value.clone().into_text().pattern(Some("a")));
 }

@@ -112,6 +112,7 @@ fn limits(args: &Check, root: &Path, options: &Options) -> Result<CheckOptions, 
         flags_or_key(&args.ignore, &config.ignore).iter().fold(limits, CheckOptions::ignore);
     let limits =
         flags_or_key(&args.disable, &config.disable).iter().fold(limits, CheckOptions::disable);
+    let limits = flags_or_key(&args.deny, &config.deny).iter().fold(limits, CheckOptions::deny);
     let limits = limits.legacy_facts(args.legacy_facts.unwrap_or(config.legacy_facts));
     let limits = limits.dynamic(args.dynamic.unwrap_or(config.dynamic));
     let baseline = args.baseline.clone().or_else(|| Some(root.join(config.baseline.as_ref()?)));

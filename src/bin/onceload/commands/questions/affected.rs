@@ -1,11 +1,12 @@
 //! `onceload affected`.
 
 use std::collections::HashSet;
+use std::fs;
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 use clap::ValueHint;
-use onceload::puppet::{Change, Environment, Impact};
+use onceload::puppet::{Category, Change, Environment, Impact};
 
 use super::{changed_paths, git};
 use crate::args::{Options, Site};
@@ -25,12 +26,35 @@ pub struct Args {
     /// The changed, added or deleted paths; - reads one a line from standard input
     #[arg(value_name = "PATH", value_hint = ValueHint::AnyPath, required_unless_present = "since")]
     paths: Vec<PathBuf>,
-    /// Compare the working tree, untracked files included, with this git revision
+    /// Compare the working tree, untracked files included, with this git revision; REV... is
+    /// where HEAD left REV
     #[arg(long, value_name = "REV", conflicts_with = "paths")]
     since: Option<String>,
     /// Add the column CHAIN, which leads from each class or node to a path
     #[arg(long)]
     why: bool,
+    /// Print only those of this file's certnames, one a line, that are affected
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath, conflicts_with = "why")]
+    nodes: Option<PathBuf>,
+}
+
+/// The certnames in a file, which may have empty lines and comments.
+fn read_certnames(file: &Path) -> Result<Vec<String>, Failure> {
+    let fail =
+        |why: String| Failure::Other(format!("cannot read the nodes in {}: {why}", file.display()));
+    let text = fs::read_to_string(file).map_err(|error| fail(error.to_string()))?;
+    let lines = (1..).zip(text.trim_start_matches('\u{feff}').lines().map(str::trim));
+    let lines = lines.filter(|(_, line)| !line.is_empty() && !line.starts_with('#'));
+    let is_in_name = |c: char| c.is_ascii_graphic() && !"/\"',".contains(c);
+    let certname = |(number, line): (usize, &str)| match line.chars().all(is_in_name) {
+        true => Ok(line.to_owned()),
+        false => Err(fail(format!("line {number} is not one certname"))),
+    };
+    let names: Vec<_> = lines.map(certname).collect::<Result<_, _>>()?;
+    if names.is_empty() {
+        print::report("warning", format_args!("{} lists no node", file.display()));
+    }
+    Ok(names)
 }
 
 /// The paths of the arguments and of standard input.
@@ -50,28 +74,27 @@ fn given_paths(args: &Args) -> Result<Vec<PathBuf>, Failure> {
         paths
             .extend(listed.map_err(|why| Failure::Other(format!("cannot read the paths: {why}")))?);
     }
+    if paths.is_empty() && args.since.is_none() {
+        print::report(
+            "warning",
+            "the list of paths is empty; if a command made it, that may have failed",
+        );
+    }
     Ok(paths)
 }
 
 pub fn run(args: &Args, options: &Options, out: &mut Output) -> Outcome {
+    let certnames = args.nodes.as_deref().map(read_certnames).transpose()?;
     let readings = changed_paths::readings(&args.site.env, given_paths(args)?);
     let changes = match &args.since {
         Some(revision) => git::changes_since(&args.site.env, revision).map_err(Failure::Other)?,
         None => readings.iter().flatten().map(Change::new).collect(),
     };
     let (env, impact) = super::ask(&args.site, options, |env| env.impact(changes))?;
-    let mut rows = Vec::new();
-    for affected in impact.affected() {
-        let part = affected.part();
-        let chain = if args.why { affected.chain().join(" -> ") } else { String::new() };
-        let fields = [
-            ("kind", part.category().as_str().as_bytes()),
-            ("name", part.name().as_bytes()),
-            ("chain", chain.as_bytes()),
-        ];
-        print::push_row(&mut rows, options.json, &fields[..if args.why { 3 } else { 2 }]);
-    }
-    out.write_all(&rows)?;
+    out.write_all(&match certnames {
+        Some(certnames) => rows_of_hosts(&impact, &certnames, options),
+        None => rows(&impact, args.why, options),
+    })?;
     let mut strange: Vec<_> = impact.not_understood().iter().collect();
     if args.since.is_none() {
         // A path is understood if any reading of it is.
@@ -93,15 +116,56 @@ pub fn run(args: &Args, options: &Options, out: &mut Output) -> Outcome {
     Ok(Status::Success)
 }
 
+fn rows(impact: &Impact<'_>, has_chains: bool, options: &Options) -> Vec<u8> {
+    let mut rows = Vec::new();
+    for affected in impact.affected() {
+        let part = affected.part();
+        let chain = if has_chains { affected.chain().join(" -> ") } else { String::new() };
+        let fields = [
+            ("kind", part.category().as_str().as_bytes()),
+            ("name", part.name().as_bytes()),
+            ("chain", chain.as_bytes()),
+        ];
+        print::push_row(&mut rows, options.json, &fields[..if has_chains { 3 } else { 2 }]);
+    }
+    rows
+}
+
+fn rows_of_hosts(impact: &Impact<'_>, certnames: &[String], options: &Options) -> Vec<u8> {
+    let all = impact.affected();
+    if !all.is_empty() && all.iter().all(|it| it.part().category() == Category::Class) {
+        print::report(
+            "note",
+            "only classes that no node definition reaches are affected; if a classifier gives them \
+             to nodes, leave out --nodes to list them",
+        );
+    }
+    let mut rows = Vec::new();
+    for host in impact.hosts(certnames) {
+        print::push_row(&mut rows, options.json, &[("name", host.as_bytes())]);
+    }
+    rows
+}
+
 fn report_wildcards(env: &Environment, impact: &Impact<'_>) {
     for wildcard in impact.wildcards().iter().take(MOST_WILDCARDS) {
         let (path, line) = (env.relative(wildcard.path()).display(), wildcard.line());
         let nodes = print::counted(wildcard.nodes(), "node", "nodes");
         let classes = print::counted(wildcard.classes(), "class", "classes");
         let pattern = wildcard.pattern();
+        let is_in_function = wildcard.path().iter().any(|folder| folder == "functions");
+        let advice = match is_in_function {
+            true => {
+                "; if this function includes the class that its argument names, list it under \
+                     [includers] in onceload.toml"
+            }
+            false => "",
+        };
         print::report(
             "note",
-            format_args!("{path}:{line}: the wildcard `{pattern}` adds {nodes} and {classes}"),
+            format_args!(
+                "{path}:{line}: the wildcard `{pattern}` adds {nodes} and {classes}{advice}"
+            ),
         );
     }
     if let Some(more @ 1..) = impact.wildcards().len().checked_sub(MOST_WILDCARDS) {

@@ -1,6 +1,6 @@
 //! Asks git how a working tree differs from a revision. Nothing in the repository is written.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
 use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
@@ -18,15 +18,16 @@ pub fn changes_since(env: &Path, revision: &str) -> Result<Vec<Change>, String> 
     let top = top_of(env)?;
     let tree = tree_of(&top, revision)?;
     let scratch = tempfile::tempdir().map_err(cannot_copy)?;
-    let mut diff = git(&top, &["diff", "--raw", "-z", "--no-abbrev", "--no-renames"]);
-    diff.args(["--no-ext-diff", "--ignore-submodules=none", &tree, "--"]);
-    let diff = stdout(diff.env("GIT_INDEX_FILE", copy_of_index(&top, scratch.path())?))?;
+    let index = copy_of_index(&top, scratch.path())?;
+    let hidden = reveal(&top, env, &index)?;
+    let diff = diff(&top, &tree, &index)?;
     let untracked = stdout(&mut git(&top, &["ls-files", "-z", "--others", "--exclude-standard"]))?;
 
     let (mut changes, mut blobs) = (BTreeMap::new(), Vec::new());
     for file in fields(&untracked).map(|name| top.join(path(name))) {
         changes.insert(file.clone(), Change::added(file));
     }
+    changes.extend(hidden.into_iter().map(|file| (file.clone(), Change::new(file))));
     // Each entry is `:OLD_MODE NEW_MODE OLD_ID NEW_ID STATUS`, and then its path.
     for entry in fields(&diff).collect::<Vec<_>>().chunks_exact(2) {
         let (head, file) = (String::from_utf8_lossy(entry[0]), top.join(path(entry[1])));
@@ -41,7 +42,9 @@ pub fn changes_since(env: &Path, revision: &str) -> Result<Vec<Change>, String> 
         };
         changes.insert(file, change);
     }
-    let batch = read_blobs(&top, blobs.iter().map(|(_, id)| id))?;
+    let ids = list(blobs.iter().map(|(_, id)| id.as_bytes()), b'\n')?;
+    // Some versions of git stop at a blob that a partial clone lacks. The rest then count as unknown.
+    let batch = run(git(&top, &["cat-file", "--batch"]).stdin(ids))?.stdout;
     let mut rest = &batch[..];
     for (file, _) in blobs {
         let old = take_blob(&mut rest);
@@ -49,6 +52,62 @@ pub fn changes_since(env: &Path, revision: &str) -> Result<Vec<Change>, String> 
         changes.insert(file, change);
     }
     Ok(changes.into_values().collect())
+}
+
+/// The raw entries of the paths that differ from `tree`.
+fn diff(top: &Path, tree: &str, index: &Path) -> Result<Vec<u8>, String> {
+    let compare = |command| {
+        let mut diff = git(top, &[command, "--raw", "-z", "--no-abbrev", "--no-renames"]);
+        diff.args(["--no-ext-diff", "--ignore-submodules=none", tree, "--"]);
+        stdout(diff.env("GIT_INDEX_FILE", index))
+    };
+    // `diff` reads the old version of a file that was touched, and a partial clone may lack that.
+    compare("diff").or_else(|_| {
+        run(git(top, &["update-index", "-q", "--refresh"]).env("GIT_INDEX_FILE", index))?;
+        compare("diff-index")
+    })
+}
+
+/// Has git look at the files that it was told to pass over, by clearing their marks in `index`.
+/// Returns those in submodules, which keep their marks and so count as changed.
+fn reveal(top: &Path, env: &Path, index: &Path) -> Result<Vec<PathBuf>, String> {
+    let listing = stdout(&mut git(top, &["ls-files", "-z", "-v"]))?;
+    let with_submodules = match top.join(".gitmodules").exists() {
+        true => stdout(&mut git(top, &["ls-files", "-z", "-v", "--recurse-submodules"]))?,
+        false => Vec::new(),
+    };
+    let is_there = |name: &&[u8]| top.join(path(name)).symlink_metadata().is_ok();
+    let own: BTreeSet<_> = marked(&listing).map(|(_, name)| name).collect();
+    let all = marked(&listing).chain(marked(&with_submodules));
+    let skipped = all.filter(|(is_skipped, name)| *is_skipped && !is_there(name));
+    let left_out: BTreeSet<_> = skipped.map(|(_, name)| name).collect();
+    let env = env.canonicalize().unwrap_or_default();
+    if let Some(file) = left_out.iter().map(|it| top.join(path(it))).find(|it| it.starts_with(&env))
+    {
+        return Err(format!(
+            "this sparse checkout lacks {}, so the answer could be short; run `git sparse-checkout disable`",
+            file.display()
+        ));
+    } else if !left_out.is_empty() {
+        let why = "this sparse checkout lacks files outside the environment, and what they use is not seen";
+        crate::print::report("note", why);
+    }
+    for flag in ["--no-assume-unchanged", "--no-skip-worktree"].iter().filter(|_| !own.is_empty()) {
+        let names = list(own.difference(&left_out).copied(), 0)?;
+        let mut clear = git(top, &["update-index", flag, "-z", "--stdin"]);
+        stdout(clear.env("GIT_INDEX_FILE", index).stdin(names))?;
+    }
+    let others = marked(&with_submodules).filter(|(_, name)| !own.contains(name) && is_there(name));
+    Ok(others.map(|(_, name)| top.join(path(name))).collect())
+}
+
+/// The files that `ls-files -v` marks as assumed unchanged, or as skipped, and which of the two.
+fn marked(listing: &[u8]) -> impl Iterator<Item = (bool, &[u8])> {
+    fields(listing).filter_map(|entry| match entry {
+        [b'S' | b's', b' ', name @ ..] => Some((true, name)),
+        [b'a'..=b'z', b' ', name @ ..] => Some((false, name)),
+        _ => None,
+    })
 }
 
 fn top_of(env: &Path) -> Result<PathBuf, String> {
@@ -70,7 +129,13 @@ fn tree_of(top: &Path, revision: &str) -> Result<String, String> {
             run(&mut git(top, &["rev-parse", "--verify", "--end-of-options", name])).ok()?;
         found.status.success().then(|| String::from_utf8_lossy(&found.stdout).trim().to_owned())
     };
-    if let Some(tree) = verify(revision).and_then(|id| verify(&format!("{id}^{{tree}}"))) {
+    let fork_point = |other: &str| {
+        let base = stdout(&mut git(top, &["merge-base", &verify(other)?, "HEAD"])).ok()?;
+        Some(String::from_utf8_lossy(&base).trim().to_owned())
+    };
+    let forked = revision.strip_suffix("...HEAD").or(revision.strip_suffix("..."));
+    let id = forked.map_or_else(|| verify(revision), fork_point);
+    if let Some(tree) = id.and_then(|id| verify(&format!("{id}^{{tree}}"))) {
         return Ok(tree);
     }
     let shallow = stdout(&mut git(top, &["rev-parse", "--is-shallow-repository"]))?;
@@ -101,11 +166,12 @@ fn cannot_copy(error: io::Error) -> String {
     format!("cannot make a temporary file for git: {error}")
 }
 
-fn read_blobs<'a>(top: &Path, ids: impl Iterator<Item = &'a String>) -> Result<Vec<u8>, String> {
-    let mut list = tempfile::tempfile().map_err(cannot_copy)?;
-    let lines: String = ids.flat_map(|id| [id, "\n"]).collect();
-    list.write_all(lines.as_bytes()).and_then(|()| list.rewind()).map_err(cannot_copy)?;
-    stdout(git(top, &["cat-file", "--batch"]).stdin(list))
+/// A file for git's standard input, with `end` after each item.
+fn list<'a>(items: impl Iterator<Item = &'a [u8]>, end: u8) -> Result<File, String> {
+    let mut file = tempfile::tempfile().map_err(cannot_copy)?;
+    let bytes: Vec<_> = items.flat_map(|item| item.iter().copied().chain([end])).collect();
+    file.write_all(&bytes).and_then(|()| file.rewind()).map_err(cannot_copy)?;
+    Ok(file)
 }
 
 /// Takes `ID blob SIZE`, a line break, the contents and another. `None` for `ID missing`, which a
@@ -124,8 +190,13 @@ fn git(directory: &Path, arguments: &[&str]) -> Command {
     let mut git = Command::new("git");
     git.arg("-C").arg(directory).stdin(Stdio::null());
     // The first two would write in the repository. Without the third, a file that was only touched
-    // would count as changed.
-    for setting in ["core.fsmonitor=false", "core.splitIndex=false", "diff.autoRefreshIndex=true"] {
+    // would count as changed, and without the fourth a submodule could hide its new files.
+    for setting in [
+        "core.fsmonitor=false",
+        "core.splitIndex=false",
+        "diff.autoRefreshIndex=true",
+        "status.showUntrackedFiles=normal",
+    ] {
         git.args(["-c", setting]);
     }
     // A hook sets these for its own working directory.

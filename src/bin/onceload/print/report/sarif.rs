@@ -1,5 +1,6 @@
 //! A log in SARIF 2.1.0.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::path::Path;
@@ -8,10 +9,11 @@ use onceload::puppet::{Diagnostic, Severity};
 use serde_json::{Value, json};
 
 use super::{FileNames, full_message, with_fingerprints};
-use crate::print::json;
+use crate::print::{self, json};
 
 /// The tab-separated rows `CODE SUMMARY HELP`.
 const RULES: &str = include_str!("../../../../puppet/check/codes.tsv");
+const MAX_RESULTS: usize = 25_000;
 const SCHEMA: &str =
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
 
@@ -25,7 +27,18 @@ pub fn write(files: &FileNames<'_>, all: &[Diagnostic], out: &mut impl Write) ->
         out,
         r#"{{"$schema":"{SCHEMA}","version":"2.1.0","runs":[{{"tool":{tool},"columnKind":"unicodeCodePoints","results":"#
     )?;
-    let results = with_fingerprints(files, all)
+    let mut results = Vec::from_iter(with_fingerprints(files, all));
+    if results.len() > MAX_RESULTS {
+        results.sort_by_key(|(diagnostic, _)| Reverse(diagnostic.severity()));
+        results.truncate(MAX_RESULTS);
+        let why = format!(
+            "SARIF lists the {MAX_RESULTS} gravest of {}, as GitHub refuses more",
+            all.len()
+        );
+        print::report("warning", why);
+    }
+    let results = results
+        .into_iter()
         .map(|(diagnostic, fingerprint)| result(files.path(diagnostic), diagnostic, &fingerprint));
     json::write_array(results, out)?;
     writeln!(out, "}}]}}")
@@ -65,8 +78,8 @@ fn result(path: &Path, diagnostic: &Diagnostic, fingerprint: &str) -> Value {
         "locations": [{
             "physicalLocation": { "artifactLocation": { "uri": uri(path) }, "region": region },
         }],
-        // GitHub uses only the first of these.
-        "partialFingerprints": { "primaryLocationLineHash": fingerprint, "onceload/v1": fingerprint },
+        // GitHub's action adds a `primaryLocationLineHash`, and warns if it finds another.
+        "partialFingerprints": { "onceload/v1": fingerprint },
     })
 }
 

@@ -150,7 +150,7 @@ fn in_data<'e>(
 /// A class looks up each parameter that it is not given, and no other file can hide this value.
 fn is_surely_read(site: &Site<'_>, entry: Entry<'_>) -> bool {
     entry.is_served()
-        && !site.hiera.may_lack_global()
+        && !site.may_hide_data()
         && !site.hiera.is_open("")
         && site.key(entry.key).is_some_and(|it| it.files == 1)
         && site
