@@ -72,9 +72,11 @@ pub mod puppet;
 mod registry;
 mod sync;
 
+#[cfg(feature = "async")]
+pub use registry::consistent_async;
 pub use registry::{
-    BuildContext, BuildName, Error, Failure, Iter, Key, KeyedRegistry, LiveRegistry, Registry,
-    Wait, waits,
+    BuildContext, BuildName, Edit, Error, Failure, Iter, Key, KeyedRegistry, LiveRegistry,
+    Registry, Wait, consistent, waits,
 };
 #[cfg(feature = "rayon")]
 pub use registry::{Isolate, isolate};

@@ -3,21 +3,18 @@
 //! `loom-tests` compiles those modules beside twins of this one, backed by loom and shuttle.
 //! A primitive that is named anywhere else is invisible to the models.
 
-use std::hash::BuildHasher;
-pub(crate) use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering};
+pub(crate) use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize, Ordering};
 pub(crate) use std::thread_local as per_thread;
 
-pub(crate) use dashmap::{DashMap, Entry};
+use dashmap::{DashMap, SharedValue};
+use foldhash::fast::FixedState;
 /// A cell that the models do not watch: it is made in a `const fn`, which loom's cannot be, or a
 /// lock already orders its writer before its readers.
 pub(crate) use once_cell::sync::OnceCell as ConstCell;
 pub(crate) use once_cell::sync::OnceCell;
-pub(crate) use parking_lot::{Condvar, Mutex};
+pub(crate) use parking_lot::{Condvar, Mutex, RwLock};
 #[cfg(feature = "deploy")]
-pub(crate) use {
-    parking_lot::{MutexGuard, RwLock},
-    std::sync::Arc,
-};
+pub(crate) use {parking_lot::MutexGuard, std::sync::Arc};
 
 /// Looks, for some microseconds, for what another thread is about to write.
 pub(crate) fn spin<T>(look: impl Fn() -> Option<T>) -> Option<T> {
@@ -30,42 +27,68 @@ pub(crate) fn spin<T>(look: impl Fn() -> Option<T>) -> Option<T> {
     None
 }
 
-/// Runs `look` on the value of `key`, under its shard's read lock.
-///
-/// Unlike dashmap's `get` it is inlined, which a live hit needs to keep up with dashmap itself.
-#[inline(always)]
-pub(crate) fn read_value<V, S: BuildHasher + Clone, R>(
-    map: &DashMap<u32, V, S>,
-    key: u32,
-    look: impl FnOnce(&V) -> Option<R>,
-) -> Option<R> {
-    let hash = map.hasher().hash_one(key);
-    let shard = map.shards()[map.determine_shard(hash as usize)].read();
-    look(shard.get(hash, |entry| entry.0 == key)?.1.get())
-}
+/// dashmap's shards, keyed by hash alone. Several items may have one hash, so that the caller can
+/// compare their keys outside the lock. Every closure runs under the lock of the hash's shard.
+pub(crate) struct ShardedMap<T>(DashMap<u32, T, FixedState>);
 
-/// Removes the value of `key` if `is_done` says so, and shrinks a shard that is left mostly empty.
-///
-/// dashmap's own methods shrink only the whole map, which locks every shard.
-#[inline]
-pub(crate) fn remove_and_shrink<V, S: BuildHasher + Clone>(
-    map: &DashMap<u32, V, S>,
-    key: u32,
-    is_done: impl FnOnce(&mut V) -> bool,
-) {
-    let hash = map.hasher().hash_one(key);
-    let rehash = |entry: &(u32, _)| map.hasher().hash_one(entry.0);
-    let mut shard = map.shards()[map.determine_shard(hash as usize)].write();
-    let Some(mut entry) = shard.remove_entry(hash, |entry| entry.0 == key) else { return };
-    if !is_done(entry.1.get_mut()) {
-        shard.insert(hash, entry, rehash);
-    } else if shard.buckets() > 8 * (shard.len() + 1) {
-        let room = 2 * (shard.len() + 1);
-        shard.shrink_to(room, rehash);
+impl<T> ShardedMap<T> {
+    pub(crate) fn new(shards: usize) -> Self {
+        Self(DashMap::with_hasher_and_shard_amount(FixedState::default(), shards))
+    }
+
+    /// Adds `item`, unless `objection` makes something of another item that has `hash`.
+    #[inline(always)]
+    pub(crate) fn insert_unless<R>(
+        &self,
+        hash: u32,
+        item: T,
+        objection: impl Fn(&T) -> Option<R>,
+    ) -> Result<(), (T, R)> {
+        let mut shard = self.0.shards()[self.0.determine_shard(widen(hash) as usize)].write();
+        let mut raised = None;
+        if !shard.is_empty() {
+            shard.get(widen(hash), |(its_hash, other)| {
+                raised = if *its_hash == hash { objection(other.get()) } else { None };
+                raised.is_some()
+            });
+        }
+        if let Some(raised) = raised {
+            return Err((item, raised));
+        }
+        shard.insert(widen(hash), (hash, SharedValue::new(item)), |(hash, _)| widen(*hash));
+        Ok(())
+    }
+
+    /// The first thing that `pick` takes from an item that may have `hash`.
+    pub(crate) fn find_map<R>(&self, hash: u32, pick: impl Fn(&T) -> Option<R>) -> Option<R> {
+        let shard = self.0.shards()[self.0.determine_shard(widen(hash) as usize)].read();
+        pick(shard.get(widen(hash), |(_, item)| pick(item.get()).is_some())?.1.get())
+    }
+
+    /// Removes an item that has `hash`, and shrinks a shard that is left mostly empty.
+    #[inline(always)]
+    pub(crate) fn remove(&self, hash: u32, is: impl Fn(&T) -> bool) -> Option<T> {
+        let mut shard = self.0.shards()[self.0.determine_shard(widen(hash) as usize)].write();
+        let (_, item) = shard.remove_entry(widen(hash), |(_, item)| is(item.get()))?;
+        if shard.buckets() > 8 * (shard.len() + 1) {
+            let room = 2 * (shard.len() + 1);
+            shard.shrink_to(room, |(hash, _)| widen(*hash));
+        }
+        Some(item.into_inner())
     }
 }
 
-/// Seeded at random, so that names cannot be chosen in advance to collide.
+/// Makes a hash fit for hashbrown, which uses both its highest bits and its lowest.
+#[inline(always)]
+pub(crate) fn widen(hash: u32) -> u64 {
+    u64::from(hash) << 32 | u64::from(hash)
+}
+
+/// How many shards a live registry has. Every hit locks one.
+pub(crate) const LIVE_SHARDS: usize = 32;
+
+/// Seeded differently in each process, which makes it hard to choose names in advance that collide.
+/// On `wasm32-unknown-unknown` there is nothing random to take a seed from, so there it is fixed.
 pub(crate) type NameHasher = foldhash::fast::RandomState;
 
 /// Declares a static, which a model must make afresh for each schedule.

@@ -4,8 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 use std::{fmt, io};
 
-use super::naming::BuildName;
-use super::waits::Wait;
+use super::build::{BuildName, Wait};
 
 /// Why a [registry](super::KeyedRegistry) gave no value.
 ///
@@ -66,11 +65,35 @@ pub enum Error {
         /// What that build was itself waiting for, and what those were, up to 16 waits in all.
         waits: Vec<Wait>,
     },
+
+    /// The builder of a [`KeyedRegistry`](super::KeyedRegistry) looked up a key of a
+    /// [`LiveRegistry`](super::LiveRegistry). Its value was dropped, as no edit could ever have
+    /// replaced it.
+    ///
+    /// Keep such a value in a live registry. If it does not depend on that key, make the lookup in an
+    /// [`untracked`](super::BuildContext::untracked) context.
+    ///
+    /// Its I/O kind is [`InvalidInput`](io::ErrorKind::InvalidInput).
+    #[error(
+        "cannot keep {build} for good, as it was built from a key of a live registry: \
+         keep it in a `LiveRegistry` too, or make that lookup `untracked`"
+    )]
+    #[non_exhaustive]
+    BuiltFromLive {
+        /// The name that was built.
+        name: String,
+        /// The same, with its label.
+        build: BuildName,
+    },
 }
 
 impl Error {
     pub(super) fn redefined(build: BuildName) -> Self {
         Self::Redefined { name: build.bare(), build }
+    }
+
+    pub(super) fn built_from_live(build: BuildName) -> Self {
+        Self::BuiltFromLive { name: build.bare(), build }
     }
 
     pub(super) fn cycle(builds: Vec<BuildName>) -> Self {
@@ -92,6 +115,7 @@ impl From<Error> for io::Error {
             Error::Redefined { .. } => io::ErrorKind::AlreadyExists,
             Error::Cycle { .. } => io::ErrorKind::Deadlock,
             Error::TimedOut { .. } => io::ErrorKind::TimedOut,
+            Error::BuiltFromLive { .. } => io::ErrorKind::InvalidInput,
         };
         Self::new(kind, error)
     }
@@ -105,7 +129,7 @@ pub enum Failure<E> {
     /// A builder failed: the caller's own, or the one that it waited for.
     #[error(transparent)]
     Build(Arc<E>),
-    /// The lookup met a cycle, or reached the wait limit.
+    /// The lookup itself failed, as on a cycle or at the wait limit.
     #[error(transparent)]
     Lookup(#[from] Error),
 }

@@ -48,6 +48,17 @@ pub trait Storable: ToOwned + Hash + Eq + Debug {
     fn name(&self) -> Text {
         Text::new(&format!("{self:?}"))
     }
+
+    /// Compares a key that [is its name](Self::IS_NAME) with a name.
+    #[inline]
+    fn has_name(&self, _name: &Text) -> bool {
+        false
+    }
+
+    /// `Some` for a key that [is its name](Self::IS_NAME).
+    fn from_name(_name: &Text) -> Option<&Self> {
+        None
+    }
 }
 
 impl Storable for str {
@@ -76,6 +87,15 @@ impl Storable for str {
     #[inline]
     fn name(&self) -> Text {
         Text::new(self)
+    }
+
+    #[inline(always)]
+    fn has_name(&self, name: &Text) -> bool {
+        name.is(self)
+    }
+
+    fn from_name(name: &Text) -> Option<&Self> {
+        Some(name.as_str())
     }
 }
 

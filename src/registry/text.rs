@@ -3,30 +3,27 @@
 use std::borrow::Borrow;
 use std::sync::Arc;
 
-/// With its length, this much text fills four words.
-const INLINE: usize = 31;
+/// With its length and the enum's tag, this much text fills four words.
+const INLINE: usize = 30;
 
 /// Most names are held inline, which saves a build an allocation and a hit a call to `memcmp`.
-///
-/// It is not an enum, so that a hit tests nothing but the length before the bytes.
 #[derive(Clone, Debug)]
-pub struct Text {
-    /// A name of up to `INLINE` bytes, then zeros, and last its length. All zeros if it is `long`.
-    /// With the length in a field of its own, each move of a name would stall on partial stores.
-    short: [u8; INLINE + 1],
-    long: Option<Arc<str>>,
+pub enum Text {
+    /// The text, then zeros, and last its length.
+    Short([u8; INLINE + 1]),
+    Long(Arc<str>),
 }
 
 impl Text {
     #[inline]
     pub(super) fn new(text: &str) -> Self {
-        let mut short = [0; INLINE + 1];
         if text.len() > INLINE {
-            return Self { short, long: Some(text.into()) };
+            return Self::Long(text.into());
         }
-        short[INLINE] = text.len() as u8;
+        let mut short = [0; INLINE + 1];
         short[..text.len()].copy_from_slice(text.as_bytes());
-        Self { short, long: None }
+        short[INLINE] = text.len() as u8;
+        Self::Short(short)
     }
 
     #[inline(always)]
@@ -45,19 +42,18 @@ impl Text {
     #[inline(always)]
     fn is_short<const N: usize>(&self, text: &[u8]) -> bool {
         let last = text.len() - N;
-        self.short_len() == text.len()
-            && self.short[..N] == text[..N]
-            && self.short[last..][..N] == text[last..][..N]
-    }
-
-    #[inline]
-    fn short_len(&self) -> usize {
-        self.short[INLINE].into()
+        let Self::Short(short) = self else { return false };
+        usize::from(short[INLINE]) == text.len()
+            && short[..N] == text[..N]
+            && short[last..][..N] == text[last..][..N]
     }
 
     #[inline]
     fn as_bytes(&self) -> &[u8] {
-        self.long.as_deref().map_or_else(|| &self.short[..self.short_len()], str::as_bytes)
+        match self {
+            Self::Short(short) => &short[..short[INLINE].into()],
+            Self::Long(long) => long.as_bytes(),
+        }
     }
 
     pub(super) fn as_str(&self) -> &str {

@@ -5,7 +5,7 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 use std::{panic, thread};
 
-use onceload::{Error, Registry};
+use onceload::{BuildContext, Error, Registry};
 
 const STACK: usize = 2 << 20;
 
@@ -49,7 +49,8 @@ pub fn with_waiter<A, B: Send>(
         let build = || {
             announce.send(()).unwrap();
             loop {
-                match second() {
+                // The probe keeps nothing of what `second` finds in a live registry.
+                match BuildContext::current().untracked().run(&second) {
                     // It met the probe's own brief wait.
                     Err(Error::Cycle { names, .. }) if names.contains(&"probe".to_owned()) => {}
                     result => break report.send(result).unwrap(),

@@ -1,0 +1,139 @@
+//! The slots that one lock of a live registry guards.
+
+use std::sync::Arc;
+
+use hashbrown::HashTable;
+
+use super::cleanup::Cleanup;
+use super::edges::Id;
+use super::key::Key;
+use super::slab::Slab;
+use super::slot::{Pair, Slot};
+use super::stored_key::StoredKey;
+use super::sync::{LIVE_SHARDS, widen};
+
+pub(super) struct Shard<K: ?Sized, V> {
+    /// The hash of each key, and the place of its slot.
+    index: HashTable<(u32, u32)>,
+    /// In the order that their keys came, which is much the order in which they are used together.
+    slots: Slab<Slot<Pair<K, V>>>,
+    /// The id of the slot in place 0.
+    first: Id,
+    /// How many slots have a value that is served.
+    pub served: usize,
+    /// The registry has been dropped, so a slot stays only for its users in other registries.
+    pub is_closed: bool,
+}
+
+/// The shard of a slot.
+#[inline(always)]
+pub(super) fn shard_of(id: Id) -> usize {
+    id.slot() as usize % LIVE_SHARDS
+}
+
+#[inline(always)]
+fn place_of(id: Id) -> u32 {
+    id.slot() / LIVE_SHARDS as u32
+}
+
+impl<K: ?Sized + Key + Send + Sync + 'static, V: Send + Sync + 'static> Shard<K, V> {
+    pub(super) fn new(registry: u32, shard: usize) -> Self {
+        let first = Id::new(registry, shard as u32);
+        Self { index: HashTable::new(), slots: Slab::new(), first, served: 0, is_closed: false }
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.slots.is_empty()
+    }
+
+    /// The ids of all its slots, and of some that are vacant.
+    pub(super) fn ids(&self) -> impl Iterator<Item = Id> + use<K, V> {
+        let first = self.first;
+        (0..self.slots.limit()).map(move |place| id_at(first, place))
+    }
+
+    #[inline(always)]
+    pub(super) fn get(&self, id: Id) -> Option<&Slot<Pair<K, V>>> {
+        self.slots.get(place_of(id))
+    }
+
+    /// A slot that has `hash`, and a key for which `is` holds.
+    #[inline(always)]
+    pub(super) fn find(
+        &self,
+        hash: u32,
+        is: impl Fn(&StoredKey<K>) -> bool,
+    ) -> Option<(Id, &Slot<Pair<K, V>>)> {
+        let mut found = None;
+        self.index.find(widen(hash), |&(its_hash, place)| {
+            if its_hash == hash
+                && let Some(slot) = self.slots.get(place)
+                && is(&slot.content.key)
+            {
+                found = Some((id_at(self.first, place), slot));
+            }
+            found.is_some()
+        });
+        found
+    }
+
+    /// Adds a slot for a key that has none. It is freed by the first change that leaves it unused.
+    pub(super) fn add(&mut self, hash: u32, key: StoredKey<K>) -> Id {
+        let place = self.slots.insert(Slot::absent(hash, key));
+        self.index.insert_unique(widen(hash), (hash, place), |(hash, _)| widen(*hash));
+        id_at(self.first, place)
+    }
+
+    /// Runs `change` on a slot, and frees the slot if nothing needs it afterwards.
+    #[inline(always)]
+    pub(super) fn change<R>(
+        &mut self,
+        id: Id,
+        cleanup: &mut Cleanup,
+        change: impl FnOnce(&mut Slot<Pair<K, V>>, &mut Cleanup) -> R,
+    ) -> Option<R> {
+        let slot = self.slots.get_mut(place_of(id))?;
+        let was_served = slot.is_served();
+        let result = change(slot, cleanup);
+        self.served = self.served + usize::from(slot.is_served()) - usize::from(was_served);
+        if slot.claim.is_none() && (!slot.has_value || self.is_closed) {
+            self.tidy(id, cleanup);
+        }
+        Some(result)
+    }
+
+    #[inline(never)]
+    fn tidy(&mut self, id: Id, cleanup: &mut Cleanup) {
+        let Some(slot) = self.slots.get_mut(place_of(id)) else { return };
+        // Only a closed shard comes here with a value.
+        self.served -= usize::from(slot.is_served());
+        Slot::drop_value(slot, cleanup);
+        if slot.is_in_use() || slot.pins > 0 {
+            if slot.is_remnant() {
+                cleanup.check_remnant(id);
+            }
+            return;
+        }
+        slot.drop_uses(id, cleanup);
+        let (hash, place) = (widen(slot.hash), place_of(id));
+        if let Ok(entry) = self.index.find_entry(hash, |entry| entry.1 == place) {
+            entry.remove();
+        }
+        if self.index.len() < self.index.capacity() / 8 {
+            self.index.shrink_to(2 * self.index.len(), |(hash, _)| widen(*hash));
+        }
+        if let Some(slot) = self.slots.remove(place)
+            && !StoredKey::<K>::is_plain()
+        {
+            cleanup.discard(0, Some(Arc::new(slot.content.key)));
+        }
+        if self.is_closed && self.is_empty() {
+            cleanup.check_closed(id);
+        }
+    }
+}
+
+#[inline(always)]
+fn id_at(first: Id, place: u32) -> Id {
+    Id::new(first.registry(), first.slot() + place * LIVE_SHARDS as u32)
+}
