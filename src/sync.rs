@@ -12,7 +12,7 @@ use foldhash::fast::FixedState;
 /// lock already orders its writer before its readers.
 pub(crate) use once_cell::sync::OnceCell as ConstCell;
 pub(crate) use once_cell::sync::OnceCell;
-pub(crate) use parking_lot::{Condvar, Mutex, RwLock};
+pub(crate) use parking_lot::{Condvar, Mutex, RwLock, RwLockWriteGuard};
 #[cfg(feature = "deploy")]
 pub(crate) use {parking_lot::MutexGuard, std::sync::Arc};
 

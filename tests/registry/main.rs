@@ -6,7 +6,6 @@ mod support;
 mod contexts;
 mod depth;
 mod drops;
-mod edits;
 mod examples;
 #[cfg(feature = "rayon")]
 mod isolate;

@@ -6,6 +6,7 @@ use std::future::poll_fn;
 use std::mem::{self, ManuallyDrop};
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::pin::{Pin, pin};
+use std::ptr;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 
@@ -47,8 +48,8 @@ per_thread! {
 pub struct BuildContext {
     /// The build that waits for each lookup.
     pub(crate) build: Option<Arc<Build>>,
-    /// The innermost live build or consistent read.
-    pub(crate) tracker: Option<Arc<Tracker>>,
+    /// The innermost live build or consistent read, unless that is `build` itself.
+    pub(crate) reader: Option<Arc<Build>>,
     pub(crate) role: Role,
 }
 
@@ -82,7 +83,7 @@ impl BuildContext {
     /// unrelated tasks. Their lookups would otherwise count as the builder's.
     #[must_use]
     pub const fn none() -> Self {
-        Self { build: None, tracker: None, role: Role::NONE }
+        Self { build: None, reader: None, role: Role::NONE }
     }
 
     /// The same build, with lookups that count for cycles but do not make it depend on their keys.
@@ -170,7 +171,7 @@ impl BuildContext {
     /// context each time.
     pub(crate) fn is_current(&self) -> bool {
         let identity = |it: &Self| {
-            let tracker = it.user().map(Arc::as_ptr);
+            let tracker = it.user().map(ptr::from_ref);
             (it.build.as_ref().map(Arc::as_ptr), tracker, it.role.is_keyed)
         };
         Self::with_current(|current| identity(current) == identity(self))
@@ -189,7 +190,7 @@ impl BuildContext {
         let is_keyed = build.tracker().is_none();
         let records_uses = !is_keyed || self.role.records_uses;
         Self {
-            tracker: build.tracker().or(self.tracker.as_ref()).cloned(),
+            reader: if is_keyed { self.innermost_live().cloned() } else { None },
             build: Some(build),
             role: Role { records_uses, is_keyed, is_in_task: false },
         }
@@ -201,10 +202,16 @@ impl BuildContext {
         Self { role: Role { is_in_task: true, ..self.role }, ..self.clone() }
     }
 
+    /// The innermost live build or consistent read.
+    #[inline]
+    pub(crate) fn innermost_live(&self) -> Option<&Arc<Build>> {
+        self.reader.as_ref().or(self.build.as_ref()).filter(|build| build.tracker().is_some())
+    }
+
     /// The tracker that records the context's lookups as its uses.
     #[inline]
-    pub(crate) fn user(&self) -> Option<&Arc<Tracker>> {
-        if self.role.records_uses { self.tracker.as_ref() } else { None }
+    pub(crate) fn user(&self) -> Option<&Tracker> {
+        if self.role.records_uses { self.innermost_live()?.tracker() } else { None }
     }
 
     /// If the context is that of a `KeyedRegistry`'s builder, notes that it has used a live key.
@@ -222,9 +229,9 @@ impl BuildContext {
         self.build.as_ref().filter(|build| build.is_running())
     }
 
-    fn running_tracker(&self) -> Option<&Arc<Tracker>> {
+    fn running_tracker(&self) -> Option<&Tracker> {
         let has_expired = self.build.as_ref().is_some_and(|build| !build.is_running());
-        if has_expired { None } else { self.tracker.as_ref() }
+        if has_expired { None } else { self.innermost_live()?.tracker() }
     }
 
     #[inline]

@@ -50,7 +50,7 @@ pub(crate) struct Build {
 /// What the build's own registry keeps in it.
 pub(crate) enum Kind {
     Keyed(KeyedBuild),
-    Live(Arc<Tracker>),
+    Live(Tracker),
 }
 
 impl Build {
@@ -75,7 +75,7 @@ impl Build {
     }
 
     #[inline]
-    pub(super) fn tracker(&self) -> Option<&Arc<Tracker>> {
+    pub(super) fn tracker(&self) -> Option<&Tracker> {
         match &self.kind {
             Kind::Keyed(_) => None,
             Kind::Live(tracker) => Some(tracker),

@@ -111,7 +111,7 @@ impl<K: ?Sized> Claim<'_, K> {
         let caller = BuildContext::current();
         caller.note_live_use();
         // After the future has changed hands, another build has recorded that key.
-        if caller.user().map(Arc::as_ptr) != self.running.context().user().map(Arc::as_ptr)
+        if caller.user().map(ptr::from_ref) != self.running.context().user().map(ptr::from_ref)
             && let Some(user) = caller.user()
         {
             user.discard();

@@ -7,18 +7,18 @@
 //! 2. It leaves a remnant, because it failed or was discarded, and others may hold what it gave.
 //! 3. It leaves nothing new, because an edit has already reached whoever could hold what it gave.
 
-use std::mem;
 use std::sync::Arc;
-use std::thread;
+use std::{mem, thread};
 
 use super::build::{BuildContext, Kind, Running};
 use super::cleanup::Cleanup;
 use super::clock::{Revision, next_serial};
-use super::confirm::Verdict;
 use super::derive::Deriver;
-use super::directory::{self, Tables};
-use super::edges::{Id, Use};
-use super::lookup::{Erased, Outcome, Rival, Turn};
+use super::directory;
+use super::doubts::Doubts;
+use super::edges::{Id, Use, Uses};
+use super::lookup::{Erased, Outcome, Rival};
+use super::memo::{self, Scope};
 use super::recording::Recording;
 use super::slot::{Slot, State};
 use super::table::AnyTable;
@@ -27,129 +27,225 @@ use super::tracker::{Flag, Tracker};
 pub(crate) struct Attempt {
     pub(super) running: Running,
     /// What is known of the slot's old value. If it is fresh, the users take a new one for the same.
-    pub(super) state: State,
-    pub(super) stale_since: Revision,
-    changed_at: Revision,
+    state: State,
+    is_derived: bool,
     old: Option<Erased>,
-    pub(super) deriver: Option<Arc<Deriver>>,
+    /// Until it has been confirmed, the doubts of a suspect.
+    pub(super) doubts: Option<Box<Doubts>>,
     /// The values that confirming has replaced, which the old value may hold.
-    replaced: Cleanup,
+    pub(super) replaced: Cleanup,
 }
 
+#[derive(Clone, Copy, PartialEq)]
 pub(super) enum Ending {
     /// All the uses of the suspect have come out equal.
     Confirmed,
     /// The builder has given a value that equals the old one.
-    Equal(Arc<Deriver>),
-    Built(Erased, Option<Arc<Deriver>>),
-    /// With the error, if the waiters may have it.
-    Failed(Option<Erased>),
+    Equal,
+    Built,
+    Failed,
     /// It was cancelled, or it has no builder that can run here.
     Abandoned,
 }
 
+/// Why a slot that is not served need not be claimed, or cannot be.
+pub(super) enum Obstacle {
+    Remembered(Outcome),
+    Claimed(Rival),
+}
+
 impl Attempt {
-    /// Claims a slot that is not served, unless the memo will do or another build has the claim.
-    #[inline]
-    pub(super) fn claim(
-        slot: &mut Slot,
+    /// `will_do` tells whether the caller can use an outcome from its memo.
+    #[inline(always)]
+    pub(super) fn obstacle(
+        slot: &Slot,
         id: Id,
         caller: &BuildContext,
         will_do: fn(&Outcome) -> bool,
-    ) -> Result<Turn<Outcome, Self>, Rival> {
+    ) -> Option<Obstacle> {
         if slot.pins > 0
-            && let Some(outcome) = caller.user().and_then(|user| user.recall(slot, id))
-            && will_do(&outcome)
+            && let Some(outcome) = memo::recall(caller, slot, id).filter(will_do)
         {
-            return Ok(Turn::Found(outcome));
+            return Some(Obstacle::Remembered(outcome));
         }
-        if let Some(build) = &slot.claim {
-            return Err(build.rival());
-        }
-        let mut attempt = Self::start(slot, id, caller, true);
-        attempt.running.nest(caller);
-        Ok(Turn::Build(attempt))
+        slot.claim.as_ref().map(|build| Obstacle::Claimed(build.rival()))
     }
 
-    /// Claims a slot that has no claim.
-    #[inline]
-    pub(super) fn start(slot: &mut Slot, id: Id, caller: &BuildContext, is_build: bool) -> Self {
-        let tracker = Arc::new(Tracker::new(id, caller, is_build, mem::take(&mut slot.uses)));
+    /// Claims a slot that has no claim, and makes the build one that `caller` waits for.
+    #[inline(always)]
+    pub(super) fn claim(slot: &mut Slot, id: Id, caller: &BuildContext) -> Self {
+        let mut attempt = Self::new(slot, id, caller, Scope::new(caller, false));
+        attempt.running.nest(caller);
+        attempt
+    }
+
+    #[inline(always)]
+    pub(super) fn new(slot: &mut Slot, id: Id, caller: &BuildContext, scope: Scope) -> Self {
+        let doubts = (slot.state == State::Suspect).then(|| Box::new(Doubts::of(slot)));
+        let tracker = Tracker::new(id, scope, mem::take(&mut slot.uses));
         let running = Running::new(Kind::Live(tracker), caller);
         slot.claim = Some(Arc::clone(running.build()));
         Self {
             running,
             state: slot.state,
-            stale_since: slot.stale_since,
-            changed_at: slot.changed_at,
+            is_derived: slot.deriver.is_some(),
             old: if slot.has_value { slot.content.value() } else { None },
-            deriver: slot.deriver.clone(),
+            doubts,
             replaced: Cleanup::default(),
         }
     }
 
     #[inline]
-    pub(super) fn tracker(&self) -> &Arc<Tracker> {
+    pub(super) fn tracker(&self) -> &Tracker {
         self.running.build().tracker().expect("a live build has a tracker")
     }
 
-    /// Takes the verdict on a suspect. Returns `true` if its old value can be served, and otherwise
-    /// readies the attempt for a builder.
-    pub(super) fn conclude(&mut self, verdict: Verdict, tables: &mut Tables<'_>) -> bool {
-        self.replaced = verdict.replaced;
-        let kept_uses = match verdict.first_difference {
-            None if self.old.is_some() => return true,
-            None if self.tracker().taint().is_clean() => {
-                self.state = State::Fresh;
-                return false;
-            }
-            None => usize::MAX,
-            // The builder will make the uses up to that one again.
-            Some(place) => place + 1,
-        };
-        self.state = State::Outdated;
-        let (id, gone) =
-            (self.tracker().id, self.tracker().with_recording(|it| it.take_from(kept_uses)));
-        let _inside = self.running.enter();
-        Cleanup::default().unlink_now(id, &gone, tables);
+    /// Takes the doubts of a suspect, once they are settled. Returns `true` if its old value can be
+    /// served, and otherwise readies the attempt for a builder.
+    pub(super) fn conclude(&mut self, doubts: &Doubts) -> bool {
+        if !doubts.has_difference && self.old.is_some() {
+            return true;
+        }
+        let is_unchanged = !doubts.has_difference && self.tracker().taint().is_clean();
+        self.state = if is_unchanged { State::Fresh } else { State::Outdated };
+        retire_uses(&mut self.tracker().notes.lock().recording.uses, doubts.current());
         false
     }
 
-    /// Compares a builder's value with the old one, if both are derived.
+    /// Compares a builder's value with the old one, if both are derived, and leaves in `value` the one
+    /// to serve.
     #[inline]
-    pub(super) fn compare(&mut self, value: Erased, deriver: Option<Arc<Deriver>>) -> Ending {
-        match (deriver, &self.old) {
-            (Some(deriver), Some(old)) if self.deriver.is_some() => {
-                let _inside = self.running.enter();
-                if (deriver.is_equal)(old, &value) {
-                    drop(value);
-                    Ending::Equal(deriver)
-                } else {
-                    Ending::Built(value, Some(deriver))
-                }
+    pub(super) fn compare(&mut self, value: &mut Erased, deriver: Option<&Arc<Deriver>>) -> Ending {
+        if let (Some(deriver), Some(old), true) = (deriver, &self.old, self.is_derived) {
+            let _inside = self.running.enter();
+            if (deriver.is_equal)(old, value) {
+                *value = Arc::clone(old);
+                return Ending::Equal;
             }
-            (deriver, _) => Ending::Built(value, deriver),
+        }
+        Ending::Built
+    }
+
+    /// What a confirmed attempt serves.
+    pub(super) fn take_old(&mut self) -> Option<Erased> {
+        self.old.take()
+    }
+
+    /// Ends the attempt, and releases the claim. `outcome` comes with the value or the error, and
+    /// gets the rest. The caller must pass its taint on.
+    #[inline]
+    pub(super) fn finish(
+        &mut self,
+        table: &(impl AnyTable + ?Sized),
+        ending: Ending,
+        outcome: &mut Outcome,
+        mut deriver: Option<Arc<Deriver>>,
+    ) {
+        self.running.end();
+        let mut cleanup = Cleanup::default();
+        let mut memo = None;
+        table.change(self.tracker().id, &mut cleanup, &mut |slot, cleanup| {
+            let mut notes = self.tracker().notes.lock();
+            notes.has_ended = true;
+            memo = notes.memo.take();
+            let mut recording = mem::take(&mut notes.recording);
+            drop(notes);
+            self.settle(slot, ending, &mut recording, outcome, &mut deriver, cleanup);
+        });
+        self.running.release(|| outcome.clone());
+        if let Some(memo) = memo {
+            memo.free(&mut cleanup);
         }
     }
 
-    /// Ends the attempt, and releases the claim. The caller must pass the outcome's taint on.
-    pub(super) fn finish(&mut self, table: &dyn AnyTable, ending: Ending) -> Outcome {
-        self.running.end();
-        let mut outcome = self.outcome(&ending);
-        let (mut ending, mut has_memo) = (Some(ending), false);
-        let mut cleanup = Cleanup::default();
-        table.change(self.tracker().id, &mut cleanup, &mut |slot, cleanup| {
-            let recording;
-            (recording, has_memo) = self.tracker().end();
-            if let Some(ending) = ending.take() {
-                self.settle(slot, ending, recording, &mut outcome, cleanup);
+    /// Runs under the slot's lock.
+    fn settle(
+        &self,
+        slot: &mut Slot,
+        ending: Ending,
+        recording: &mut Recording,
+        outcome: &mut Outcome,
+        deriver: &mut Option<Arc<Deriver>>,
+        cleanup: &mut Cleanup,
+    ) {
+        let tracker = self.tracker();
+        slot.claim = None;
+        outcome.taint = tracker.taint();
+        let is_same = matches!(ending, Ending::Confirmed | Ending::Equal);
+        let is_unchanged = is_same || self.state == State::Fresh;
+        let changed_at = if is_unchanged { slot.changed_at } else { Revision::now() };
+        outcome.changed_at = if ending == Ending::Abandoned { None } else { Some(changed_at) };
+
+        let has_succeeded = is_same || ending == Ending::Built;
+        let is_out_of_date = outcome.taint.is_stale() || ending == Ending::Abandoned;
+        let has_fresh_users = self.state == State::Fresh || tracker.has(Flag::OnCycle);
+        if tracker.has(Flag::Overtaken) || (is_out_of_date && !has_fresh_users) {
+            self.leave_nothing(slot, mem::take(&mut recording.uses), cleanup);
+        } else if !has_succeeded || !outcome.taint.is_clean() {
+            self.leave_remnant(slot, recording, cleanup);
+        } else if ending == Ending::Confirmed {
+            slot.uses = mem::take(&mut recording.uses);
+            slot.confirm();
+        } else {
+            if let (Ending::Built, Some(value)) = (ending, &outcome.value) {
+                slot.put_value(Arc::clone(value), cleanup);
             }
-        });
-        self.running.release(|| outcome.clone());
-        if has_memo {
-            self.tracker().clear_memo(&mut cleanup);
+            slot.changed_at = changed_at;
+            slot.deriver = deriver.take();
+            self.keep_uses(slot, recording, cleanup);
         }
-        outcome
+        if has_succeeded {
+            memo::remember(tracker, slot, outcome, cleanup);
+        }
+    }
+
+    #[inline]
+    fn keep_uses(&self, slot: &mut Slot, recording: &mut Recording, cleanup: &mut Cleanup) {
+        if self.state != State::Fresh {
+            slot.holds_cycle = false;
+            cleanup.unlink(self.tracker().id, recording.take_earlier(|_| true));
+        } else if recording.made < recording.uses.len() || slot.holds_cycle {
+            // Some users may hold the failure of an earlier attempt. They still need its uses, and an
+            // equal value would not show that the failure is the same.
+            let earlier = recording.uses[recording.made..].iter_mut();
+            earlier.for_each(|used| used.set(Use::INHERITED, true));
+            slot.deriver = None;
+        }
+        self.make_fresh(slot, recording);
+    }
+
+    #[cold]
+    fn leave_remnant(&self, slot: &mut Slot, recording: &mut Recording, cleanup: &mut Cleanup) {
+        if self.state != State::Fresh {
+            slot.changed_at = Revision::now();
+        }
+        slot.drop_value(cleanup);
+        slot.serial = next_serial();
+        cleanup.unlink(self.tracker().id, recording.take_earlier(|used| used.is(Use::DORMANT)));
+        recording.uses.iter_mut().for_each(|used| used.set(Use::INHERITED | Use::DOUBTED, false));
+        self.make_fresh(slot, recording);
+    }
+
+    #[inline]
+    fn make_fresh(&self, slot: &mut Slot, recording: &mut Recording) {
+        slot.state = State::Fresh;
+        slot.doubts = 0;
+        slot.holds_cycle |= self.tracker().has(Flag::MetCycle);
+        slot.uses = mem::take(&mut recording.uses);
+    }
+
+    #[cold]
+    fn leave_nothing(&self, slot: &mut Slot, uses: Uses, cleanup: &mut Cleanup) {
+        let id = self.tracker().id;
+        if (self.state, slot.state) == (State::Suspect, State::Suspect) {
+            slot.uses = uses;
+            return;
+        }
+        cleanup.unlink(id, uses);
+        // It is fresh only if an edit has given it a value, or is about to.
+        if slot.state != State::Fresh {
+            slot.outdate(id, cleanup);
+        }
     }
 
     /// After [`finish`](Self::finish), hands the old value over if something else still holds it.
@@ -157,117 +253,14 @@ impl Attempt {
         replaced.discard(next_serial(), self.old.take_if(|old| Arc::strong_count(old) > 1));
     }
 
-    /// All but the taint, which an edit may add to until the slot is locked.
-    #[inline]
-    fn outcome(&self, ending: &Ending) -> Outcome {
-        let (value, error) = match ending {
-            Ending::Confirmed | Ending::Equal(_) => (self.old.clone(), None),
-            Ending::Built(value, _) => (Some(Arc::clone(value)), None),
-            Ending::Failed(error) => (None, error.clone()),
-            Ending::Abandoned => return Outcome::default(),
-        };
-        let is_same = matches!(ending, Ending::Confirmed | Ending::Equal(_));
-        let is_unchanged = is_same || self.state == State::Fresh;
-        let changed_at = if is_unchanged { self.changed_at } else { Revision::now() };
-        Outcome { value, error, changed_at: Some(changed_at), ..Outcome::default() }
-    }
-
-    /// Runs under the slot's lock. `outcome` owns copies of all that `ending` does.
-    #[inline]
-    fn settle(
-        &self,
-        slot: &mut Slot,
-        ending: Ending,
-        recording: Recording,
-        outcome: &mut Outcome,
-        cleanup: &mut Cleanup,
-    ) {
-        let tracker = self.tracker();
-        slot.claim = None;
-        outcome.taint = tracker.taint();
-        let has_succeeded = !matches!(ending, Ending::Failed(_) | Ending::Abandoned);
-        let is_out_of_date = outcome.taint.is_stale() || matches!(ending, Ending::Abandoned);
-        let has_fresh_users = self.state == State::Fresh || tracker.has(Flag::OnCycle);
-        if tracker.has(Flag::Overtaken) || (is_out_of_date && !has_fresh_users) {
-            self.leave_nothing(slot, recording, cleanup);
-        } else if has_succeeded && outcome.taint.is_clean() {
-            slot.changed_at = outcome.changed_at.unwrap_or(self.changed_at);
-            self.keep(slot, ending, recording, cleanup);
-        } else {
-            self.leave_remnant(slot, recording, cleanup);
-        }
-        if has_succeeded {
-            tracker.remember(slot, outcome, cleanup);
-        }
-    }
-
-    #[inline]
-    fn keep(
-        &self,
-        slot: &mut Slot,
-        ending: Ending,
-        mut recording: Recording,
-        cleanup: &mut Cleanup,
-    ) {
-        slot.state = State::Fresh;
-        let mut deriver = match ending {
-            Ending::Equal(deriver) => Some(deriver),
-            Ending::Built(value, deriver) => {
-                slot.put_value(value, cleanup);
-                deriver
-            }
-            _ => {
-                slot.uses = recording.uses;
-                return;
-            }
-        };
-        let made = recording.made;
-        if self.state != State::Fresh {
-            slot.holds_cycle = false;
-            if made < recording.uses.len() {
-                cleanup.unlink(self.tracker().id, recording.take_from(made));
-            }
-        } else if made < recording.uses.len() || slot.holds_cycle {
-            // Some users may hold the failure of an earlier attempt. They still need its uses, and an
-            // equal value would not show that the failure is the same.
-            recording.uses[made..].iter_mut().for_each(|used| used.set(Use::INHERITED, true));
-            deriver = None;
-        }
-        slot.holds_cycle |= self.tracker().has(Flag::MetCycle);
-        slot.deriver = deriver;
-        slot.uses = recording.uses;
-    }
-
-    fn leave_remnant(&self, slot: &mut Slot, recording: Recording, cleanup: &mut Cleanup) {
-        if self.state != State::Fresh {
-            slot.changed_at = Revision::now();
-        }
-        slot.state = State::Fresh;
-        slot.drop_value(cleanup);
-        slot.serial = next_serial();
-        slot.holds_cycle |= self.tracker().has(Flag::MetCycle);
-        slot.uses = recording.uses;
-        slot.uses.iter_mut().for_each(|used| used.set(Use::INHERITED, false));
-    }
-
-    fn leave_nothing(&self, slot: &mut Slot, recording: Recording, cleanup: &mut Cleanup) {
-        let id = self.tracker().id;
-        match (self.state, slot.state) {
-            (State::Suspect, State::Suspect) => slot.uses = recording.uses,
-            (_, State::Suspect) => {
-                slot.uses = recording.uses;
-                slot.outdate(id, cleanup);
-            }
-            _ => cleanup.unlink(id, recording.uses),
-        }
-    }
-
     #[cold]
     fn finish_early(&mut self) {
         // Whoever catches a panic holds a failure, and whoever cancels a lookup holds nothing.
-        let ending = if thread::panicking() { Ending::Failed(None) } else { Ending::Abandoned };
+        let ending = if thread::panicking() { Ending::Failed } else { Ending::Abandoned };
         if let Some(table) = directory::get(self.tracker().id.registry()) {
-            self.finish(&*table, ending).taint.pass_to_caller();
+            let mut outcome = Outcome::default();
+            self.finish(&*table, ending, &mut outcome, None);
+            outcome.taint.pass_to_caller();
         }
     }
 }
@@ -278,5 +271,17 @@ impl Drop for Attempt {
         if self.running.build().is_running() {
             self.finish_early();
         }
+    }
+}
+
+/// Readies a suspect's uses for its builder, which will make them again up to the one that has
+/// changed. Those after that stay linked, to save the work if it makes them too.
+#[inline]
+pub(super) fn retire_uses(uses: &mut Uses, changed: Option<Use>) {
+    let mut is_dormant = false;
+    for used in uses {
+        used.set(Use::DOUBTED, false);
+        used.set(Use::DORMANT, is_dormant);
+        is_dormant |= changed.is_some_and(|changed| changed.id() == used.id());
     }
 }

@@ -3,13 +3,11 @@
 //! Dropping a [`Cleanup`] does it, in loops, since the chains of slots and of values may be very long.
 
 use std::cmp::Reverse;
-use std::collections::HashSet;
-
-use foldhash::fast::FixedState;
 
 use super::directory::{self, Tables};
 use super::edges::{Id, Uses};
 use super::lookup::Erased;
+use super::rings::RingSearch;
 
 /// It owns no memory until there is something to do.
 #[derive(Default)]
@@ -51,21 +49,23 @@ impl Cleanup {
         self.chores().closed.push(id);
     }
 
-    /// Takes `user` out of the users of each of `uses` now.
-    pub(super) fn unlink_now(&mut self, user: Id, uses: &Uses, tables: &mut Tables<'_>) {
-        for used in uses {
-            tables.change(used.id(), self, |slot, _| slot.users.remove(user));
+    /// Does all but the dropping, and runs no code of the user's.
+    #[inline]
+    pub(super) fn tidy(&mut self, tables: &mut Tables<'_>) {
+        if self.0.is_some() {
+            self.do_chores(tables);
         }
     }
 
-    /// Does all but the dropping, and runs no code of the user's.
-    pub(super) fn tidy(&mut self, tables: &mut Tables<'_>) {
-        let mut held = HashSet::default();
+    fn do_chores(&mut self, tables: &mut Tables<'_>) {
+        let mut search = None;
         while let Some(chores) = &mut self.0 {
             if let Some((user, uses)) = chores.unlinks.pop() {
-                self.unlink_now(user, &uses, tables);
+                for used in &uses {
+                    tables.change(used.id(), self, |slot, _| slot.users.remove(user));
+                }
             } else if let Some(remnant) = chores.remnants.pop() {
-                self.free_ring(remnant, &mut held, tables);
+                search.get_or_insert_with(RingSearch::default).free_from(remnant, tables, self);
             } else if let Some(id) = chores.closed.pop() {
                 if tables.of(id).is_some_and(|table| table.is_empty()) {
                     directory::remove(id.registry());
@@ -73,23 +73,6 @@ impl Cleanup {
             } else {
                 return;
             }
-        }
-    }
-
-    /// Builds that failed on a cycle use each other, so counting their users would never free them.
-    fn free_ring(
-        &mut self,
-        start: Id,
-        held: &mut HashSet<Id, FixedState>,
-        tables: &mut Tables<'_>,
-    ) {
-        for (id, serial) in abandoned_remnants(start, held, tables) {
-            tables.change(id, self, |slot, cleanup| {
-                // A slot that has been built again since the search may have a user that needs it.
-                if slot.is_remnant() && slot.serial == serial {
-                    slot.drop_uses(id, cleanup);
-                }
-            });
         }
     }
 
@@ -115,51 +98,4 @@ impl Drop for Cleanup {
             self.finish();
         }
     }
-}
-
-/// If `start` and all its users, direct or not, are remnants, lists them with their serial numbers.
-/// Otherwise it adds to `held` those that it has found to lead to some other slot.
-fn abandoned_remnants(
-    start: Id,
-    held: &mut HashSet<Id, FixedState>,
-    tables: &mut Tables<'_>,
-) -> Vec<(Id, u64)> {
-    /// A slot's first user nearly always settles it, so the others are listed only if it does not.
-    enum Visit {
-        First(Id),
-        Others(Id),
-    }
-    let mut remnants = Vec::new();
-    let mut seen = HashSet::with_hasher(FixedState::default());
-    let mut to_visit = vec![Visit::First(start)];
-    while let Some(visit) = to_visit.pop() {
-        let (Visit::First(id) | Visit::Others(id)) = visit;
-        if matches!(visit, Visit::First(_)) && !seen.insert(id) {
-            continue;
-        }
-        let mut is_remnant = false;
-        if let Some(table) = tables.of(id).filter(|_| !held.contains(&id)) {
-            table.look(id, &mut |slot| {
-                is_remnant = slot.is_remnant();
-                match visit {
-                    _ if !is_remnant => {}
-                    Visit::First(_) => {
-                        remnants.push((id, slot.serial));
-                        to_visit.push(Visit::Others(id));
-                        to_visit.extend(slot.users.first().map(Visit::First));
-                    }
-                    Visit::Others(_) => slot.users.for_each(|it| to_visit.push(Visit::First(it))),
-                }
-            });
-        }
-        if !is_remnant {
-            for visit in to_visit {
-                if let Visit::Others(id) = visit {
-                    held.insert(id);
-                }
-            }
-            return Vec::new();
-        }
-    }
-    remnants
 }

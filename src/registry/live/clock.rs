@@ -28,6 +28,11 @@ impl Revision {
         Self(CLOCK.load(Relaxed))
     }
 
+    #[inline]
+    pub(super) fn is_during_edit(self) -> bool {
+        self.0 % 2 == 1
+    }
+
     /// The first edit that had not ended at this moment.
     pub(super) fn next_edit(self) -> Self {
         Self(self.0 | 1)

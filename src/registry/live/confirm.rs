@@ -8,23 +8,18 @@
 //!    the place where it can handle it.
 //! 4. It keeps its own stack, as a chain of suspects may be very long.
 
-#[cfg(feature = "async")]
-use std::future::poll_fn;
-use std::panic::{self, AssertUnwindSafe};
-#[cfg(feature = "async")]
-use std::task::Poll;
 use std::time::Duration;
 
-use smallvec::SmallVec;
-
-use super::attempt::{Attempt, Ending};
+use super::attempt::{Attempt, Ending, Obstacle};
 use super::build::BuildContext;
 use super::cleanup::Cleanup;
 use super::clock::{Revision, wait_for_edit};
-use super::derive::Rerun;
 use super::directory::Tables;
+use super::doubts::Doubts;
 use super::edges::{Id, Use};
-use super::lookup::{Outcome, Rival, Sleep, Target, Turn, blocking, wait};
+use super::lookup::{Outcome, Rival, Sleep, Target, Turn, wait};
+use super::memo;
+use super::rerun::rerun;
 use super::slot::State;
 use super::table::AnyTable;
 use super::tracker::Flag;
@@ -35,206 +30,158 @@ const FAILURES: usize = 16;
 
 /// The confirming of the suspect that a lookup has claimed.
 pub(crate) struct Confirmation<'a> {
-    check: Check,
-    tables: Tables<'a>,
+    pub(super) context: BuildContext,
+    pub(super) doubts: Box<Doubts>,
+    pub(super) tables: Tables<'a>,
 }
 
-#[derive(Default)]
+/// The suspect's doubts, now settled, and the values that were replaced on the way.
 pub(crate) struct Verdict {
-    /// The place of the use that has changed, or `None` if none has.
-    pub(super) first_difference: Option<usize>,
+    pub(super) doubts: Box<Doubts>,
     pub(super) replaced: Cleanup,
 }
 
-/// How far the uses of one claimed slot have been found unchanged.
-struct Check {
-    context: BuildContext,
-    uses: SmallVec<[Use; 4]>,
-    next: usize,
-    differs: bool,
-    stale_since: Revision,
-    /// Whether blocking builders may run for it.
+/// A use that is not fresh, and that has been claimed to find out whether it has changed.
+struct Frame {
+    attempt: Attempt,
+    /// Whether a blocking builder may run for it.
     may_block: bool,
 }
 
-impl<'a> Confirmation<'a> {
-    pub(super) fn new(attempt: &Attempt, home: &'a dyn AnyTable, sleep: Sleep) -> Self {
-        Self { check: Check::new(attempt, sleep == Sleep::Block), tables: Tables::from(home) }
-    }
-
-    pub(crate) fn run_blocking(mut self) -> Verdict {
-        match self.check.next_in_doubt(&mut self.tables) {
-            None => self.check.verdict(),
-            Some(_) => blocking(self.run(Sleep::Block)),
-        }
-    }
-
+impl Confirmation<'_> {
     pub(crate) async fn run(self, sleep: Sleep) -> Verdict {
-        let Self { check: mut top, mut tables } = self;
-        let mut below: Vec<(Attempt, Check)> = Vec::new();
+        let Self { context, mut doubts, mut tables } = self;
+        let mut stack: Vec<Frame> = Vec::new();
         let mut replaced = Cleanup::default();
         let mut failures = 0;
         loop {
-            let check = below.last_mut().map_or(&mut top, |(_, check)| check);
-            let outcome = if let Some(used) = check.next_in_doubt(&mut tables) {
-                match check.ask(used, &mut tables, sleep).await {
-                    Turn::Found(outcome) => outcome,
+            let may_block = stack.last().map_or(sleep == Sleep::Block, |frame| frame.may_block);
+            if let Some((context, doubts)) = innermost(&mut stack, &context, &mut doubts)
+                && let Some(used) = doubts.next_open(&mut tables)
+            {
+                match ask(context, used, &mut tables, sleep).await {
+                    Turn::Found(outcome) => answer(context, doubts, &outcome),
                     Turn::Build(attempt) => {
-                        let may_block = check.may_block || used.is(Use::BLOCKED_TASK);
-                        let check = Check::new(&attempt, may_block);
-                        below.push((attempt, check));
-                        continue;
+                        let may_block = may_block || used.is(Use::BLOCKED_TASK);
+                        stack.push(Frame { attempt, may_block });
                     }
                 }
-            } else if let Some((mut attempt, check)) = below.pop() {
-                let ending = if !check.differs {
-                    Ending::Confirmed
-                } else {
-                    attempt.conclude(check.verdict(), &mut tables);
-                    let is_worth_it = failures < FAILURES;
-                    let table = tables.of(attempt.tracker().id).filter(|_| is_worth_it);
-                    rebuild(&mut attempt, table, check.may_block, sleep).await
-                };
-                match ending {
-                    Ending::Failed(_) => failures += 1,
-                    Ending::Abandoned => {}
-                    _ => failures = 0,
-                }
-                let Some(table) = tables.of(attempt.tracker().id) else { continue };
-                let is_replaced = matches!(ending, Ending::Built(..));
-                let outcome = attempt.finish(table, ending);
-                if is_replaced {
-                    attempt.retire(&mut replaced);
-                }
-                outcome
-            } else {
-                return Verdict { replaced, ..top.verdict() };
-            };
-            below.last_mut().map_or(&mut top, |(_, check)| check).take(&outcome);
+                continue;
+            }
+            let Some(frame) = stack.pop() else { break };
+            let outcome = frame.finish(&mut tables, &mut failures, &mut replaced, sleep).await;
+            if let Some((context, doubts)) = innermost(&mut stack, &context, &mut doubts) {
+                answer(context, doubts, &outcome);
+            }
         }
+        Verdict { doubts, replaced }
     }
 }
 
-impl Check {
-    fn new(attempt: &Attempt, may_block: bool) -> Self {
-        let uses = attempt.tracker().with_recording(|it| SmallVec::from_slice(&it.uses));
-        Self {
-            context: attempt.running.context().clone(),
-            uses,
-            next: 0,
-            differs: attempt.state != State::Suspect,
-            stale_since: attempt.stale_since,
-            may_block,
-        }
+/// The context and the doubts of the last frame, or else of the lookup's own suspect. A frame that
+/// was outdated when it was claimed has none.
+fn innermost<'a>(
+    stack: &'a mut [Frame],
+    context: &'a BuildContext,
+    doubts: &'a mut Doubts,
+) -> Option<(&'a BuildContext, &'a mut Doubts)> {
+    match stack.last_mut() {
+        Some(Frame { attempt, .. }) => Some((attempt.running.context(), attempt.doubts.as_mut()?)),
+        None => Some((context, doubts)),
     }
+}
 
-    /// Passes the uses that are fresh and unchanged. Returns `None` once there is a verdict.
-    fn next_in_doubt(&mut self, tables: &mut Tables<'_>) -> Option<Use> {
-        while !self.differs {
-            let used = *self.uses.get(self.next).filter(|used| !used.is(Use::INHERITED))?;
-            match tables.of(used.id()).and_then(|table| table.changed_at(used.id())) {
-                Some(changed_at) if changed_at < self.stale_since => self.next += 1,
-                Some(_) => self.differs = true,
-                None => return Some(used),
-            }
-        }
-        None
-    }
-
-    /// Claims a use that is in doubt, or finds out how another lookup's attempt at it ends.
-    async fn ask(
-        &self,
-        used: Use,
+impl Frame {
+    /// Ends the attempt, whose own doubts are settled. It builds the value again if it must, and can.
+    async fn finish(
+        mut self,
         tables: &mut Tables<'_>,
+        failures: &mut usize,
+        replaced: &mut Cleanup,
         sleep: Sleep,
-    ) -> Turn<Outcome, Attempt> {
-        let different = || Turn::Found(Outcome::default());
-        let Some(table) = tables.of(used.id()) else { return different() };
-        if let Some(tracker) = &self.context.tracker
-            && used.is(Use::PEEKED)
-        {
-            tracker.set(Flag::Guessing, true);
-        }
-        let target = DoubtfulUse { table, id: used.id(), context: &self.context };
-        match target.claim() {
-            Ok(turn) => turn,
-            Err(rival) => {
-                let waited =
-                    self.context.clone().around(wait::<_, ()>(&target, rival, None, sleep));
-                Box::pin(waited).await.unwrap_or_else(|_| different())
+    ) -> Outcome {
+        let attempt = &mut self.attempt;
+        let mut outcome = Outcome::default();
+        let Some(table) = tables.of(attempt.tracker().id) else { return outcome };
+        let mut deriver = None;
+        let ending = match attempt.doubts.take() {
+            Some(doubts) if !doubts.has_difference => {
+                outcome.value = attempt.take_old();
+                Ending::Confirmed
             }
+            doubts => {
+                doubts.inspect(|doubts| _ = attempt.conclude(doubts));
+                if *failures < FAILURES {
+                    let ending;
+                    (ending, outcome.value, deriver) =
+                        rerun(attempt, table, self.may_block, sleep).await;
+                    ending
+                } else {
+                    Ending::Abandoned
+                }
+            }
+        };
+        attempt.finish(table, ending, &mut outcome, deriver);
+        match ending {
+            Ending::Failed => *failures += 1,
+            Ending::Abandoned => {}
+            Ending::Confirmed | Ending::Equal | Ending::Built => *failures = 0,
         }
-    }
-
-    /// Takes the outcome for the use that it has asked about.
-    fn take(&mut self, outcome: &Outcome) {
-        let Some(tracker) = &self.context.tracker else { return };
-        let was_guess = self.uses[self.next].is(Use::PEEKED) && tracker.set(Flag::Guessing, false);
-        if was_guess && outcome.taint.is_misled() {
-            tracker.clear_enclosing_memos(&mut Cleanup::default());
-            self.differs = true;
-        } else if outcome.changed_at.is_some_and(|changed_at| changed_at < self.stale_since) {
-            tracker.add(outcome.taint);
-            self.next += 1;
-        } else {
-            self.differs = true;
+        if ending == Ending::Built {
+            self.attempt.retire(replaced);
         }
-    }
-
-    fn verdict(&self) -> Verdict {
-        Verdict { first_difference: self.differs.then_some(self.next), ..Verdict::default() }
+        outcome
     }
 }
 
-/// Runs the kept builder of an outdated value, if it has one that can run here.
-async fn rebuild(
-    attempt: &mut Attempt,
-    table: Option<&dyn AnyTable>,
-    may_block: bool,
-    #[cfg_attr(not(feature = "async"), expect(unused_variables))] sleep: Sleep,
-) -> Ending {
-    let (id, mut key) = (attempt.tracker().id, None);
-    let (Some(table), Some(deriver)) = (table, attempt.deriver.clone()) else {
-        return Ending::Abandoned;
-    };
-    table.look(id, &mut |slot| key = Some(slot.content.key()));
-    let Some(key) = key else { return Ending::Abandoned };
-    let built = match &deriver.rerun {
-        Rerun::Blocking(run) if may_block => {
-            let _inside = attempt.running.enter();
-            unless_it_panics(|| run(&key)).unwrap_or(Some(None))
+/// Claims a use that is not fresh, or finds out how another lookup's attempt at it ends.
+async fn ask(
+    context: &BuildContext,
+    used: Use,
+    tables: &mut Tables<'_>,
+    sleep: Sleep,
+) -> Turn<Outcome, Attempt> {
+    let different = || Turn::Found(Outcome::default());
+    let Some(table) = tables.of(used.id()) else { return different() };
+    if used.is(Use::PEEKED)
+        && let Some(tracker) = context.user()
+    {
+        tracker.set(Flag::Guessing, true);
+    }
+    let target = OpenUse { table, id: used.id(), context };
+    match target.claim() {
+        Ok(turn) => turn,
+        Err(rival) => {
+            let waited = context.clone().around(wait::<_, ()>(&target, rival, None, sleep));
+            Box::pin(waited).await.unwrap_or_else(|_| different())
         }
-        #[cfg(feature = "async")]
-        Rerun::Async(start) if sleep == Sleep::Suspend => {
-            let mut future = None;
-            let run = poll_fn(move |task| {
-                let poll = || {
-                    let future = future.get_or_insert_with(|| start(&key)).as_mut();
-                    future.map_or(Poll::Ready(None), |it| it.as_mut().poll(task).map(Some))
-                };
-                unless_it_panics(poll).unwrap_or(Poll::Ready(Some(None)))
-            });
-            attempt.running.context().in_task().around(run).await
-        }
-        _ => None,
-    };
-    let Some(built) = built else { return Ending::Abandoned };
-    let ending = built.and_then(|value| unless_it_panics(|| attempt.compare(value, Some(deriver))));
-    ending.unwrap_or(Ending::Failed(None))
+    }
 }
 
-fn unless_it_panics<R>(work: impl FnOnce() -> R) -> Option<R> {
-    panic::catch_unwind(AssertUnwindSafe(work)).ok()
+/// Takes the outcome of the use that `context` has asked about.
+fn answer(context: &BuildContext, doubts: &mut Doubts, outcome: &Outcome) {
+    let Some(tracker) = context.user() else { return };
+    if doubts.current().is_some_and(|used| used.is(Use::PEEKED)) {
+        tracker.set(Flag::Guessing, false);
+        if outcome.taint.is_misled() {
+            memo::clear_all(context, &mut Cleanup::default());
+            return doubts.answer(None);
+        }
+    }
+    doubts.answer(outcome.changed_at);
+    if !doubts.has_difference {
+        tracker.add(outcome.taint);
+    }
 }
 
 /// A use that is not fresh. What is wanted of it is when it last changed, and not its value.
-struct DoubtfulUse<'a> {
+struct OpenUse<'a> {
     table: &'a dyn AnyTable,
     id: Id,
     context: &'a BuildContext,
 }
 
-impl Target for DoubtfulUse<'_> {
+impl Target for OpenUse<'_> {
     type Output = Outcome;
     type Claim = Attempt;
 
@@ -243,14 +190,22 @@ impl Target for DoubtfulUse<'_> {
     }
 
     fn claim(&self) -> Result<Turn<Outcome, Attempt>, Rival> {
+        let Self { table, id, context } = *self;
         loop {
-            let mut turn = Some(Ok(Turn::Found(Outcome::default())));
-            self.table.change(self.id, &mut Cleanup::default(), &mut |slot, _| {
-                turn = match slot.state {
-                    _ if slot.is_being_edited => None,
-                    State::Fresh => Some(Ok(Turn::Found(unchanged_since(slot.changed_at)))),
-                    _ => Some(Attempt::claim(slot, self.id, self.context, |_| true)),
-                };
+            let mut turn = None;
+            table.change(id, &mut Cleanup::default(), &mut |slot, _| {
+                if slot.is_being_edited {
+                    return;
+                }
+                turn = Some(if slot.state == State::Fresh {
+                    Ok(Turn::Found(unchanged_since(slot.changed_at)))
+                } else {
+                    match Attempt::obstacle(slot, id, context, |_| true) {
+                        None => Ok(Turn::Build(Attempt::claim(slot, id, context))),
+                        Some(Obstacle::Remembered(outcome)) => Ok(Turn::Found(outcome)),
+                        Some(Obstacle::Claimed(rival)) => Err(rival),
+                    }
+                });
             });
             match turn {
                 Some(turn) => return turn,

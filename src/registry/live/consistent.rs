@@ -11,7 +11,8 @@ use super::attempt::{Attempt, Ending};
 use super::build::BuildContext;
 use super::clock::next_serial;
 use super::edges::Use;
-use super::lookup::Settings;
+use super::lookup::{Outcome, Settings};
+use super::memo::Scope;
 use super::sync::{ConstCell, per_process};
 use super::table::Table;
 
@@ -90,7 +91,7 @@ impl Reading {
                 if let Some(user) = caller.user() {
                     user.record(slot, Use::new(id, 0));
                 }
-                Attempt::start(slot, id, caller, false)
+                Attempt::new(slot, id, caller, Scope::new(caller, true))
             })
         });
         Self { table, attempt }
@@ -99,14 +100,15 @@ impl Reading {
     /// The current context, with its lookups recorded by the read.
     fn context(&self) -> BuildContext {
         let mut context = BuildContext::with_current(BuildContext::clone);
-        context.tracker = Some(Arc::clone(self.attempt.tracker()));
+        context.reader = Some(Arc::clone(self.attempt.running.build()));
         context.role.records_uses = true;
         context
     }
 
     fn is_whole(mut self) -> bool {
-        let taint = self.attempt.finish(self.table, Ending::Failed(None)).taint;
-        taint.pass_to_caller();
-        !taint.is_stale()
+        let mut outcome = Outcome::default();
+        self.attempt.finish(self.table, Ending::Failed, &mut outcome, None);
+        outcome.taint.pass_to_caller();
+        !outcome.taint.is_stale()
     }
 }

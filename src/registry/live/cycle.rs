@@ -57,6 +57,6 @@ pub(crate) fn depend_on_running(build: &Build) {
     let Some(tracker) = build.tracker() else { return };
     let context = BuildContext::current();
     Tables::default().change(tracker.id, &mut Cleanup::default(), |slot, _| {
-        super::miss::record_use(&context, slot, tracker.id, 0);
+        super::tracker::record_use(&context, slot, Use::new(tracker.id, 0));
     });
 }

@@ -5,12 +5,10 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use smallvec::SmallVec;
-
 use super::cleanup::Cleanup;
 use super::edges::Id;
 use super::slot::Slot;
-use super::sync::{RwLock, per_process};
+use super::sync::{ConstCell, RwLock, per_process};
 use super::table::AnyTable;
 
 per_process! {
@@ -47,28 +45,59 @@ pub(super) fn remove(number: u32) {
     drop(table);
 }
 
-/// Finds the tables of slots. It remembers the last few, so that a walk seldom takes the lock.
+/// The first few other tables that one registry's slots have led to. It finds them with no lock
+/// and no write. The registry owns this, since tables that owned each other would never be freed.
+#[derive(Default)]
+pub(super) struct Neighbours([ConstCell<Neighbour>; 4]);
+
+type Neighbour = (u32, Arc<dyn AnyTable>);
+
+impl Neighbours {
+    #[inline]
+    fn get(&self, number: u32) -> Option<&dyn AnyTable> {
+        for cell in &self.0 {
+            let (known, table) = match cell.get() {
+                Some(neighbour) => neighbour,
+                None => Self::fill(cell, number)?,
+            };
+            if *known == number {
+                return Some(&**table);
+            }
+        }
+        None
+    }
+
+    #[cold]
+    fn fill(cell: &ConstCell<Neighbour>, number: u32) -> Option<&Neighbour> {
+        let table = get(number)?;
+        Some(cell.get_or_init(|| (number, table)))
+    }
+}
+
+/// Finds the tables of slots, for one walk along their edges.
 #[derive(Default)]
 pub(super) struct Tables<'a> {
-    home: Option<(u32, &'a dyn AnyTable)>,
-    recent: SmallVec<[(u32, Arc<dyn AnyTable>); 2]>,
+    /// The table where the walk starts, and those of its registry's neighbours.
+    home: Option<(u32, &'a dyn AnyTable, &'a Neighbours)>,
+    /// The last few that it has had to look up in the directory.
+    recent: Vec<Neighbour>,
 }
 
 impl<'a> Tables<'a> {
-    const REMEMBERED: usize = 16;
+    const RECENT: usize = 16;
 
-    /// For a walk that starts in `home`.
     #[inline]
-    pub(super) fn from(home: &'a dyn AnyTable) -> Self {
-        Self { home: Some((home.number(), home)), recent: SmallVec::new() }
+    pub(super) fn new(number: u32, home: &'a dyn AnyTable, neighbours: &'a Neighbours) -> Self {
+        Self { home: Some((number, home, neighbours)), recent: Vec::new() }
     }
 
     /// `None` if the slot has been freed, and was the last of a registry that has been dropped.
     #[inline]
     pub(super) fn of(&mut self, id: Id) -> Option<&dyn AnyTable> {
         match self.home {
-            Some((number, home)) if number == id.registry() => Some(home),
-            _ => self.other(id.registry()),
+            Some((number, home, _)) if number == id.registry() => Some(home),
+            Some((.., near)) => near.get(id.registry()).or_else(|| self.look_up(id.registry())),
+            None => self.look_up(id.registry()),
         }
     }
 
@@ -85,11 +114,11 @@ impl<'a> Tables<'a> {
         }
     }
 
-    fn other(&mut self, number: u32) -> Option<&dyn AnyTable> {
+    fn look_up(&mut self, number: u32) -> Option<&dyn AnyTable> {
         if let Some(place) = self.recent.iter().position(|(known, _)| *known == number) {
             return Some(&*self.recent[place].1);
         }
-        if self.recent.len() == Self::REMEMBERED {
+        if self.recent.len() == Self::RECENT {
             self.recent.clear();
         }
         self.recent.push((number, get(number)?));

@@ -15,7 +15,7 @@ pub(crate) struct Id(u64);
 
 impl Id {
     /// A [`Use`] needs the bits above these.
-    pub(super) const REGISTRIES: u32 = 1 << 29;
+    pub(super) const REGISTRIES: u32 = 1 << 27;
 
     #[inline]
     pub(super) fn new(registry: u32, slot: u32) -> Self {
@@ -47,6 +47,10 @@ impl Use {
     pub(super) const BLOCKED_TASK: u64 = 1 << 62;
     /// An earlier attempt made this use, and some of the slot's users may still hold its failure.
     pub(super) const INHERITED: u64 = 1 << 61;
+    /// An edit has reached the user through it, so it has to be confirmed.
+    pub(super) const DOUBTED: u64 = 1 << 60;
+    /// The old value made this use, and the build under way has not. No edit passes through it.
+    pub(super) const DORMANT: u64 = 1 << 59;
 
     #[inline]
     pub(super) fn new(id: Id, flags: u64) -> Self {
@@ -55,7 +59,7 @@ impl Use {
 
     #[inline]
     pub(super) fn id(self) -> Id {
-        Id(self.0 & (Self::INHERITED - 1))
+        Id(self.0 & (Self::DORMANT - 1))
     }
 
     #[inline]
@@ -63,6 +67,7 @@ impl Use {
         self.0 & flag != 0
     }
 
+    #[inline]
     pub(super) fn set(&mut self, flag: u64, is_on: bool) {
         self.0 = if is_on { self.0 | flag } else { self.0 & !flag };
     }

@@ -18,15 +18,15 @@ use smallvec::SmallVec;
 use super::LiveRegistry;
 use super::build::BuildContext;
 use super::cleanup::Cleanup;
-use super::clock::take_turn;
+use super::clock::{Revision, take_turn};
 use super::directory::Tables;
 use super::edges::Id;
 use super::key::Key;
-use super::listeners;
 use super::lookup::Erased;
-use super::slot::State;
+use super::slot::Slot;
 use super::spread::Spread;
 use super::table::Table;
+use super::{Owner, listeners, memo};
 
 /// A change of several keys, in any live registries, that is seen whole.
 ///
@@ -94,30 +94,32 @@ impl fmt::Debug for Edit<'_> {
 /// Slots, each with the value to set or else `None` to invalidate it. They are pinned, because
 /// finding a key's slot runs the user's code, and so cannot be done during the edit's turn.
 #[derive(Default)]
-pub(super) struct Changes(SmallVec<[(Id, Option<Erased>); 1]>);
+struct Changes(SmallVec<[(Id, Option<Erased>); 1]>);
 
 impl Changes {
     #[inline]
-    pub(super) fn add<K, V>(&mut self, table: &Table<K, V>, key: &K, value: Option<Erased>)
+    fn add<K, V>(&mut self, table: &Table<K, V>, key: &K, value: Option<Erased>)
     where
         K: ?Sized + Key + Send + Sync + 'static,
         V: Send + Sync + 'static,
     {
-        let mut value = Some(value);
-        table.with_key(table.hash(key), key, |slot, id, _| {
-            slot.pins += 1;
-            self.0.push((id, value.take().flatten()));
-        });
+        table.with_key(table.hash(key), key, |slot, id, _| self.push(slot, id, value));
     }
 
-    pub(super) fn apply(&mut self, mut tables: Tables<'_>) {
+    fn push(&mut self, slot: &mut Slot, id: Id, value: Option<Erased>) {
+        slot.pins += 1;
+        self.0.push((id, value));
+    }
+
+    fn apply(&mut self, mut tables: Tables<'_>) {
         let mut changes = mem::take(&mut self.0);
         let mut cleanup = Cleanup::default();
         let mut notices = Vec::new();
         take_turn(|edit| {
-            let mut spread = Spread::new(edit, &mut notices);
+            let mut spread = Spread::new(edit);
             changes.iter().for_each(|(id, _)| spread.start_at(*id, &mut tables, &mut cleanup));
             spread.run(&mut tables, &mut cleanup);
+            notices = spread.notices;
             // The last change of a key comes first, and the others find that it has been made.
             for (id, value) in changes.iter_mut().rev() {
                 tables.change(*id, &mut cleanup, |slot, cleanup| {
@@ -127,16 +129,12 @@ impl Changes {
                     }
                     slot.forget(*id, edit, cleanup);
                     if let Some(value) = value.take() {
-                        slot.put_value(value, cleanup);
-                        slot.state = State::Fresh;
-                        slot.is_set = true;
+                        slot.set(value, cleanup);
                     }
                 });
             }
         });
-        if let Some(tracker) = BuildContext::with_current(|context| context.tracker.clone()) {
-            tracker.clear_enclosing_memos(&mut cleanup);
-        }
+        BuildContext::with_current(|context| memo::clear_all(context, &mut cleanup));
         cleanup.tidy(&mut tables);
         if !notices.is_empty() {
             listeners::tell(notices, &mut tables);
@@ -144,18 +142,41 @@ impl Changes {
     }
 }
 
-/// Invalidates the keys of `table` for which `is_stale` holds, even if it then panics.
-pub(super) fn invalidate_if<K, V>(table: &Table<K, V>, mut is_stale: impl FnMut(&K) -> bool)
+/// Sets one key, or with `None` invalidates it.
+pub(super) fn edit_one<K, V>(owner: &Owner<K, V>, key: &K, mut value: Option<Erased>)
+where
+    K: ?Sized + Key + Send + Sync + 'static,
+    V: Send + Sync + 'static,
+{
+    let mut changes = Changes::default();
+    owner.table.with_key(owner.table.hash(key), key, |slot, id, cleanup| {
+        // A new key reaches nothing, so threads that load files need not take turns.
+        let is_new = !slot.is_in_use() && slot.pins == 0 && !Revision::now().is_during_edit();
+        if let Some(value) = value.take_if(|_| is_new) {
+            Slot::set(slot, value, cleanup);
+        } else {
+            changes.push(slot, id, value);
+        }
+    });
+    if changes.0.is_empty() {
+        let mut cleanup = Cleanup::default();
+        BuildContext::with_current(|context| memo::clear_all(context, &mut cleanup));
+    } else {
+        changes.apply(owner.tables());
+    }
+}
+
+/// Invalidates the keys of a registry for which `is_stale` holds, even if it then panics.
+pub(super) fn invalidate_if<K, V>(owner: &Owner<K, V>, mut is_stale: impl FnMut(&K) -> bool)
 where
     K: ?Sized + Key + Send + Sync + 'static,
     V: Send + Sync + 'static,
 {
     let mut keys = Vec::new();
     let mut all = Changes::default();
-    table.change_each(&mut Cleanup::default(), |slot, id, _| {
+    owner.table.change_each(&mut Cleanup::default(), |slot, id, _| {
         if slot.is_in_use() {
-            slot.pins += 1;
-            all.0.push((id, None));
+            all.push(slot, id, None);
             keys.push(slot.content.key.clone());
         }
     });
@@ -167,7 +188,7 @@ where
             }
         }
     }));
-    chosen.apply(Tables::from(table));
+    chosen.apply(owner.tables());
     choosing.unwrap_or_else(|panic| panic::resume_unwind(panic));
 }
 

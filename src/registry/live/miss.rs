@@ -1,23 +1,26 @@
-//! A lookup in a `LiveRegistry` that has missed, or that a build makes.
+//! A lookup in a `LiveRegistry` that has found no value to serve.
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::attempt::{Attempt, Ending};
+use super::Owner;
+use super::attempt::{Attempt, Ending, Obstacle, retire_uses};
 use super::build::{BuildContext, BuildName, Running};
+use super::clock::Revision;
 use super::confirm::{Confirmation, Verdict};
 use super::derive::Recipe;
-use super::directory::Tables;
+use super::doubts::Doubts;
 use super::edges::{Id, Use};
 use super::error::Error;
 use super::key::Key;
 use super::lookup::{Erased, Lookup, Outcome, Rival, Settings, Sleep, Target, Turn};
 use super::slot::{Slot, State, restore};
-use super::table::Table;
+use super::table::Locked;
+use super::tracker::record_use;
 
 pub(super) struct Miss<'a, K: ?Sized, V> {
     pub settings: &'a Settings,
-    pub table: &'a Table<K, V>,
+    pub owner: &'a Owner<K, V>,
     pub key: &'a K,
     pub hash: u64,
     pub sleep: Sleep,
@@ -25,25 +28,56 @@ pub(super) struct Miss<'a, K: ?Sized, V> {
     pub recipe: Option<&'a dyn Recipe>,
 }
 
-/// Makes `slot`, which the caller has locked, a use of whatever `caller` works for.
-#[inline]
-pub(super) fn record_use<C: ?Sized>(caller: &BuildContext, slot: &mut Slot<C>, id: Id, flags: u64) {
-    caller.note_live_use();
-    if let Some(user) = caller.user() {
-        user.record(slot, Use::new(id, flags));
-    }
+/// The flags of a use that a lookup with a builder makes.
+#[inline(always)]
+pub(super) fn flags(sleep: Sleep, caller: &BuildContext) -> u64 {
+    if sleep == Sleep::Block && caller.role.is_in_task { Use::BLOCKED_TASK } else { 0 }
 }
 
-impl<K: ?Sized + Key + Send + Sync + 'static, V: Send + Sync + 'static> Miss<'_, K, V> {
-    #[inline]
-    fn flags(&self, caller: &BuildContext) -> u64 {
-        let blocks_task = self.sleep == Sleep::Block && caller.role.is_in_task;
-        if blocks_task { Use::BLOCKED_TASK } else { 0 }
+impl<'a, K: ?Sized + Key + Send + Sync + 'static, V: Send + Sync + 'static> Miss<'a, K, V> {
+    /// Locks the key's slot. If that is a suspect whose doubted uses are all fresh again, as most
+    /// are, it first settles them without a claim.
+    #[inline(always)]
+    fn lock_and_settle(&self) -> (Locked<'a, K, V>, Id) {
+        let table = &self.owner.table;
+        let (shard, id) = table.lock_key(self.hash, self.key);
+        let is_idle_suspect = |slot: &&Slot<_>| {
+            slot.state == State::Suspect && slot.claim.is_none() && slot.pins == 0
+        };
+        let Some(slot) = shard.get(id).filter(is_idle_suspect) else { return (shard, id) };
+        let (mut doubts, serial, started_at) = (Doubts::of(slot), slot.serial, Revision::now());
+        drop(shard);
+        let is_settled = doubts.next_open(&mut self.owner.tables()).is_none();
+
+        let mut shard = table.lock(id);
+        let is_undisturbed = Revision::now() == started_at && !started_at.is_during_edit();
+        if !is_undisturbed
+            || shard.get(id).filter(is_idle_suspect).is_none_or(|it| it.serial != serial)
+        {
+            drop(shard);
+            return self.lock_again();
+        }
+        if is_settled {
+            shard.update(id, |slot| {
+                if doubts.has_difference {
+                    slot.state = State::Outdated;
+                    retire_uses(&mut slot.uses, doubts.current());
+                } else {
+                    Slot::confirm(slot);
+                }
+            });
+        }
+        (shard, id)
+    }
+
+    #[cold]
+    fn lock_again(&self) -> (Locked<'a, K, V>, Id) {
+        self.owner.table.lock_key(self.hash, self.key)
     }
 
     #[inline]
-    fn take(outcome: Outcome) -> Option<Arc<V>> {
-        let value = outcome.value?;
+    fn take(outcome: &mut Outcome) -> Option<Arc<V>> {
+        let value = outcome.value.take()?;
         outcome.taint.pass_to_caller();
         Some(restore(value))
     }
@@ -57,34 +91,32 @@ impl<K: ?Sized + Key + Send + Sync + 'static, V: Send + Sync + 'static> Target f
         self.settings.wait_limit
     }
 
-    #[inline]
+    #[inline(always)]
     fn claim(&self) -> Result<Turn<Arc<V>, Attempt>, Rival> {
-        self.table.with_key(self.hash, self.key, |slot, id, _| {
-            BuildContext::with_current(|caller| {
-                record_use(caller, slot, id, self.flags(caller));
-                if let Some(value) = slot.serve() {
-                    return Ok(Turn::Found(value));
+        let (mut shard, id) = self.lock_and_settle();
+        let slot = shard.get_mut(id).expect("the slot has just been found");
+        BuildContext::with_current(|caller| {
+            record_use(caller, slot, Use::new(id, flags(self.sleep, caller)));
+            if let Some(value) = slot.serve() {
+                return Ok(Turn::Found(value));
+            }
+            *slot.is_recent.get_mut() = true;
+            match Attempt::obstacle(slot, id, caller, |outcome| outcome.value.is_some()) {
+                None => Ok(Turn::Build(Attempt::claim(slot, id, caller))),
+                Some(Obstacle::Claimed(rival)) => Err(rival),
+                Some(Obstacle::Remembered(mut outcome)) => {
+                    Ok(Turn::Found(Self::take(&mut outcome).expect("only a value would do")))
                 }
-                *slot.is_recent.get_mut() = true;
-                Ok(match Attempt::claim(slot, id, caller, |memory| memory.value.is_some())? {
-                    Turn::Build(attempt) => Turn::Build(attempt),
-                    Turn::Found(memory) => {
-                        Turn::Found(Self::take(memory).expect("only a value would do"))
-                    }
-                })
-            })
+            }
         })
     }
 
     fn find(&self) -> Option<Arc<V>> {
-        self.table.with_key(self.hash, self.key, |slot, id, _| {
-            BuildContext::with_current(|caller| record_use(caller, slot, id, self.flags(caller)));
-            slot.serve()
-        })
+        self.owner.table.use_key(self.hash, self.key, |caller| flags(self.sleep, caller))
     }
 
     fn receive(&self, outcome: &Outcome) -> Option<Arc<V>> {
-        Self::take(outcome.clone())
+        Self::take(&mut outcome.clone())
     }
 }
 
@@ -102,26 +134,35 @@ impl<K: ?Sized + Key + Send + Sync + 'static, V: Send + Sync + 'static> Lookup f
 
     #[inline]
     fn confirmation(&self, attempt: &mut Attempt) -> Option<Confirmation<'_>> {
-        let is_suspect = attempt.state == State::Suspect;
-        is_suspect.then(|| Confirmation::new(attempt, self.table, self.sleep))
+        let doubts = attempt.doubts.take()?;
+        let context = attempt.running.context().clone();
+        Some(Confirmation { context, doubts, tables: self.owner.tables() })
     }
 
     fn conclude(&self, attempt: &mut Attempt, verdict: Verdict) -> Option<Arc<V>> {
-        if !attempt.conclude(verdict, &mut Tables::from(self.table)) {
+        attempt.replaced = verdict.replaced;
+        if !attempt.conclude(&verdict.doubts) {
             return None;
         }
-        Self::take(attempt.finish(self.table, Ending::Confirmed))
+        let mut outcome = Outcome { value: attempt.take_old(), ..Outcome::default() };
+        attempt.finish(&*self.owner.table, Ending::Confirmed, &mut outcome, None);
+        Self::take(&mut outcome)
     }
 
-    #[inline]
+    #[inline(always)]
     fn publish(self, mut attempt: Attempt, value: V) -> Result<Arc<V>, Error> {
-        let deriver = self.recipe.map(|recipe| self.table.derivers.get(recipe));
-        let ending = attempt.compare(Arc::new(value), deriver);
-        Ok(Self::take(attempt.finish(self.table, ending))
-            .expect("a builder's value is its outcome"))
+        let table = &*self.owner.table;
+        let deriver = self.recipe.map(|recipe| table.derivers.get(recipe));
+        let mut value: Erased = Arc::new(value);
+        let ending = attempt.compare(&mut value, deriver.as_ref());
+        let mut outcome = Outcome { value: Some(value), ..Outcome::default() };
+        attempt.finish(table, ending, &mut outcome, deriver);
+        Ok(Self::take(&mut outcome).expect("an outcome keeps its value"))
     }
 
-    fn fail(self, mut attempt: Attempt, shared: Option<Erased>) {
-        attempt.finish(self.table, Ending::Failed(shared)).taint.pass_to_caller();
+    fn fail(self, mut attempt: Attempt, error: Option<Erased>) {
+        let mut outcome = Outcome { error, ..Outcome::default() };
+        attempt.finish(&*self.owner.table, Ending::Failed, &mut outcome, None);
+        outcome.taint.pass_to_caller();
     }
 }

@@ -18,11 +18,15 @@ mod consistent;
 mod cycle;
 mod derive;
 mod directory;
+mod doubts;
 mod edges;
 mod edit;
 mod listeners;
+mod memo;
 mod miss;
 mod recording;
+mod rerun;
+mod rings;
 mod shard;
 mod slab;
 mod slot;
@@ -51,11 +55,10 @@ pub(super) use self::cycle::depend_on_cycle;
 #[cfg(feature = "async")]
 pub(super) use self::cycle::depend_on_running;
 use self::derive::{BlockingRecipe, Recipe};
-use self::directory::Tables;
+use self::directory::{Neighbours, Tables};
 use self::edges::Use;
-use self::edit::Changes;
 pub use self::edit::Edit;
-use self::miss::{Miss, record_use};
+use self::miss::Miss;
 use self::slot::Slot;
 use self::stored_key::StoredKey;
 use self::table::{AnyTable, Table};
@@ -117,18 +120,28 @@ use super::{build, error, key, lookup, sync};
 ///     gets [`Error::Cycle`] only for a cycle that is really there.
 pub struct LiveRegistry<K: ?Sized + Key, V> {
     /// Made by the first lookup, so that an unused registry owns no memory.
-    table: ConstCell<Owner<K, V>>,
+    owner: ConstCell<Owner<K, V>>,
     settings: Settings,
     /// The table may have an older label, as a `const fn` cannot reach it. The next miss mends that.
     has_new_label: AtomicBool,
 }
 
-/// Closes the table as the registry is dropped. The directory owns it too.
-struct Owner<K: ?Sized, V>(Arc<Table<K, V>>);
+/// A registry's hold on its table, which it closes as it is dropped. The directory owns that too.
+struct Owner<K: ?Sized, V> {
+    table: Arc<Table<K, V>>,
+    neighbours: Box<Neighbours>,
+}
+
+impl<K: ?Sized + Key + Send + Sync + 'static, V: Send + Sync + 'static> Owner<K, V> {
+    #[inline]
+    fn tables(&self) -> Tables<'_> {
+        Tables::new(self.table.number, &*self.table, &self.neighbours)
+    }
+}
 
 impl<K: ?Sized, V> Drop for Owner<K, V> {
     fn drop(&mut self) {
-        if let Some(table) = directory::get(self.0.number) {
+        if let Some(table) = directory::get(self.table.number) {
             table.close();
         }
     }
@@ -146,7 +159,7 @@ impl<K: ?Sized + Key, V> LiveRegistry<K, V> {
     #[must_use]
     pub const fn with_wait_limit(limit: Duration) -> Self {
         Self {
-            table: ConstCell::new(),
+            owner: ConstCell::new(),
             settings: Settings::new(limit),
             has_new_label: AtomicBool::new(false),
         }
@@ -183,7 +196,7 @@ impl<K: ?Sized + Key + Send + Sync + 'static, V: Send + Sync + 'static> LiveRegi
         {
             return value;
         }
-        self.peek(key, hash)
+        self.use_key(hash, key, None)
     }
 
     /// Tells whether [`get`](Self::get) finds a value. It is a use of `key` in the same way.
@@ -220,7 +233,7 @@ impl<K: ?Sized + Key + Send + Sync + 'static, V: Send + Sync + 'static> LiveRegi
         key: &K,
         build: impl FnOnce() -> Result<V, E>,
     ) -> Result<Arc<V>, E> {
-        self.hit(key).or_else(|hash| self.build_or_wait(key, hash, None, None, build))
+        self.hit(key, Sleep::Block).or_else(|hash| self.build_or_wait(key, hash, None, None, build))
     }
 
     /// Like [`get_or_try_init`](Self::get_or_try_init), but those who waited for a build that
@@ -239,7 +252,8 @@ impl<K: ?Sized + Key + Send + Sync + 'static, V: Send + Sync + 'static> LiveRegi
         build: impl FnOnce() -> Result<V, E>,
     ) -> Result<Arc<V>, Failure<E>> {
         let build = || Failure::wrap(build());
-        self.hit(key).or_else(|hash| self.build_or_wait(key, hash, None, Sharing::ON, build))
+        self.hit(key, Sleep::Block)
+            .or_else(|hash| self.build_or_wait(key, hash, None, Sharing::ON, build))
     }
 
     /// Like [`get_or_try_init`](Self::get_or_try_init), for a value whose users are spared if it
@@ -294,7 +308,7 @@ impl<K: ?Sized + Key + Send + Sync + 'static, V: Send + Sync + 'static> LiveRegi
         E: From<Error> + 'static,
         V: PartialEq,
     {
-        self.hit(key).or_else(|hash| {
+        self.hit(key, Sleep::Block).or_else(|hash| {
             let recipe = BlockingRecipe { state, build };
             self.build_or_wait(key, hash, Some(&recipe), None, || build(state, key))
         })
@@ -305,7 +319,7 @@ impl<K: ?Sized + Key + Send + Sync + 'static, V: Send + Sync + 'static> LiveRegi
     /// The value stays until the next edit of `key`. It wins over a build under way, and is never
     /// evicted. To change several keys at once, use an [`Edit`].
     pub fn set(&self, key: &K, value: V) {
-        self.edit(key, Some(Arc::new(value)));
+        edit::edit_one(self.owner(), key, Some(Arc::new(value)));
     }
 
     /// Like [`set`](Self::set), unless `key` is served with an equal value. Then it is no edit and
@@ -339,7 +353,7 @@ impl<K: ?Sized + Key + Send + Sync + 'static, V: Send + Sync + 'static> LiveRegi
     /// have found it missing. It waits for no builder, and a builder may call it. Its cost follows
     /// what it reaches, not the size of the registry.
     pub fn invalidate(&self, key: &K) {
-        self.edit(key, None);
+        edit::edit_one(self.owner(), key, None);
     }
 
     /// [Invalidates](Self::invalidate) each key for which `is_stale` returns `true`, in one edit.
@@ -348,7 +362,7 @@ impl<K: ?Sized + Key + Send + Sync + 'static, V: Send + Sync + 'static> LiveRegi
     /// builds used, in no particular order. It runs under no lock, so it may use the registry. If it
     /// panics, the keys that it has chosen are still invalidated.
     pub fn invalidate_if(&self, is_stale: impl FnMut(&K) -> bool) {
-        edit::invalidate_if(self.table(), is_stale);
+        edit::invalidate_if(self.owner(), is_stale);
     }
 
     /// [Invalidates](Self::invalidate) every key.
@@ -416,7 +430,7 @@ impl<K: ?Sized + Key + Send + Sync + 'static, V: Send + Sync + 'static> LiveRegi
     /// Counts the values that are served. Calling it does not make a build depend on any key.
     #[must_use]
     pub fn len(&self) -> usize {
-        self.table.get().map_or(0, |Owner(table)| table.len())
+        self.owner.get().map_or(0, |Owner { table, .. }| table.len())
     }
 
     /// Tells whether no value is served.
@@ -425,25 +439,22 @@ impl<K: ?Sized + Key + Send + Sync + 'static, V: Send + Sync + 'static> LiveRegi
         self.len() == 0
     }
 
-    /// Returns the value of `key` to a caller outside any build, or else the key's hash.
+    /// Returns the value that `key` is served with, or else the key's hash.
     #[inline(always)]
-    fn hit(&self, key: &K) -> Result<Arc<V>, u64> {
+    fn hit(&self, key: &K, sleep: Sleep) -> Result<Arc<V>, u64> {
         let table = self.table();
         let hash = table.hash(key);
-        if BuildContext::is_outside()
-            && let Ok(Some(value)) = table.serve(hash, key)
-        {
-            return Ok(value);
+        if BuildContext::is_outside() {
+            return table.serve(hash, key).ok().flatten().ok_or(hash);
         }
-        Err(hash)
+        self.use_key(hash, key, Some(sleep)).ok_or(hash)
     }
 
+    /// `sleep` is `None` for a lookup that has no builder.
     #[inline(never)]
-    fn peek(&self, key: &K, hash: u64) -> Option<Arc<V>> {
-        self.table().with_key(hash, key, |slot, id, _| {
-            BuildContext::with_current(|caller| record_use(caller, slot, id, Use::PEEKED));
-            slot.serve()
-        })
+    fn use_key(&self, hash: u64, key: &K, sleep: Option<Sleep>) -> Option<Arc<V>> {
+        let flags = |caller: &_| sleep.map_or(Use::PEEKED, |sleep| miss::flags(sleep, caller));
+        self.table().use_key(hash, key, flags)
     }
 
     #[inline]
@@ -458,7 +469,7 @@ impl<K: ?Sized + Key + Send + Sync + 'static, V: Send + Sync + 'static> LiveRegi
             *self.table().label.lock() = self.settings.label.clone();
             self.has_new_label.store(false, Relaxed);
         }
-        Miss { settings: &self.settings, table: self.table(), key, hash, sleep, recipe }
+        Miss { settings: &self.settings, owner: self.owner(), key, hash, sleep, recipe }
     }
 
     #[inline(never)]
@@ -473,19 +484,12 @@ impl<K: ?Sized + Key + Send + Sync + 'static, V: Send + Sync + 'static> LiveRegi
         lookup::run(self.miss(key, hash, Sleep::Block, recipe), sharing, build)
     }
 
-    fn edit(&self, key: &K, value: Option<lookup::Erased>) {
-        let table = self.table();
-        let mut changes = Changes::default();
-        changes.add(table, key, value);
-        changes.apply(Tables::from(table));
-    }
-
     /// The keys that are served, oldest first, each with what `pick` takes from its slot.
     fn served<T>(
         &self,
         pick: fn(&Slot<slot::Pair<K, V>>) -> Option<T>,
     ) -> impl Iterator<Item = (StoredKey<K>, T)> + use<K, V, T> {
-        let mut served = self.table.get().map_or_else(Vec::new, |Owner(table)| {
+        let mut served = self.owner.get().map_or_else(Vec::new, |Owner { table, .. }| {
             table.collect(|slot, _| {
                 let picked = pick(slot).filter(|_| slot.is_served())?;
                 Some((slot.serial, slot.content.key.clone(), picked))
@@ -498,14 +502,19 @@ impl<K: ?Sized + Key + Send + Sync + 'static, V: Send + Sync + 'static> LiveRegi
 
     #[inline(always)]
     fn table(&self) -> &Table<K, V> {
-        &self.table.get().unwrap_or_else(|| self.make_table()).0
+        &self.owner().table
+    }
+
+    #[inline(always)]
+    fn owner(&self) -> &Owner<K, V> {
+        self.owner.get().unwrap_or_else(|| self.make_table())
     }
 
     #[cold]
     fn make_table(&self) -> &Owner<K, V> {
         // Making a spare one is quicker than sleeping until another thread has made its own.
-        let owner = Owner(Table::new(self.settings.clone()));
-        self.table.get_or_init(|| owner)
+        let owner = Owner { table: Table::new(self.settings.clone()), neighbours: Box::default() };
+        self.owner.get_or_init(|| owner)
     }
 }
 

@@ -34,6 +34,19 @@ impl Recording {
             self.made += 1;
             return false;
         }
+        if self.made == self.uses.len() && self.made < FEW {
+            let is_new = self.uses.iter().all(|other| other.id() != used.id());
+            if is_new {
+                self.uses.push(used);
+                self.made += 1;
+            }
+            return is_new;
+        }
+        self.record_out_of_order(used)
+    }
+
+    #[inline(never)]
+    fn record_out_of_order(&mut self, used: Use) -> bool {
         let found = self.place_of(used.id());
         match found {
             Some(place) if place < self.made => return false,
@@ -61,12 +74,17 @@ impl Recording {
         self.index.get_or_insert_with(make_index).get(&id).copied()
     }
 
-    /// Takes out the earlier uses from `place` on, and keeps all that this build has made.
-    pub(super) fn take_from(&mut self, place: usize) -> Uses {
-        self.index = None;
-        let place = place.clamp(self.made, self.uses.len());
-        let taken = Uses::from_slice(&self.uses[place..]);
-        self.uses.truncate(place);
-        taken
+    /// Takes out the earlier uses for which `is_gone` holds.
+    #[inline]
+    pub(super) fn take_earlier(&mut self, is_gone: impl Fn(Use) -> bool) -> Uses {
+        let mut gone = Uses::new();
+        if self.made < self.uses.len() {
+            let earlier: Uses = self.uses.drain(self.made..).collect();
+            for used in earlier {
+                if is_gone(used) { gone.push(used) } else { self.uses.push(used) }
+            }
+            self.index = None;
+        }
+        gone
     }
 }

@@ -57,6 +57,12 @@ impl<K: ?Sized + Key + Send + Sync + 'static, V: Send + Sync + 'static> Shard<K,
         self.slots.get(place_of(id))
     }
 
+    /// For a change that neither serves the slot's value, nor leaves the slot unused.
+    #[inline(always)]
+    pub(super) fn get_mut(&mut self, id: Id) -> Option<&mut Slot<Pair<K, V>>> {
+        self.slots.get_mut(place_of(id))
+    }
+
     /// A slot that has `hash`, and a key for which `is` holds.
     #[inline(always)]
     pub(super) fn find(
@@ -64,17 +70,23 @@ impl<K: ?Sized + Key + Send + Sync + 'static, V: Send + Sync + 'static> Shard<K,
         hash: u32,
         is: impl Fn(&StoredKey<K>) -> bool,
     ) -> Option<(Id, &Slot<Pair<K, V>>)> {
-        let mut found = None;
-        self.index.find(widen(hash), |&(its_hash, place)| {
-            if its_hash == hash
-                && let Some(slot) = self.slots.get(place)
-                && is(&slot.content.key)
-            {
-                found = Some((id_at(self.first, place), slot));
-            }
-            found.is_some()
-        });
-        found
+        let &(_, place) = self.index.find(widen(hash), |entry| entry.0 == hash)?;
+        match self.slots.get(place) {
+            Some(slot) if is(&slot.content.key) => Some((id_at(self.first, place), slot)),
+            _ => self.find_among_several(hash, is),
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn find_among_several(
+        &self,
+        hash: u32,
+        is: impl Fn(&StoredKey<K>) -> bool,
+    ) -> Option<(Id, &Slot<Pair<K, V>>)> {
+        let is_key = |place| self.slots.get(place).is_some_and(|slot| is(&slot.content.key));
+        let &(_, place) = self.index.find(widen(hash), |it| it.0 == hash && is_key(it.1))?;
+        Some((id_at(self.first, place), self.slots.get(place)?))
     }
 
     /// Adds a slot for a key that has none. It is freed by the first change that leaves it unused.
@@ -82,6 +94,20 @@ impl<K: ?Sized + Key + Send + Sync + 'static, V: Send + Sync + 'static> Shard<K,
         let place = self.slots.insert(Slot::absent(hash, key));
         self.index.insert_unique(widen(hash), (hash, place), |(hash, _)| widen(*hash));
         id_at(self.first, place)
+    }
+
+    /// Runs `change`, which does not leave the slot unused.
+    #[inline(always)]
+    pub(super) fn update<R>(
+        &mut self,
+        id: Id,
+        change: impl FnOnce(&mut Slot<Pair<K, V>>) -> R,
+    ) -> Option<R> {
+        let slot = self.slots.get_mut(place_of(id))?;
+        let was_served = slot.is_served();
+        let result = change(slot);
+        self.served = self.served + usize::from(slot.is_served()) - usize::from(was_served);
+        Some(result)
     }
 
     /// Runs `change` on a slot, and frees the slot if nothing needs it afterwards.
@@ -92,18 +118,19 @@ impl<K: ?Sized + Key + Send + Sync + 'static, V: Send + Sync + 'static> Shard<K,
         cleanup: &mut Cleanup,
         change: impl FnOnce(&mut Slot<Pair<K, V>>, &mut Cleanup) -> R,
     ) -> Option<R> {
-        let slot = self.slots.get_mut(place_of(id))?;
-        let was_served = slot.is_served();
-        let result = change(slot, cleanup);
-        self.served = self.served + usize::from(slot.is_served()) - usize::from(was_served);
-        if slot.claim.is_none() && (!slot.has_value || self.is_closed) {
+        let is_closed = self.is_closed;
+        let (result, is_untidy) = self.update(id, |slot| {
+            let result = change(slot, cleanup);
+            (result, (!slot.has_value || is_closed) && slot.claim.is_none())
+        })?;
+        if is_untidy {
             self.tidy(id, cleanup);
         }
         Some(result)
     }
 
     #[inline(never)]
-    fn tidy(&mut self, id: Id, cleanup: &mut Cleanup) {
+    pub(super) fn tidy(&mut self, id: Id, cleanup: &mut Cleanup) {
         let Some(slot) = self.slots.get_mut(place_of(id)) else { return };
         // Only a closed shard comes here with a value.
         self.served -= usize::from(slot.is_served());

@@ -28,42 +28,50 @@ pub(super) enum State {
     Fresh,
     /// An edit has reached one of its uses, which may still come out equal.
     Suspect,
-    /// It must be built again, so it has no uses. A derived value is kept, to be compared.
+    /// It must be built again. A derived value is kept, to be compared.
     Outdated,
 }
 
+/// What a hit reads comes last, so that it lies beside the key and the value.
+#[repr(C)]
 pub(super) struct Slot<C: ?Sized = dyn Content> {
-    pub state: State,
-    pub has_value: bool,
-    /// The value was set, and not built.
-    pub is_set: bool,
-    /// The key is one of those in the edit that is under way.
-    pub is_being_edited: bool,
-    /// Its build met a cycle. That depends on more than the values that it used, so it is never suspect.
-    pub holds_cycle: bool,
-    /// A lookup has asked for it since `evict_unused` last ran.
-    pub is_recent: AtomicBool,
-    /// How many edits and memos hold its id.
-    pub pins: u32,
-    pub hash: u32,
-    /// When it last got a value that its users must take for different.
-    pub changed_at: Revision,
-    /// The edit that ended its being fresh.
-    pub stale_since: Revision,
     /// Orders the values, and tells one build's result from the next.
     pub serial: u64,
+    pub deriver: Option<Arc<Deriver>>,
+    /// The edit that ended its being fresh.
+    pub stale_since: Revision,
     pub uses: Uses,
     pub users: Users,
     pub claim: Option<Arc<Build>>,
-    pub deriver: Option<Arc<Deriver>>,
+    /// When it last got a value that its users must take for different.
+    pub changed_at: Revision,
+    pub hash: u32,
+    /// How many edits and memos hold its id.
+    pub pins: u32,
+    /// How many uses of a suspect are doubted. At `MANY_DOUBTS` they all count as doubted.
+    pub doubts: u8,
+    /// The value was set, and not built.
+    pub is_set: bool,
+    /// Its build met a cycle. That depends on more than the values that it used, so it is never suspect.
+    pub holds_cycle: bool,
+    pub has_value: bool,
+    /// The key is one of those in the edit that is under way.
+    pub is_being_edited: bool,
+    /// A lookup has asked for it since `evict_unused` last ran.
+    pub is_recent: AtomicBool,
+    pub state: State,
     pub content: C,
 }
+
+/// Each doubt costs an edit a search of the suspect's uses, so it stops telling them apart here.
+pub(super) const MANY_DOUBTS: u8 = 8;
 
 /// A slot's key and value, whatever their types. No method runs code of the user's.
 pub(super) trait Content {
     /// A copy of the [`StoredKey`].
     fn key(&self) -> Erased;
     fn value(&self) -> Option<Erased>;
+    /// Returns the old value, if that must be dropped outside the lock.
     fn replace(&mut self, value: Option<Erased>) -> Option<Erased>;
 }
 
@@ -82,7 +90,9 @@ impl<K: ?Sized + Key + Send + Sync + 'static, V: Send + Sync + 'static> Content 
     }
 
     fn replace(&mut self, value: Option<Erased>) -> Option<Erased> {
-        Some(mem::replace(&mut self.value, value.map(restore))?)
+        let old = mem::replace(&mut self.value, value.map(restore))?;
+        // A value that has no destructor may as well be freed here.
+        if mem::needs_drop::<V>() { Some(old) } else { None }
     }
 }
 
@@ -103,6 +113,7 @@ impl<K: ?Sized, V> Slot<Pair<K, V>> {
             holds_cycle: false,
             is_recent: AtomicBool::new(false),
             pins: 0,
+            doubts: 0,
             hash,
             changed_at: Revision::FIRST,
             stale_since: Revision::FIRST,
@@ -146,13 +157,6 @@ impl<C: ?Sized> Slot<C> {
         !self.has_value && self.claim.is_none() && self.pins == 0 && !self.uses.is_empty()
     }
 
-    /// Whether a use that comes into doubt makes no difference to it, as holds for most edges.
-    #[inline]
-    pub(super) fn is_settled_as_stale(&self) -> bool {
-        let has_inherited = self.uses.last().is_some_and(|used| used.is(Use::INHERITED));
-        self.state != State::Fresh && self.claim.is_none() && !has_inherited
-    }
-
     pub(super) fn can_be_evicted(&self) -> bool {
         self.has_value && !self.is_set && self.claim.is_none()
     }
@@ -160,14 +164,30 @@ impl<C: ?Sized> Slot<C> {
     pub(super) fn drop_uses(&mut self, id: Id, cleanup: &mut Cleanup) {
         cleanup.unlink(id, mem::take(&mut self.uses));
         self.holds_cycle = false;
+        self.doubts = 0;
     }
 }
 
 impl Slot {
+    /// Makes a suspect fresh again, as all its uses have come out equal.
+    #[inline]
+    pub(super) fn confirm(&mut self) {
+        self.state = State::Fresh;
+        self.doubts = 0;
+        self.uses.iter_mut().for_each(|used| used.set(Use::DOUBTED, false));
+    }
+
     pub(super) fn put_value(&mut self, value: Erased, cleanup: &mut Cleanup) {
         cleanup.discard(self.serial, self.content.replace(Some(value)));
         self.has_value = true;
         self.serial = next_serial();
+    }
+
+    /// Gives a slot that has no value and no uses one that stays until its key is edited.
+    pub(super) fn set(&mut self, value: Erased, cleanup: &mut Cleanup) {
+        self.put_value(value, cleanup);
+        self.state = State::Fresh;
+        self.is_set = true;
     }
 
     pub(super) fn drop_value(&mut self, cleanup: &mut Cleanup) {

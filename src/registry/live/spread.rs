@@ -1,9 +1,9 @@
 //! How an edit spreads from its own keys to all that was built from them.
 //!
-//! A use has *changed* if its key was edited or forgotten. It is *in doubt* if its key has become
+//! A use has *changed* if its key was edited or forgotten. It is *doubted* if its key has become
 //! suspect, or is a derived one that has become outdated.
 //!
-//! | The user is | The use has changed | The use is in doubt |
+//! | The user is | The use has changed | The use is doubted |
 //! |---|---|---|
 //! | An ordinary value, or a remnant | It is forgotten | It becomes suspect |
 //! | A derived value | It becomes outdated | It becomes suspect |
@@ -16,40 +16,47 @@ use super::clock::Revision;
 use super::directory::Tables;
 use super::edges::{Id, Use, Uses};
 use super::lookup::Erased;
-use super::slot::{Slot, State};
+use super::slot::{MANY_DOUBTS, Slot, State};
 use super::taint::Taint;
-use super::tracker::Flag;
+use super::tracker::{Flag, Tracker};
 
-pub(super) struct Spread<'a> {
+pub(super) struct Spread {
     edit: Revision,
     /// The edges that it has yet to follow, each from a used slot to its user.
     changed: VecDeque<(Id, Id)>,
-    in_doubt: VecDeque<(Id, Id)>,
+    doubted: VecDeque<(Id, Id)>,
     /// The keys to tell the listeners of.
-    notices: &'a mut Vec<(Id, Erased)>,
+    pub notices: Vec<(Id, Erased)>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Edge {
+    used: Id,
+    pub user: Id,
+    effect: Effect,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 enum Effect {
     Changed,
-    InDoubt,
+    Doubted,
 }
 
-impl<'a> Spread<'a> {
-    pub(super) fn new(edit: Revision, notices: &'a mut Vec<(Id, Erased)>) -> Self {
-        Self { edit, changed: VecDeque::new(), in_doubt: VecDeque::new(), notices }
+impl Spread {
+    pub(super) fn new(edit: Revision) -> Self {
+        Self { edit, changed: VecDeque::new(), doubted: VecDeque::new(), notices: Vec::new() }
     }
 
     /// Marks one of the edit's own keys.
     pub(super) fn start_at(&mut self, id: Id, tables: &mut Tables<'_>, cleanup: &mut Cleanup) {
         let Some(table) = tables.of(id) else { return };
-        let has_listeners = table.has_listeners();
         table.change(id, cleanup, &mut |slot, _| {
             if slot.is_being_edited {
                 return;
             }
             slot.is_being_edited = true;
-            if (self.overtake(slot) || slot.has_value) && has_listeners {
+            let is_overtaken = tracker_of(slot).is_some_and(|tracker| self.overtake(tracker));
+            if (is_overtaken || slot.has_value) && table.has_listeners() {
                 self.notices.push((id, slot.content.key()));
             }
             self.pass_on(slot, id, Effect::Changed);
@@ -59,106 +66,118 @@ impl<'a> Spread<'a> {
     /// Changes go first, so that a value is seldom made suspect only to be forgotten.
     pub(super) fn run(&mut self, tables: &mut Tables<'_>, cleanup: &mut Cleanup) {
         loop {
-            let (effect, (used, user)) = match self.changed.pop_front() {
-                Some(edge) => (Effect::Changed, edge),
-                None => match self.in_doubt.pop_front() {
-                    Some(edge) => (Effect::InDoubt, edge),
-                    None => return,
-                },
+            let edge = if let Some((used, user)) = self.changed.pop_front() {
+                Edge { used, user, effect: Effect::Changed }
+            } else if let Some((used, user)) = self.doubted.pop_front() {
+                Edge { used, user, effect: Effect::Doubted }
+            } else {
+                return;
             };
-            let Some(table) = tables.of(user) else { continue };
-            table.change(user, cleanup, &mut |slot, cleanup| {
-                if effect == Effect::InDoubt && slot.is_settled_as_stale() {
-                    return;
-                }
-                if self.reach(slot, (used, user), effect, cleanup) && table.has_listeners() {
-                    self.notices.push((user, slot.content.key()));
-                }
-            });
+            if let Some(table) = tables.of(edge.user) {
+                table.reach(self, edge, cleanup);
+            }
         }
     }
 
-    /// Follows one edge, and returns whether the listeners must be told of the user.
-    #[inline]
-    fn reach(
-        &mut self,
-        slot: &mut Slot,
-        (used, user): (Id, Id),
-        mut effect: Effect,
-        cleanup: &mut Cleanup,
-    ) -> bool {
+    /// Follows one edge to its user's slot, and returns whether the listeners must be told of that.
+    #[inline(always)]
+    pub(super) fn reach(&mut self, slot: &mut Slot, edge: Edge, cleanup: &mut Cleanup) -> bool {
         if slot.is_being_edited {
             return false;
         }
-        if let Some(tracker) = slot.claim.as_ref().and_then(|build| build.tracker()) {
-            let Some(how) = tracker.find_use(used).filter(|_| !slot.is_set) else { return false };
-            if how.is(Use::INHERITED) {
-                // Confirming passes over it, and so would never find that it has changed.
-                effect = Effect::Changed;
-            }
-        } else {
-            let Some(place) = slot.uses.iter().position(|it| it.id() == used) else { return false };
-            if slot.uses[place].is(Use::INHERITED) {
-                // The value is not affected, but users that hold an earlier failure are.
-                cleanup.unlink(user, Uses::from_slice(&[slot.uses.remove(place)]));
-                slot.changed_at = self.edit;
-                self.pass_on(slot, user, Effect::Changed);
-                return false;
-            }
+        if slot.claim.is_some() {
+            return self.reach_build(slot, edge, cleanup);
         }
-        let is_overtaken = self.overtake(slot);
-        let (before, had_value) = (slot.state, slot.has_value);
-        let was_told = slot.stale_since == self.edit;
-        let passed = self.mark(slot, user, effect, cleanup);
-        if let Some(effect) = passed.or(is_overtaken.then_some(Effect::InDoubt)) {
-            self.pass_on(slot, user, effect);
+        let is_doubt = edge.effect == Effect::Doubted;
+        let has_inherited = slot.uses.last().is_some_and(|used| used.is(Use::INHERITED));
+        if is_doubt && slot.doubts >= MANY_DOUBTS && !has_inherited {
+            return false;
         }
-        let is_hit = had_value && (before == State::Fresh || !slot.has_value);
-        (is_overtaken || is_hit) && !was_told
+        let Some(used) = slot.uses.iter_mut().find(|it| it.id() == edge.used) else { return false };
+        if used.is(Use::INHERITED) {
+            self.pass_by(slot, edge, cleanup);
+            return false;
+        }
+        if is_doubt && !used.is(Use::DOUBTED) {
+            used.set(Use::DOUBTED, true);
+            slot.doubts = slot.doubts.saturating_add(1);
+        }
+        if is_doubt && slot.state == State::Suspect {
+            return false;
+        }
+        self.mark(slot, edge, false, cleanup)
     }
 
-    /// Changes the slot's state, and returns what that means to its users, if it is news to them.
+    #[cold]
+    fn reach_build(&mut self, slot: &mut Slot, mut edge: Edge, cleanup: &mut Cleanup) -> bool {
+        let Some(tracker) = tracker_of(slot).filter(|_| !slot.is_set) else { return false };
+        let Some(used) = tracker.find_use(edge.used) else { return false };
+        if used.is(Use::INHERITED) {
+            // Confirming passes over such a use, and so would never find that it has changed.
+            edge.effect = Effect::Changed;
+        }
+        let is_overtaken = self.overtake(tracker);
+        slot.doubts = MANY_DOUBTS;
+        self.mark(slot, edge, is_overtaken, cleanup)
+    }
+
+    /// The slot's value does not depend on the use, but users that hold an earlier failure do.
+    #[cold]
+    fn pass_by(&mut self, slot: &mut Slot, edge: Edge, cleanup: &mut Cleanup) {
+        slot.uses.retain(|used| used.id() != edge.used);
+        cleanup.unlink(edge.user, Uses::from_slice(&[Use::new(edge.used, 0)]));
+        slot.changed_at = self.edit;
+        self.pass_on(slot, edge.user, Effect::Changed);
+    }
+
+    /// Changes the slot's state, and passes that on if it is news to its users. Returns whether it is
+    /// news to the listeners.
     #[inline]
     fn mark(
-        &self,
+        &mut self,
         slot: &mut Slot,
-        id: Id,
-        effect: Effect,
+        edge: Edge,
+        is_overtaken: bool,
         cleanup: &mut Cleanup,
-    ) -> Option<Effect> {
-        let was_fresh = slot.state == State::Fresh;
+    ) -> bool {
+        let (was_fresh, had_value) = (slot.state == State::Fresh, slot.has_value);
+        let was_told = slot.stale_since == self.edit;
         if was_fresh {
             slot.stale_since = self.edit;
         }
-        if slot.state == State::Outdated {
-            return None;
-        }
+        let mut passed = (was_fresh || is_overtaken).then_some(Effect::Doubted);
         // A build that has no old value has nothing to confirm.
         let can_be_confirmed = !slot.holds_cycle && (slot.has_value || slot.claim.is_none());
-        if effect == Effect::InDoubt && can_be_confirmed {
+        if slot.state == State::Outdated {
+            // Its users have been reached, unless its build has got new ones.
+        } else if edge.effect == Effect::Doubted && can_be_confirmed {
             slot.state = State::Suspect;
         } else if slot.deriver.is_some() {
-            slot.outdate(id, cleanup);
+            slot.outdate(edge.user, cleanup);
         } else {
-            slot.forget(id, self.edit, cleanup);
-            return Some(if slot.claim.is_some() { effect } else { Effect::Changed });
+            slot.forget(edge.user, self.edit, cleanup);
+            passed = Some(if slot.claim.is_some() { edge.effect } else { Effect::Changed });
         }
-        was_fresh.then_some(Effect::InDoubt)
+        if let Some(effect) = passed {
+            self.pass_on(slot, edge.user, effect);
+        }
+        let has_lost_value = had_value && (was_fresh || !slot.has_value);
+        (is_overtaken || has_lost_value) && !was_told
     }
 
-    /// Returns whether the slot has a build that no edit had overtaken before.
-    #[inline]
-    fn overtake(&self, slot: &Slot) -> bool {
-        let Some(tracker) = slot.claim.as_ref().and_then(|build| build.tracker()) else {
-            return false;
-        };
+    /// Returns whether no edit had overtaken the build before.
+    fn overtake(&self, tracker: &Tracker) -> bool {
         tracker.add(Taint::stale(self.edit));
         !tracker.set(Flag::Overtaken, true)
     }
 
-    #[inline]
+    #[inline(always)]
     fn pass_on(&mut self, slot: &Slot, id: Id, effect: Effect) {
-        let edges = if effect == Effect::Changed { &mut self.changed } else { &mut self.in_doubt };
+        let edges = if effect == Effect::Changed { &mut self.changed } else { &mut self.doubted };
         slot.users.for_each(|user| edges.push_back((id, user)));
     }
+}
+
+fn tracker_of(slot: &Slot) -> Option<&Tracker> {
+    slot.claim.as_ref()?.tracker()
 }

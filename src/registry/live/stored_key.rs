@@ -38,9 +38,12 @@ impl<K: ?Sized + Key + 'static> StoredKey<K> {
         }
     }
 
-    /// Tells whether both are copies of one key that is not plain.
-    pub(super) fn is_copy_of(&self, other: &Self) -> bool {
-        matches!((self, other), (Self::Shared(one), Self::Shared(other)) if Arc::ptr_eq(one, other))
+    /// The allocation of a key that is not plain, which tells it from others without comparing them.
+    pub(super) fn shared(&self) -> Option<&Arc<K>> {
+        match self {
+            Self::Text(_) => None,
+            Self::Shared(shared) => Some(shared),
+        }
     }
 
     pub(super) fn get(&self) -> &K {

@@ -6,24 +6,24 @@
 
 use std::array;
 use std::hash::BuildHasher;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use smallvec::SmallVec;
-
-use super::build::{BuildName, Label, unless_naming};
+use super::build::{BuildContext, BuildName, Label, unless_naming};
 use super::cleanup::Cleanup;
 use super::clock::{Revision, wait_for_edit};
 use super::derive::Derivers;
 use super::directory;
-use super::edges::Id;
+use super::edges::{Id, Use};
 use super::key::Key;
 use super::listeners::Listeners;
 use super::lookup::{Erased, Settings};
 use super::shard::{Shard, shard_of};
-use super::slot::{Pair, Slot, State};
+use super::slot::{Content, Pair, Slot, State};
+use super::spread::{Edge, Spread};
 use super::stored_key::StoredKey;
-use super::sync::{LIVE_SHARDS, Mutex, NameHasher, RwLock};
+use super::sync::{LIVE_SHARDS, Mutex, NameHasher, RwLock, RwLockWriteGuard};
+use super::tracker::record_use;
 
 pub(super) struct Table<K: ?Sized, V> {
     hasher: NameHasher,
@@ -35,13 +35,14 @@ pub(super) struct Table<K: ?Sized, V> {
     shards: [Padded<RwLock<Shard<K, V>>>; LIVE_SHARDS],
 }
 
+pub(super) type Locked<'a, K, V> = RwLockWriteGuard<'a, Shard<K, V>>;
+
 /// Keeps each lock off its neighbours' cache lines.
 #[repr(align(128))]
 struct Padded<T>(T);
 
 /// A table, whatever its types, for the code that follows edges from one registry to another.
 pub(super) trait AnyTable: Send + Sync {
-    fn number(&self) -> u32;
     fn wait_limit(&self) -> Duration;
     fn is_empty(&self) -> bool;
     /// Frees every value, as the registry has been dropped.
@@ -56,6 +57,8 @@ pub(super) trait AnyTable: Send + Sync {
         cleanup: &mut Cleanup,
         change: &mut dyn FnMut(&mut Slot, &mut Cleanup),
     );
+    /// Has an edit follow one edge to a user in this table.
+    fn reach(&self, spread: &mut Spread, edge: Edge, cleanup: &mut Cleanup);
     /// When a slot last changed, if it is fresh and not being edited.
     fn changed_at(&self, id: Id) -> Option<Revision>;
 
@@ -86,8 +89,8 @@ impl<K: ?Sized + Key + Send + Sync + 'static, V: Send + Sync + 'static> Table<K,
         self.hasher.hash_one(key)
     }
 
-    /// The value that `key` is served with, for a caller that is no user. If there is none it gives
-    /// `Ok(None)`, and `Err` if only [`with_key`](Self::with_key) can tell.
+    /// The value that `key` is served with, if any, for a caller that does not use it. It fails if
+    /// another key has the same hash, so that only [`lock_key`](Self::lock_key) can tell.
     #[inline(always)]
     pub(super) fn serve(&self, hash: u64, key: &K) -> Result<Option<Arc<V>>, ()> {
         let shard = self.shard_for(hash).read();
@@ -101,35 +104,118 @@ impl<K: ?Sized + Key + Send + Sync + 'static, V: Send + Sync + 'static> Table<K,
         if stored.is(key) { Ok(value) } else { Err(()) }
     }
 
-    /// Runs `change` on the slot of `key`, which it adds if there is none.
+    /// Locks the shard of `key`, and finds or adds its slot. The caller must not leave that unused.
+    #[inline(always)]
+    pub(super) fn lock_key(&self, hash: u64, key: &K) -> (Locked<'_, K, V>, Id) {
+        if StoredKey::<K>::is_plain() {
+            let shard = self.shard_for(hash).write();
+            if let Some((id, slot)) = shard.find(hash as u32, |stored| stored.is(key))
+                && !slot.is_being_edited
+            {
+                return (shard, id);
+            }
+            return self.search(shard, hash, key);
+        }
+        self.search(self.shard_for(hash).write(), hash, key)
+    }
+
+    /// Continues [`lock_key`](Self::lock_key). It lets go of the lock to compare or copy a key that
+    /// is not plain, and to wait for an edit.
+    #[inline(never)]
+    fn search<'a>(
+        &'a self,
+        mut shard: Locked<'a, K, V>,
+        hash: u64,
+        key: &K,
+    ) -> (Locked<'a, K, V>, Id) {
+        let is_plain = StoredKey::<K>::is_plain();
+        // A stored key that equals this one, or else its own copy for a new slot.
+        let mut equal: Option<StoredKey<K>> = None;
+        // Weak, as they are dropped under the lock.
+        let mut different: Vec<Weak<K>> = Vec::new();
+        loop {
+            let address = |stored: &StoredKey<K>| stored.shared().map(|it| Arc::as_ptr(it).addr());
+            let may_be_it = |stored: &StoredKey<K>| {
+                if is_plain {
+                    return stored.is(key);
+                }
+                different.iter().all(|other| Some(other.as_ptr().addr()) != address(stored))
+            };
+            match shard.find(hash as u32, may_be_it) {
+                Some((id, slot))
+                    if is_plain
+                        || address(&slot.content.key) == equal.as_ref().and_then(address) =>
+                {
+                    if !slot.is_being_edited {
+                        return (shard, id);
+                    }
+                    drop(shard);
+                    wait_for_edit();
+                }
+                Some((_, slot)) => {
+                    let stored = slot.content.key.clone();
+                    drop(shard);
+                    if stored.is(key) {
+                        equal = Some(stored);
+                    } else {
+                        different.extend(stored.shared().map(Arc::downgrade));
+                    }
+                }
+                None if is_plain || equal.is_some() => {
+                    let id = shard.add(hash as u32, equal.unwrap_or_else(|| StoredKey::new(key)));
+                    return (shard, id);
+                }
+                None => {
+                    drop(shard);
+                    equal = Some(StoredKey::new(key));
+                }
+            }
+            shard = self.shard_for(hash).write();
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn lock(&self, id: Id) -> Locked<'_, K, V> {
+        self.shards[shard_of(id)].0.write()
+    }
+
+    /// Makes `key` a use of the current context, and returns the value that it is served with.
+    #[inline(always)]
+    pub(super) fn use_key(
+        &self,
+        hash: u64,
+        key: &K,
+        flags: impl FnOnce(&BuildContext) -> u64,
+    ) -> Option<Arc<V>> {
+        let (mut shard, id) = self.lock_key(hash, key);
+        let slot = shard.get_mut(id)?;
+        BuildContext::with_current(|caller| record_use(caller, slot, Use::new(id, flags(caller))));
+        if !slot.is_in_use() {
+            Self::tidy(shard, id);
+            return None;
+        }
+        slot.serve()
+    }
+
+    #[cold]
+    fn tidy(mut shard: Locked<'_, K, V>, id: Id) {
+        let mut cleanup = Cleanup::default();
+        shard.tidy(id, &mut cleanup);
+        drop(shard);
+    }
+
+    /// Runs `change` on the slot of `key`, which is added for it if there is none.
     #[inline(always)]
     pub(super) fn with_key<R>(
         &self,
         hash: u64,
         key: &K,
-        mut change: impl FnMut(&mut Slot<Pair<K, V>>, Id, &mut Cleanup) -> R,
+        change: impl FnOnce(&mut Slot<Pair<K, V>>, Id, &mut Cleanup) -> R,
     ) -> R {
         let mut cleanup = Cleanup::default();
-        let mut search = Search::default();
-        loop {
-            let mut shard = self.shard_for(hash).write();
-            let id = match search.find_or_add(&mut shard, hash as u32, key) {
-                Ok(id) => id,
-                Err(other) => {
-                    drop(shard);
-                    search.go_on(key, other);
-                    continue;
-                }
-            };
-            let changed = shard.change(id, &mut cleanup, |slot, cleanup| {
-                (!slot.is_being_edited).then(|| change(slot, id, cleanup))
-            });
-            drop(shard);
-            match changed.flatten() {
-                Some(result) => return result,
-                None => wait_for_edit(),
-            }
-        }
+        let (mut shard, id) = self.lock_key(hash, key);
+        let changed = shard.change(id, &mut cleanup, |slot, cleanup| change(slot, id, cleanup));
+        changed.expect("the slot has just been found")
     }
 
     /// Runs `change` on every slot, under its shard's lock.
@@ -166,56 +252,7 @@ impl<K: ?Sized + Key + Send + Sync + 'static, V: Send + Sync + 'static> Table<K,
     }
 }
 
-/// What a lookup has learnt, outside the lock, about a key that is not plain.
-struct Search<K: ?Sized> {
-    /// A stored key that equals it, or else its own copy for a new slot.
-    equal: Option<StoredKey<K>>,
-    different: SmallVec<[StoredKey<K>; 0]>,
-}
-
-impl<K: ?Sized> Default for Search<K> {
-    fn default() -> Self {
-        Self { equal: None, different: SmallVec::new() }
-    }
-}
-
-impl<K: ?Sized + Key + Send + Sync + 'static> Search<K> {
-    /// Fails with what must be done outside the lock first: to compare another key, or with `None`
-    /// to copy this one.
-    #[inline(always)]
-    fn find_or_add<V: Send + Sync + 'static>(
-        &self,
-        shard: &mut Shard<K, V>,
-        hash: u32,
-        key: &K,
-    ) -> Result<Id, Option<StoredKey<K>>> {
-        if StoredKey::<K>::is_plain() {
-            let found = shard.find(hash, |stored| stored.is(key)).map(|(id, _)| id);
-            return Ok(found.unwrap_or_else(|| shard.add(hash, StoredKey::new(key))));
-        }
-        let is_new = |stored: &_| !self.different.iter().any(|other| other.is_copy_of(stored));
-        let Some((id, slot)) = shard.find(hash, is_new) else {
-            return Ok(shard.add(hash, self.equal.clone().ok_or(None)?));
-        };
-        let stored = &slot.content.key;
-        let is_equal = self.equal.as_ref().is_some_and(|equal| equal.is_copy_of(stored));
-        if is_equal { Ok(id) } else { Err(Some(stored.clone())) }
-    }
-
-    fn go_on(&mut self, key: &K, other: Option<StoredKey<K>>) {
-        match other {
-            None => self.equal = Some(StoredKey::new(key)),
-            Some(other) if other.is(key) => self.equal = Some(other),
-            Some(other) => self.different.push(other),
-        }
-    }
-}
-
 impl<K: ?Sized + Key + Send + Sync + 'static, V: Send + Sync + 'static> AnyTable for Table<K, V> {
-    fn number(&self) -> u32 {
-        self.number
-    }
-
     fn wait_limit(&self) -> Duration {
         self.wait_limit
     }
@@ -244,8 +281,15 @@ impl<K: ?Sized + Key + Send + Sync + 'static, V: Send + Sync + 'static> AnyTable
         cleanup: &mut Cleanup,
         change: &mut dyn FnMut(&mut Slot, &mut Cleanup),
     ) {
-        let mut shard = self.shards[shard_of(id)].0.write();
-        shard.change(id, cleanup, |slot, cleanup| change(slot, cleanup));
+        self.lock(id).change(id, cleanup, |slot, cleanup| change(slot, cleanup));
+    }
+
+    fn reach(&self, spread: &mut Spread, edge: Edge, cleanup: &mut Cleanup) {
+        self.lock(edge.user).change(edge.user, cleanup, |slot, cleanup| {
+            if spread.reach(slot, edge, cleanup) && self.listeners.are_there() {
+                spread.notices.push((edge.user, slot.content.key()));
+            }
+        });
     }
 
     fn changed_at(&self, id: Id) -> Option<Revision> {

@@ -22,7 +22,7 @@ impl<K: ?Sized + Key + Send + Sync + 'static, V: Send + Sync + 'static> LiveRegi
         key: &K,
         build: impl FnOnce() -> F,
     ) -> Result<Arc<V>, Error> {
-        match self.hit(key) {
+        match self.hit(key, Sleep::Suspend) {
             Ok(value) => Ok(value),
             Err(hash) => {
                 run_async(self.miss(key, hash, Sleep::Suspend, None), None, build, Ok).await
@@ -40,7 +40,7 @@ impl<K: ?Sized + Key + Send + Sync + 'static, V: Send + Sync + 'static> LiveRegi
         key: &K,
         build: impl FnOnce() -> F,
     ) -> Result<Arc<V>, E> {
-        match self.hit(key) {
+        match self.hit(key, Sleep::Suspend) {
             Ok(value) => Ok(value),
             Err(hash) => {
                 run_async(self.miss(key, hash, Sleep::Suspend, None), None, build, identity).await
@@ -61,7 +61,7 @@ impl<K: ?Sized + Key + Send + Sync + 'static, V: Send + Sync + 'static> LiveRegi
         key: &K,
         build: impl FnOnce() -> F,
     ) -> Result<Arc<V>, Failure<E>> {
-        match self.hit(key) {
+        match self.hit(key, Sleep::Suspend) {
             Ok(value) => Ok(value),
             Err(hash) => {
                 run_async(
@@ -95,7 +95,7 @@ impl<K: ?Sized + Key + Send + Sync + 'static, V: Send + Sync + 'static> LiveRegi
         F: Future<Output = Result<V, E>> + Send + 'static,
         V: PartialEq,
     {
-        let hash = match self.hit(key) {
+        let hash = match self.hit(key, Sleep::Suspend) {
             Ok(value) => return Ok(value),
             Err(hash) => hash,
         };

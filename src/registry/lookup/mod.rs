@@ -134,11 +134,20 @@ fn claim_blocking<L: Lookup, E: From<Error>>(
     };
     if let Turn::Build(claim) = &mut turn
         && let Some(confirmation) = lookup.confirmation(claim)
-        && let Some(value) = lookup.conclude(claim, confirmation.run_blocking())
+        && let Some(value) = confirm_blocking(lookup, claim, confirmation)
     {
         return Ok(Turn::Found(value));
     }
     Ok(turn)
+}
+
+#[inline(never)]
+fn confirm_blocking<L: Lookup>(
+    lookup: &L,
+    claim: &mut L::Claim,
+    confirmation: Confirmation<'_>,
+) -> Option<L::Output> {
+    lookup.conclude(claim, blocking(confirmation.run(Sleep::Block)))
 }
 
 #[cold]
@@ -168,7 +177,7 @@ fn finish<L: Lookup, E: From<Error>>(
 }
 
 /// Runs a future that sleeps with [`Sleep::Block`], and so is never pending.
-pub(super) fn blocking<F: Future>(future: F) -> F::Output {
+fn blocking<F: Future>(future: F) -> F::Output {
     match pin!(future).poll(&mut Context::from_waker(Waker::noop())) {
         Poll::Ready(output) => output,
         Poll::Pending => unreachable!("it awaits only futures that are ready"),

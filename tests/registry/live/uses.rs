@@ -1,4 +1,4 @@
-//! The live registry's four promises.
+//! What counts as a use, and what an invalidation forgets and frees.
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Barrier, Weak};
@@ -7,36 +7,8 @@ use std::{io, panic, thread};
 
 use onceload::{BuildContext, Error, LiveRegistry, Registry};
 
+use super::{Live, build, fail, from_outside, kept, remembered};
 use crate::support::threads::{cycle, on_threads, planned_panic, watchdog, with_waiter};
-
-type Live<V = ()> = LiveRegistry<str, V>;
-
-/// Builds `key` by running `inside`, and panics if it has a value already.
-#[track_caller]
-fn build<R>(registry: &Live, key: &str, inside: impl FnOnce() -> R) {
-    let mut has_run = false;
-    registry.get_or_init(key, || has_run = (inside(), true).1).unwrap();
-    assert!(has_run, "{key} had a value");
-}
-
-/// Starts a build of `key` that runs `inside` and then fails.
-fn fail<R>(registry: &Live, key: &str, inside: impl FnOnce() -> R) {
-    registry.get_or_try_init(key, || Err((inside(), io::Error::other("planned")).1)).unwrap_err();
-}
-
-fn kept<V: Send + Sync + 'static>(registry: &Live<V>) -> Vec<String> {
-    let keys: Vec<_> = registry.keys().collect();
-    assert_eq!((registry.len(), registry.is_empty()), (keys.len(), keys.is_empty()));
-    keys
-}
-
-/// The keys that the registry remembers, whether or not they have a value.
-fn remembered(registry: &Live) -> Vec<String> {
-    let mut keys = Vec::new();
-    registry.invalidate_if(|key| (keys.push(key.to_owned()), false).1);
-    keys.sort();
-    keys
-}
 
 #[test]
 fn a_hit_a_build_a_miss_and_a_failure_are_all_uses() {
@@ -106,37 +78,6 @@ fn a_value_that_holds_a_failure_is_forgotten_with_its_cause() {
 }
 
 #[test]
-fn a_value_that_holds_a_cycle_is_forgotten_when_the_ring_is_broken_anywhere() {
-    for edited in ["a", "b", "c", "a's file", "b's file", "c's file"] {
-        let (files, modules) = (Live::new(), Live::new());
-        let in_c = || (files.get("c's file"), cycle(modules.get_or_init("a", || ())));
-        let in_b = || (files.get("b's file"), build(&modules, "c", in_c));
-        fail(&modules, "a", || (files.get("a's file"), fail(&modules, "b", in_b)));
-        assert_eq!(kept(&modules), ["c"]);
-        if edited.len() == 1 { &modules } else { &files }.invalidate(edited);
-        assert_eq!((remembered(&modules), remembered(&files)), (vec![], vec![]), "{edited}");
-    }
-}
-
-#[test]
-fn a_value_that_holds_a_cycle_uses_what_a_keyed_build_on_it_had_used() {
-    let (live, fixed) = (Live::new(), Registry::new());
-    let in_b = || cycle(fixed.get_or_init("a", || ()));
-    fixed.get_or_init("a", || (live.get("file"), build(&live, "b", in_b)).1).unwrap();
-    assert_eq!(kept(&live), ["b"]);
-    live.invalidate("file");
-    assert_eq!(remembered(&live), [""; 0]);
-}
-
-#[test]
-fn a_cycle_through_both_kinds_of_registry_is_seen() {
-    let (live, fixed) = (Live::new().with_label("live"), Registry::new().with_label("fixed"));
-    let inner = || fixed.get_or_try_init("b", || live.get_or_init("a", || ()).map(drop)).copied();
-    let error = live.get_or_try_init("a", inner).unwrap_err();
-    assert!(error.to_string().ends_with(r#""a" in live -> "b" in fixed -> "a" in live"#));
-}
-
-#[test]
 fn a_lookup_is_a_use_of_the_build_whose_context_it_is_in() {
     let (registry, fixed) = (Live::new(), Registry::new());
     let read = || registry.get("file");
@@ -150,10 +91,11 @@ fn a_lookup_is_a_use_of_the_build_whose_context_it_is_in() {
     let mut expired = BuildContext::none();
     build(&registry, "ended", || expired = BuildContext::current());
     expired.run(read);
-    fixed.get_or_init("never forgotten", read).unwrap();
+    fixed.get_or_init("never forgotten", || BuildContext::current().untracked().run(read)).unwrap();
+    build(&registry, "untracked", || BuildContext::current().untracked().run(read));
     build(&registry, "keyed hit", || fixed.get("never forgotten"));
     registry.invalidate("file");
-    assert_eq!(kept(&registry), ["apart", "ended", "keyed hit"]);
+    assert_eq!(kept(&registry), ["apart", "ended", "untracked", "keyed hit"]);
 }
 
 #[test]
@@ -349,56 +291,100 @@ fn a_key_is_built_once_between_invalidations_however_many_threads_ask() {
     });
 }
 
-#[cfg(feature = "async")]
-mod tasks {
-    use std::future::pending;
-
-    use futures::FutureExt;
-    use futures::channel::oneshot;
-
-    use super::*;
-
-    /// The keys and values borrow for `'static`, which is where proving `Send` can go wrong.
-    #[test]
-    fn a_spawned_task_uses_keys_for_the_build_whose_context_it_has() {
-        static REGISTRY: LiveRegistry<(u8, &str), &str> = LiveRegistry::new();
-        let part =
-            || REGISTRY.get_or_try_init_shared_async(&(1, "part"), || async { Ok::<_, &str>("") });
-        let page = REGISTRY.get_or_try_init_async(&(0, "page"), move || async move {
-            tokio::spawn(BuildContext::current().wrap(part())).await.unwrap().unwrap();
-            Ok::<_, Error>("")
-        });
-        let runtime = tokio::runtime::Runtime::new().unwrap();
-        runtime.block_on(runtime.spawn(page)).unwrap().unwrap();
-        assert_eq!(REGISTRY.len(), 2);
-        REGISTRY.invalidate(&(1, "part"));
-        assert!(REGISTRY.is_empty());
+#[test]
+fn a_keyed_build_that_has_used_a_live_key_gives_an_error_in_place_of_its_value() {
+    let (live, fixed) = (Live::new(), Registry::new().with_label("fixed"));
+    let lookups: [fn(&Live); 4] = [
+        |live| _ = live.get("absent"),
+        |live| _ = live.get_or_init("present", || ()),
+        |live| _ = onceload::consistent(|| live.get("present")),
+        |live| _ = Registry::new().get_or_init("nested", || live.contains_key("present")),
+    ];
+    for look_up in lookups {
+        let error = fixed.get_or_init("a", || look_up(&live)).unwrap_err();
+        assert!(matches!(&error, Error::BuiltFromLive { name, .. } if name == "a"));
+        assert!(error.to_string().starts_with(r#"cannot keep "a" in fixed for good, as it was"#));
+        assert_eq!(io::Error::from(error).kind(), io::ErrorKind::InvalidInput);
     }
+    assert!(fixed.is_empty());
+    assert_eq!(fixed.get_or_init("a", || _ = (live.len(), live.invalidate("b"))), Ok(&()));
+    assert_eq!(remembered(&live), ["present"]);
+}
 
-    #[test]
-    fn a_lookup_that_changes_hands_is_a_use_of_the_build_that_finishes_it() {
-        let (registry, (finish, finished)) = (Live::new(), oneshot::channel());
-        let slow = || async { (registry.get("file"), finished.await.unwrap()).1 };
-        let mut builder = Box::pin(registry.get_or_init_async("part", slow));
-        let mut waiter = Box::pin(registry.get_or_init_async("part", pending));
-        assert!(builder.as_mut().now_or_never().is_none());
-        assert!(waiter.as_mut().now_or_never().is_none());
-        finish.send(()).unwrap();
-        build(&registry, "a", || builder.now_or_never().unwrap());
-        build(&registry, "b", || waiter.now_or_never().unwrap());
+#[test]
+fn a_value_that_met_a_timeout_is_not_kept_and_nor_is_one_built_from_it() {
+    let (live, fixed) =
+        (Live::with_wait_limit(Duration::ZERO), Registry::with_wait_limit(Duration::ZERO));
+    let time_outs: [&dyn Fn() -> Error; 2] =
+        [&|| live.get_or_init("slow", || ()).unwrap_err(), &|| {
+            fixed.get_or_init("slow", || ()).unwrap_err()
+        }];
+    let pages = || {
+        for time_out in time_outs {
+            let page = || assert!(matches!(time_out(), Error::TimedOut { .. }));
+            build(&live, "site", || build(&live, "page", page));
+            assert_eq!(remembered(&live), ["slow"]);
+        }
+    };
+    let untracked = |work: &dyn Fn()| BuildContext::current().untracked().run(work);
+    fixed
+        .get_or_init("slow", || untracked(&|| build(&live, "slow", || from_outside(pages))))
+        .unwrap();
+}
+
+#[test]
+fn a_discarded_value_reaches_its_caller_and_its_waiters_and_nothing_keeps_it() {
+    watchdog(|| {
+        let (parts, pages) = (Live::<u8>::new(), Live::<u8>::new());
+        let page = |name, part: &dyn Fn() -> u8| {
+            pages.get_or_try_init(name, || parts.get_or_init("part", part).map(|part| *part))
+        };
+        let (first, waited) = with_waiter(
+            |pause| page("first", &|| (pause(), BuildContext::current().discard(), 1).2),
+            || page("second", &|| 2),
+        );
+        assert_eq!((*first.unwrap(), *waited.unwrap()), (1, 1));
+        assert_eq!((remembered(&parts), remembered(&pages)), (vec![], vec![]));
+    });
+}
+
+#[test]
+fn a_builder_can_tell_that_it_has_been_overtaken() {
+    let (registry, mut expired) = (Live::new(), BuildContext::none());
+    let is_stale = || BuildContext::current().is_stale();
+    build(&registry, "page", || {
+        expired = BuildContext::current();
+        registry.get("file");
+        registry.invalidate("other file");
+        assert!(!is_stale());
         registry.invalidate("file");
-        assert_eq!(remembered(&registry), [""; 0]);
-    }
+        assert!(is_stale());
+        build(&registry, "part", || assert!(!is_stale()));
+    });
+    assert!(!is_stale() && !expired.is_stale());
+    assert_eq!(kept(&registry), ["part"]);
+}
 
-    #[test]
-    fn a_cancelled_lookup_is_a_use_and_leaves_nothing_else() {
-        let registry = Live::new();
-        let cancel =
-            || assert!(registry.get_or_init_async("part", pending).now_or_never().is_none());
-        cancel();
-        assert_eq!(remembered(&registry), [""; 0]);
-        build(&registry, "page", cancel);
-        registry.invalidate("part");
-        assert_eq!(remembered(&registry), [""; 0]);
-    }
+#[test]
+fn listing_the_keys_as_a_long_chain_is_forgotten_does_not_recurse() {
+    struct Link(#[expect(dead_code, reason = "it is only held")] Option<Arc<Link>>);
+    watchdog(|| {
+        let registry = LiveRegistry::<u32, Link>::new();
+        for link in 1..=100_000 {
+            registry.get_or_init(&link, || Link(registry.get(&(link - 1)))).unwrap();
+        }
+        let (keys, values) = (registry.keys(), registry.iter());
+        registry.invalidate(&0);
+        assert_eq!(values.take(10).count(), 10);
+        assert!(keys.eq(1..=100_000));
+    });
+}
+
+#[test]
+fn a_registry_that_has_been_used_may_get_another_label() {
+    let registry = Live::new().with_label("old");
+    build(&registry, "a", || ());
+    let registry = registry.with_label("new");
+    let context = || format!("{:?}", BuildContext::current());
+    build(&registry, "b", || assert_eq!(context(), r#"BuildContext(Some("b" in new))"#));
 }
