@@ -57,7 +57,7 @@ impl Confirmation<'_> {
         loop {
             let may_block = stack.last().map_or(sleep == Sleep::Block, |frame| frame.may_block);
             if let Some((context, doubts)) = innermost(&mut stack, &context, &mut doubts)
-                && let Some(used) = doubts.next_open(&mut tables)
+                && let Some(used) = doubts.next_open(|id| tables.of(id)?.changed_at(id))
             {
                 match ask(context, used, &mut tables, sleep).await {
                     Turn::Found(outcome) => answer(context, doubts, &outcome),

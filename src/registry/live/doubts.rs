@@ -3,8 +3,7 @@
 use smallvec::SmallVec;
 
 use super::clock::Revision;
-use super::directory::Tables;
-use super::edges::Use;
+use super::edges::{Id, Use};
 use super::slot::{MANY_DOUBTS, Slot};
 
 pub(super) struct Doubts {
@@ -19,25 +18,31 @@ impl Doubts {
     /// Those of a suspect that has no claim.
     #[inline(always)]
     pub(super) fn of<C: ?Sized>(slot: &Slot<C>) -> Self {
-        let mut uses = SmallVec::new();
         let doubts_all = slot.doubts >= MANY_DOUBTS;
-        for used in &slot.uses {
-            if used.is(Use::DOUBTED) || (doubts_all && !used.is(Use::INHERITED)) {
-                uses.push(*used);
-            }
-        }
+        let is_doubted = |it: &Use| it.is(Use::DOUBTED) || (doubts_all && !it.is(Use::INHERITED));
+        let mut uses = SmallVec::new();
+        uses.extend(slot.uses.iter().copied().filter(is_doubted));
         Self { uses, next: 0, stale_since: slot.stale_since, has_difference: false }
     }
 
     /// Passes the uses that are fresh and unchanged, and returns the first that is not fresh. It
     /// returns `None` at the end, and once one has changed.
-    #[inline]
-    pub(super) fn next_open(&mut self, tables: &mut Tables<'_>) -> Option<Use> {
-        while !self.has_difference {
-            let used = self.current()?;
-            match tables.of(used.id()).and_then(|table| table.changed_at(used.id())) {
-                Some(changed_at) => self.answer(Some(changed_at)),
-                None => return Some(used),
+    #[inline(always)]
+    pub(super) fn next_open(
+        &mut self,
+        mut changed_at: impl FnMut(Id) -> Option<Revision>,
+    ) -> Option<Use> {
+        if self.has_difference {
+            return None;
+        }
+        for used in &self.uses[self.next..] {
+            match changed_at(used.id()) {
+                None => return Some(*used),
+                Some(changed_at) if changed_at < self.stale_since => self.next += 1,
+                Some(_) => {
+                    self.has_difference = true;
+                    break;
+                }
             }
         }
         None

@@ -137,11 +137,12 @@ impl Users {
         }
     }
 
+    /// Adds the edges from `used`, whose users these are, to each of them.
     #[inline]
-    pub(super) fn for_each(&self, visit: impl FnMut(Id)) {
+    pub(super) fn add_edges(&self, used: Id, edges: &mut Vec<(Id, Id)>) {
         match self {
-            Self::Few(few) => few.iter().copied().for_each(visit),
-            Self::Many(many) => many.iter().copied().for_each(visit),
+            Self::Few(few) => edges.extend(few.iter().map(|user| (used, *user))),
+            Self::Many(many) => edges.extend(many.iter().map(|user| (used, *user))),
         }
     }
 }

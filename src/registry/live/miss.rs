@@ -15,7 +15,7 @@ use super::error::Error;
 use super::key::Key;
 use super::lookup::{Erased, Lookup, Outcome, Rival, Settings, Sleep, Target, Turn};
 use super::slot::{Slot, State, restore};
-use super::table::Locked;
+use super::table::{AnyTable, Locked};
 use super::tracker::record_use;
 
 pub(super) struct Miss<'a, K: ?Sized, V> {
@@ -47,7 +47,12 @@ impl<'a, K: ?Sized + Key + Send + Sync + 'static, V: Send + Sync + 'static> Miss
         let Some(slot) = shard.get(id).filter(is_idle_suspect) else { return (shard, id) };
         let (mut doubts, serial, started_at) = (Doubts::of(slot), slot.serial, Revision::now());
         drop(shard);
-        let is_settled = doubts.next_open(&mut self.owner.tables()).is_none();
+        let is_settled = doubts
+            .next_open(
+                #[inline(always)]
+                |id| self.changed_at(id),
+            )
+            .is_none();
 
         let mut shard = table.lock(id);
         let is_undisturbed = Revision::now() == started_at && !started_at.is_during_edit();
@@ -68,6 +73,14 @@ impl<'a, K: ?Sized + Key + Send + Sync + 'static, V: Send + Sync + 'static> Miss
             });
         }
         (shard, id)
+    }
+
+    #[inline(always)]
+    fn changed_at(&self, id: Id) -> Option<Revision> {
+        if id.registry() == self.owner.table.number {
+            return self.owner.table.changed_at(id);
+        }
+        self.owner.tables().of(id)?.changed_at(id)
     }
 
     #[cold]

@@ -81,7 +81,9 @@ impl RingSearch {
                     self.to_visit.extend(slot.users.first().map(Visit::FirstUser));
                 }
                 Visit::OtherUsers(_) => {
-                    slot.users.for_each(|user| self.to_visit.push(Visit::FirstUser(user)));
+                    let mut edges = Vec::new();
+                    slot.users.add_edges(id, &mut edges);
+                    self.to_visit.extend(edges.iter().map(|(_, user)| Visit::FirstUser(*user)));
                 }
             }
         });

@@ -90,8 +90,11 @@ impl<K: ?Sized + Key + Send + Sync + 'static, V: Send + Sync + 'static> Shard<K,
     }
 
     /// Adds a slot for a key that has none. It is freed by the first change that leaves it unused.
-    pub(super) fn add(&mut self, hash: u32, key: StoredKey<K>) -> Id {
-        let place = self.slots.insert(Slot::absent(hash, key));
+    /// A key that is not plain must have been copied already.
+    #[inline(never)]
+    pub(super) fn add(&mut self, hash: u32, key: &K, copy: Option<StoredKey<K>>) -> Id {
+        let make = || Slot::absent(hash, copy.unwrap_or_else(|| StoredKey::new(key)));
+        let place = self.slots.insert_with(make);
         self.index.insert_unique(widen(hash), (hash, place), |(hash, _)| widen(*hash));
         id_at(self.first, place)
     }

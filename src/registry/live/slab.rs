@@ -2,20 +2,21 @@
 
 use std::collections::BTreeSet;
 
-const PAGE: usize = u8::BITS as usize;
+/// A bit for each item of a page.
+type Taken = u8;
+const PAGE: usize = Taken::BITS as usize;
 
 pub(super) struct Slab<T> {
     /// The last page is never empty.
     pages: Vec<Page<T>>,
-    /// The pages that have room. The lowest is filled first, so that the last ones can empty.
+    /// The pages that have got room by a removal. The lowest is filled first, so that the last ones can empty.
     roomy: BTreeSet<u32>,
 }
 
 struct Page<T> {
     /// `None` while the page is empty.
     items: Option<Box<[Option<T>; PAGE]>>,
-    /// A bit for each item.
-    taken: u8,
+    taken: Taken,
 }
 
 impl<T> Slab<T> {
@@ -44,28 +45,43 @@ impl<T> Slab<T> {
         self.pages.get_mut(number / PAGE)?.items.as_mut()?[number % PAGE].as_mut()
     }
 
-    #[inline]
-    pub(super) fn insert(&mut self, item: T) -> u32 {
-        if self.roomy.is_empty() {
-            self.roomy.insert(self.pages.len() as u32);
-            self.pages.push(Page { items: None, taken: 0 });
-        }
-        let lowest = self.roomy.first().map_or(0, |page| *page as usize);
+    /// It takes a function, so that a large item is made in its place.
+    #[inline(always)]
+    pub(super) fn insert_with(&mut self, make: impl FnOnce() -> T) -> u32 {
+        let lowest = match self.roomy.first() {
+            Some(lowest) => *lowest as usize,
+            None => self.last_page_with_room(),
+        };
         let page = &mut self.pages[lowest];
         let place = page.taken.trailing_ones() as usize;
-        page.items.get_or_insert_with(Box::default)[place] = Some(item);
         page.taken |= 1 << place;
-        if page.taken == u8::MAX {
+        if page.taken == Taken::MAX {
             self.roomy.pop_first();
         }
+        page.items.get_or_insert_with(Self::empty_page)[place % PAGE].get_or_insert_with(make);
         (lowest * PAGE + place) as u32
+    }
+
+    #[inline]
+    fn last_page_with_room(&mut self) -> usize {
+        if self.pages.last().is_none_or(|last| last.taken == Taken::MAX) {
+            self.pages.push(Page { items: None, taken: 0 });
+        }
+        self.pages.len() - 1
+    }
+
+    #[inline(never)]
+    fn empty_page() -> Box<[Option<T>; PAGE]> {
+        let mut items = Vec::with_capacity(PAGE);
+        items.resize_with(PAGE, || None);
+        items.try_into().unwrap_or_else(|_| unreachable!("it has a page's length"))
     }
 
     pub(super) fn remove(&mut self, number: u32) -> Option<T> {
         let (page_number, place) = (number as usize / PAGE, number as usize % PAGE);
         let page = self.pages.get_mut(page_number)?;
         let item = page.items.as_mut()?[place].take()?;
-        if page.taken == u8::MAX {
+        if page.taken == Taken::MAX {
             self.roomy.insert(page_number as u32);
         }
         page.taken &= !(1 << place);
@@ -78,7 +94,7 @@ impl<T> Slab<T> {
 
     fn trim(&mut self) {
         while self.pages.pop_if(|page| page.taken == 0).is_some() {
-            self.roomy.pop_last();
+            self.roomy.remove(&(self.pages.len() as u32));
         }
         if self.pages.len() < self.pages.capacity() / 8 {
             self.pages.shrink_to(2 * self.pages.len());
@@ -100,7 +116,7 @@ mod tests {
             let is_growing = item % 1000 < 400;
             if model.is_empty() || random.u8(..10) < if is_growing { 8 } else { 2 } {
                 let lowest = (0..).find(|number| !model.contains_key(number)).unwrap();
-                assert_eq!(slab.insert(item), lowest);
+                assert_eq!(slab.insert_with(|| item), lowest);
                 model.insert(lowest, item);
             } else {
                 let number = *model.keys().nth(random.usize(..model.len())).unwrap();

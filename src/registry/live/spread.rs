@@ -9,7 +9,7 @@
 //! | A derived value | It becomes outdated | It becomes suspect |
 //! | A build under way | It is overtaken | It is overtaken |
 
-use std::collections::VecDeque;
+use std::mem;
 
 use super::cleanup::Cleanup;
 use super::clock::Revision;
@@ -22,9 +22,13 @@ use super::tracker::{Flag, Tracker};
 
 pub(super) struct Spread {
     edit: Revision,
-    /// The edges that it has yet to follow, each from a used slot to its user.
-    changed: VecDeque<(Id, Id)>,
-    doubted: VecDeque<(Id, Id)>,
+    /// The edges that it is following, each from a used slot to its user, and all with one effect.
+    round: Vec<(Id, Id)>,
+    next: usize,
+    effect: Effect,
+    /// Those for later rounds.
+    changed: Vec<(Id, Id)>,
+    doubted: Vec<(Id, Id)>,
     /// The keys to tell the listeners of.
     pub notices: Vec<(Id, Erased)>,
 }
@@ -44,7 +48,15 @@ enum Effect {
 
 impl Spread {
     pub(super) fn new(edit: Revision) -> Self {
-        Self { edit, changed: VecDeque::new(), doubted: VecDeque::new(), notices: Vec::new() }
+        Self {
+            edit,
+            round: Vec::new(),
+            next: 0,
+            effect: Effect::Changed,
+            changed: Vec::new(),
+            doubted: Vec::new(),
+            notices: Vec::new(),
+        }
     }
 
     /// Marks one of the edit's own keys.
@@ -63,20 +75,37 @@ impl Spread {
         });
     }
 
-    /// Changes go first, so that a value is seldom made suspect only to be forgotten.
     pub(super) fn run(&mut self, tables: &mut Tables<'_>, cleanup: &mut Cleanup) {
-        loop {
-            let edge = if let Some((used, user)) = self.changed.pop_front() {
-                Edge { used, user, effect: Effect::Changed }
-            } else if let Some((used, user)) = self.doubted.pop_front() {
-                Edge { used, user, effect: Effect::Doubted }
-            } else {
-                return;
-            };
-            if let Some(table) = tables.of(edge.user) {
-                table.reach(self, edge, cleanup);
+        while let Some(edge) = self.peek() {
+            match tables.of(edge.user) {
+                Some(table) => table.spread(self, cleanup),
+                None => self.skip(),
             }
         }
+    }
+
+    /// The next edge to follow. Changes go first, so that a value is seldom made suspect only to be
+    /// forgotten.
+    #[inline(always)]
+    pub(super) fn peek(&mut self) -> Option<Edge> {
+        if self.next == self.round.len() {
+            self.start_round();
+        }
+        let &(used, user) = self.round.get(self.next)?;
+        Some(Edge { used, user, effect: self.effect })
+    }
+
+    #[inline(always)]
+    pub(super) fn skip(&mut self) {
+        self.next += 1;
+    }
+
+    fn start_round(&mut self) {
+        self.effect = if self.changed.is_empty() { Effect::Doubted } else { Effect::Changed };
+        self.round.clear();
+        self.next = 0;
+        let waiting = if self.changed.is_empty() { &mut self.doubted } else { &mut self.changed };
+        mem::swap(&mut self.round, waiting);
     }
 
     /// Follows one edge to its user's slot, and returns whether the listeners must be told of that.
@@ -132,7 +161,7 @@ impl Spread {
 
     /// Changes the slot's state, and passes that on if it is news to its users. Returns whether it is
     /// news to the listeners.
-    #[inline]
+    #[inline(always)]
     fn mark(
         &mut self,
         slot: &mut Slot,
@@ -174,7 +203,7 @@ impl Spread {
     #[inline(always)]
     fn pass_on(&mut self, slot: &Slot, id: Id, effect: Effect) {
         let edges = if effect == Effect::Changed { &mut self.changed } else { &mut self.doubted };
-        slot.users.for_each(|user| edges.push_back((id, user)));
+        slot.users.add_edges(id, edges);
     }
 }
 

@@ -20,7 +20,7 @@ use super::listeners::Listeners;
 use super::lookup::{Erased, Settings};
 use super::shard::{Shard, shard_of};
 use super::slot::{Content, Pair, Slot, State};
-use super::spread::{Edge, Spread};
+use super::spread::Spread;
 use super::stored_key::StoredKey;
 use super::sync::{LIVE_SHARDS, Mutex, NameHasher, RwLock, RwLockWriteGuard};
 use super::tracker::record_use;
@@ -57,8 +57,8 @@ pub(super) trait AnyTable: Send + Sync {
         cleanup: &mut Cleanup,
         change: &mut dyn FnMut(&mut Slot, &mut Cleanup),
     );
-    /// Has an edit follow one edge to a user in this table.
-    fn reach(&self, spread: &mut Spread, edge: Edge, cleanup: &mut Cleanup);
+    /// Has an edit follow its edges, for as long as they lead to this table.
+    fn spread(&self, spread: &mut Spread, cleanup: &mut Cleanup);
     /// When a slot last changed, if it is fresh and not being edited.
     fn changed_at(&self, id: Id) -> Option<Revision>;
 
@@ -95,7 +95,11 @@ impl<K: ?Sized + Key + Send + Sync + 'static, V: Send + Sync + 'static> Table<K,
     pub(super) fn serve(&self, hash: u64, key: &K) -> Result<Option<Arc<V>>, ()> {
         let shard = self.shard_for(hash).read();
         if StoredKey::<K>::is_plain() {
-            let found = shard.find(hash as u32, |stored| stored.is(key));
+            let found = shard.find(
+                hash as u32,
+                #[inline(always)]
+                |stored| stored.is(key),
+            );
             return Ok(found.and_then(|(_, slot)| slot.serve()));
         }
         let Some((_, slot)) = shard.find(hash as u32, |_| true) else { return Ok(None) };
@@ -108,13 +112,19 @@ impl<K: ?Sized + Key + Send + Sync + 'static, V: Send + Sync + 'static> Table<K,
     #[inline(always)]
     pub(super) fn lock_key(&self, hash: u64, key: &K) -> (Locked<'_, K, V>, Id) {
         if StoredKey::<K>::is_plain() {
-            let shard = self.shard_for(hash).write();
-            if let Some((id, slot)) = shard.find(hash as u32, |stored| stored.is(key))
-                && !slot.is_being_edited
-            {
-                return (shard, id);
-            }
-            return self.search(shard, hash, key);
+            let mut shard = self.shard_for(hash).write();
+            return match shard.find(
+                hash as u32,
+                #[inline(always)]
+                |stored| stored.is(key),
+            ) {
+                Some((id, slot)) if !slot.is_being_edited => (shard, id),
+                Some(_) => self.search(shard, hash, key),
+                None => {
+                    let id = shard.add(hash as u32, key, None);
+                    (shard, id)
+                }
+            };
         }
         self.search(self.shard_for(hash).write(), hash, key)
     }
@@ -162,7 +172,7 @@ impl<K: ?Sized + Key + Send + Sync + 'static, V: Send + Sync + 'static> Table<K,
                     }
                 }
                 None if is_plain || equal.is_some() => {
-                    let id = shard.add(hash as u32, equal.unwrap_or_else(|| StoredKey::new(key)));
+                    let id = shard.add(hash as u32, key, equal);
                     return (shard, id);
                 }
                 None => {
@@ -284,14 +294,19 @@ impl<K: ?Sized + Key + Send + Sync + 'static, V: Send + Sync + 'static> AnyTable
         self.lock(id).change(id, cleanup, |slot, cleanup| change(slot, cleanup));
     }
 
-    fn reach(&self, spread: &mut Spread, edge: Edge, cleanup: &mut Cleanup) {
-        self.lock(edge.user).change(edge.user, cleanup, |slot, cleanup| {
-            if spread.reach(slot, edge, cleanup) && self.listeners.are_there() {
-                spread.notices.push((edge.user, slot.content.key()));
-            }
-        });
+    fn spread(&self, spread: &mut Spread, cleanup: &mut Cleanup) {
+        let has_listeners = self.listeners.are_there();
+        while let Some(edge) = spread.peek().filter(|edge| edge.user.registry() == self.number) {
+            spread.skip();
+            self.lock(edge.user).change(edge.user, cleanup, |slot, cleanup| {
+                if spread.reach(slot, edge, cleanup) && has_listeners {
+                    spread.notices.push((edge.user, slot.content.key()));
+                }
+            });
+        }
     }
 
+    #[inline(always)]
     fn changed_at(&self, id: Id) -> Option<Revision> {
         let shard = self.shards[shard_of(id)].0.read();
         let slot = shard.get(id)?;
