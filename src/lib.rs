@@ -33,32 +33,68 @@
 //! assert!(error.to_string().ends_with(r#"in a cycle: "hen" -> "egg" -> "hen""#));
 //! ```
 //!
-//! A [`LiveRegistry`] reloads while it is being read. Invalidating a key also forgets all that was
-//! built from it, and you keep no list of dependencies.
+//! A [`LiveRegistry`] is edited while it is being read. It knows what each value was built from, so
+//! you keep no list of dependencies. If a derived value comes out equal, nothing else is built again.
 //!
 //! ```
 //! use onceload::{Error, LiveRegistry};
+//! use std::sync::Arc;
 //!
-//! let sizes = LiveRegistry::<str, u32>::new();
-//! let total = |on_disk| {
-//!     sizes.get_or_try_init("total", || Ok::<_, Error>(1 + *sizes.get_or_init("file", || on_disk)?))
-//! };
-//! assert_eq!(*total(10)?, 11);
-//! sizes.invalidate("file");
-//! assert_eq!(*total(20)?, 21);
+//! type Texts = Arc<LiveRegistry<str, String>>;
+//!
+//! fn strip_comment(texts: &Texts, _key: &str) -> Result<String, Error> {
+//!     Ok(texts.get("file").unwrap_or_default().split('#').take(1).collect())
+//! }
+//!
+//! let texts = Texts::default();
+//! let compile = || texts.get_or_derive("code", &texts, strip_comment).map(|code| code.to_uppercase());
+//! texts.set("file", "nop # old".into());
+//! texts.get_or_try_init("object", compile)?;
+//!
+//! texts.set("file", "nop # new".into());
+//! assert_eq!(*texts.get_or_init("object", || unreachable!())?, "NOP ");
 //! # Ok::<_, Error>(())
+//! ```
+//!
+//! An [`Edit`] changes several keys at once, and a [`consistent`] read sees all of it or none.
+//!
+//! ```
+//! use onceload::{Edit, LiveRegistry, consistent};
+//!
+//! let files = LiveRegistry::<str, u32>::new();
+//! let mut edit = Edit::new();
+//! edit.set(&files, "header", 2);
+//! edit.set(&files, "source", 2);
+//! std::thread::scope(|scope| {
+//!     scope.spawn(|| edit.apply());
+//!     // It gives `None` if the edit came in between.
+//!     assert_ne!(consistent(|| files.get("header") == files.get("source")), Some(false));
+//! });
+//! ```
+//!
+//! To bound its memory, now and then evict what nobody has asked for. That changes no answer.
+//!
+//! ```
+//! let trees = onceload::LiveRegistry::<str, Vec<u8>>::new();
+//! for open_file in ["old", "new"] {
+//!     trees.get_or_init(open_file, || vec![0; 4096])?;
+//!     trees.evict_unused();
+//! }
+//! assert!(trees.keys().eq(["new"]));
+//! # Ok::<_, onceload::Error>(())
 //! ```
 //!
 //! # Features
 //!
 //! | Feature | Adds |
 //! |---|---|
-//! | `async` | The `_async` lookups and `BuildContext::wrap`, on any runtime or none |
+//! | `async` | The `_async` lookups, `consistent_async` and `BuildContext::wrap`, on any runtime or none |
 //! | `rayon` | `isolate` and `Isolate`, for builders that use rayon |
+//! | `tracing` | A span for each build, and events for waits and edits |
 //! | `puppet` | `onceload::puppet`: Puppet's name resolution, a checker and an index |
 //! | `deploy` | `onceload::deploy`: new releases of code under running compiles |
 //! | `consul` | `onceload::fleet`: many machines on the same code, through Consul |
-//! | `cli` (default) | The `onceload` program, and all of the above |
+//! | `cli` (default) | The `onceload` program, and all of the above but `tracing` |
 
 // On docs.rs, this marks each item with the feature that it needs.
 #![cfg_attr(docsrs, feature(doc_cfg))]

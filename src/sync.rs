@@ -8,6 +8,8 @@ pub(crate) use std::thread_local as per_thread;
 
 use dashmap::{DashMap, SharedValue};
 use foldhash::fast::FixedState;
+
+use crate::registry::widen;
 /// A cell that the models do not watch: it is made in a `const fn`, which loom's cannot be, or a
 /// lock already orders its writer before its readers.
 pub(crate) use once_cell::sync::OnceCell as ConstCell;
@@ -78,14 +80,13 @@ impl<T> ShardedMap<T> {
     }
 }
 
-/// Makes a hash fit for hashbrown, which uses both its highest bits and its lowest.
-#[inline(always)]
-pub(crate) fn widen(hash: u32) -> u64 {
-    u64::from(hash) << 32 | u64::from(hash)
+/// How many shards a live registry has: a power of two, up to 64. More keep threads apart, and fewer
+/// keep the keys that came together near each other, so it follows the machine as dashmap does.
+pub(crate) fn live_shards() -> usize {
+    static SHARDS: OnceCell<usize> = OnceCell::new();
+    let cores = || std::thread::available_parallelism().map_or(1, usize::from);
+    *SHARDS.get_or_init(|| (4 * cores()).next_power_of_two().min(64))
 }
-
-/// How many shards a live registry has. Every hit locks one.
-pub(crate) const LIVE_SHARDS: usize = 32;
 
 /// Seeded differently in each process, which makes it hard to choose names in advance that collide.
 /// On `wasm32-unknown-unknown` there is nothing random to take a seed from, so there it is fixed.

@@ -167,3 +167,10 @@ impl<T: Hash + Eq + Clone + Debug> Storable for T {
         stored
     }
 }
+
+/// Makes the part of a key's hash that tables keep fit for hashbrown, which uses both its highest
+/// bits and its lowest.
+#[inline(always)]
+pub(crate) fn widen(hash: u32) -> u64 {
+    u64::from(hash) << 32 | u64::from(hash)
+}

@@ -22,12 +22,14 @@ mod keyed;
 mod live;
 mod lookup;
 mod text;
+mod trace;
 
 pub use self::build::{BuildContext, BuildName, Wait, waits};
 #[cfg(feature = "rayon")]
 pub use self::build::{Isolate, isolate};
 pub use self::error::{Error, Failure};
 pub use self::key::Key;
+pub(crate) use self::key::widen;
 pub use self::keyed::{Iter, KeyedRegistry, Registry};
 #[cfg(feature = "async")]
 pub use self::live::consistent_async;

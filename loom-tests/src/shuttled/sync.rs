@@ -8,13 +8,14 @@ mod locks;
 mod map;
 
 use shuttle::sync as model;
-pub use shuttle::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering};
+pub use shuttle::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize, Ordering};
 pub(crate) use shuttle::thread_local as per_thread;
 
 pub use self::cell::OnceCell;
 pub use self::locks::{Condvar, Mutex, MutexGuard, RwLock, WaitTimeoutResult};
-pub use self::map::{DashMap, Entry, read_value, remove_and_shrink};
-pub use crate::sync::{ConstCell, NameHasher, spin};
+pub use self::map::ShardedMap;
+pub use crate::sync::{ConstCell, NameHasher, live_shards, spin};
+pub use shuttle::sync::RwLockWriteGuard;
 
 macro_rules! per_process {
     (static $name:ident: $type:ty = $value:expr;) => {

@@ -9,11 +9,17 @@ pub use std::sync::OnceLock as ConstCell;
 
 use loom::sync as model;
 pub use loom::sync::Arc;
-pub use loom::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering};
+pub use loom::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize, Ordering};
 
 pub use self::cell::OnceCell;
 pub use self::locks::{Condvar, Mutex, MutexGuard, RwLock, WaitTimeoutResult};
-pub use self::map::{DashMap, Entry, read_value, remove_and_shrink};
+pub use self::map::ShardedMap;
+pub use loom::sync::RwLockWriteGuard;
+
+/// Two, so that an edit and a lookup may be in different shards, and often are in the same.
+pub fn live_shards() -> usize {
+    2
+}
 
 /// Spinning would only multiply the schedules.
 pub fn spin<T>(_: impl Fn() -> Option<T>) -> Option<T> {

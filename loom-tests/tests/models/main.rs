@@ -6,6 +6,7 @@
 mod builds;
 mod contexts;
 mod cycles;
+mod incremental;
 mod keys;
 mod live;
 mod puppet;

@@ -158,7 +158,10 @@ impl BuildContext {
     /// Lends the current context to `look`, which must run no code of the user's.
     #[inline(always)]
     pub(crate) fn with_current<R>(look: impl FnOnce(&Self) -> R) -> R {
-        CURRENT.with(|current| look(&current.borrow()))
+        CURRENT.with(
+            #[inline(always)]
+            |current| look(&current.borrow()),
+        )
     }
 
     /// Tells whether the current context takes no notice of lookups in live registries.

@@ -34,10 +34,21 @@ pub(super) struct Edges {
 }
 
 impl Edges {
-    /// Those of a build that is nested in `outer`. [`nest`] adds the other end.
+    pub(super) fn new() -> Self {
+        Self { needs: Roster::new(), needed_by: Roster::new() }
+    }
+
     #[inline]
-    pub(super) fn new(outer: Option<Arc<Build>>) -> Self {
-        Self { needs: Roster::new(), needed_by: outer.map_or(Roster::new(), Roster::of) }
+    pub(super) fn is_empty(&self) -> bool {
+        self.needs.is_empty() && self.needed_by.is_empty()
+    }
+
+    /// For a new build that is nested in `outer`. [`nest`] adds the other end of that edge.
+    #[inline]
+    pub(super) fn start(&mut self, outer: Option<&Arc<Build>>) {
+        if let Some(outer) = outer {
+            self.needed_by = Roster::of(Arc::clone(outer));
+        }
     }
 }
 
@@ -171,8 +182,8 @@ mod tests {
     use super::*;
 
     fn builds(count: usize) -> Vec<Arc<Build>> {
-        let kind = || Kind::Keyed(KeyedBuild::new(&Label::NONE, 0, 0, &(), false));
-        (0..count).map(|_| Running::new(kind(), &BuildContext::none()).build().clone()).collect()
+        let kind = || Kind::Keyed(KeyedBuild::new(&Label::NONE, 0, 0, None, false));
+        (0..count).map(|_| Running::new(kind, &BuildContext::none()).build().clone()).collect()
     }
 
     fn edge(from: &Arc<Build>, to: &Arc<Build>) -> Edge {

@@ -7,6 +7,7 @@ mod isolate;
 mod name;
 mod roster;
 mod running;
+mod spares;
 mod waits;
 mod walk;
 
@@ -51,6 +52,8 @@ pub(crate) struct Build {
 pub(crate) enum Kind {
     Keyed(KeyedBuild),
     Live(Tracker),
+    /// It is waiting to be used again.
+    Spare,
 }
 
 impl Build {
@@ -70,15 +73,15 @@ impl Build {
     pub(super) fn keyed(&self) -> Option<&KeyedBuild> {
         match &self.kind {
             Kind::Keyed(keyed) => Some(keyed),
-            Kind::Live(_) => None,
+            _ => None,
         }
     }
 
     #[inline]
     pub(super) fn tracker(&self) -> Option<&Tracker> {
         match &self.kind {
-            Kind::Keyed(_) => None,
             Kind::Live(tracker) => Some(tracker),
+            _ => None,
         }
     }
 
@@ -87,6 +90,7 @@ impl Build {
         match &self.kind {
             Kind::Keyed(keyed) => keyed.name(),
             Kind::Live(tracker) => tracker.name(),
+            Kind::Spare => unreachable!("nothing else holds a spare"),
         }
     }
 

@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use super::super::lookup::Outcome;
 use super::context::{BuildContext, Entered};
-use super::graph::{self, Edges};
 #[cfg(feature = "async")]
 use super::graph::{Edge, Ring};
 use super::roster::Place;
-use super::sync::{AtomicBool, Mutex, Ordering::Relaxed};
+use super::sync::Ordering::Relaxed;
 use super::{Build, Kind};
+use super::{graph, spares};
 
 /// The part of a claim that both kinds of registry share. Its owner calls [`end`](Self::end), takes
 /// the claim out of its table, and then calls [`release`](Self::release).
@@ -26,14 +26,8 @@ pub(crate) struct Running {
 impl Running {
     /// Makes a build for `caller`. It joins the wait graph with [`nest`](Self::nest).
     #[inline(always)]
-    pub(crate) fn new(kind: Kind, caller: &BuildContext) -> Self {
-        let build = Arc::new(Build {
-            kind,
-            edges: Mutex::new(Edges::new(caller.build.clone())),
-            latch: Mutex::new(None),
-            is_awaited: AtomicBool::new(false),
-            ended: AtomicBool::new(false),
-        });
+    pub(crate) fn new(kind: impl FnOnce() -> Kind, caller: &BuildContext) -> Self {
+        let build = spares::build(kind, caller.build.as_ref());
         Self {
             context: caller.for_nested(build),
             nested_at: None,
@@ -98,5 +92,14 @@ impl Running {
         }
         #[cfg(feature = "async")]
         drop(self.edge.take());
+    }
+}
+
+impl Drop for Running {
+    #[inline]
+    fn drop(&mut self) {
+        if let Some(build) = self.context.build.take() {
+            spares::keep(build);
+        }
     }
 }

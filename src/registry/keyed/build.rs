@@ -38,20 +38,20 @@ pub(crate) struct KeyedBuild {
 
 impl KeyedBuild {
     #[inline(always)]
-    pub(crate) fn new<K: ?Sized + Key>(
+    pub(crate) fn new(
         label: &Label,
         registry: usize,
         hash: u32,
-        key: &K,
-        is_named: bool,
+        name: Option<Text>,
+        is_text: bool,
     ) -> Self {
         Self {
             hash,
             label: label.clone(),
             registry,
-            key: if is_named { key.name().into() } else { ConstCell::new() },
-            is_text: K::IS_TEXT,
-            wants_names: AtomicBool::new(is_named),
+            is_text,
+            wants_names: AtomicBool::new(name.is_some()),
+            key: name.map_or_else(ConstCell::new, ConstCell::from),
             has_used_live: AtomicBool::new(false),
         }
     }

@@ -42,8 +42,9 @@ impl<K: ?Sized + Key> Claims<K> {
     pub(super) fn claim(&self, label: &Label, hash: u32, key: &K) -> Result<Claim<'_, K>, Rival> {
         let needs_name = || BuildContext::with_current(|it| wants_names(it, self.address()));
         let is_named = K::IS_TEXT || needs_name();
-        let keyed = KeyedBuild::new(label, self.address(), hash, key, is_named);
-        let running = BuildContext::with_current(|it| Running::new(Kind::Keyed(keyed), it));
+        let name = is_named.then(|| key.name());
+        let keyed = || Kind::Keyed(KeyedBuild::new(label, self.address(), hash, name, K::IS_TEXT));
+        let running = BuildContext::with_current(|caller| Running::new(keyed, caller));
         let shared = if K::IS_NAME { None } else { Some(key.share()) };
         let own = Entry { key: shared, build: Arc::clone(running.build()) };
         if let Err((own, ())) = self.0.insert_unless(hash, own, |_| Some(())) {

@@ -18,10 +18,11 @@ use super::directory;
 use super::doubts::Doubts;
 use super::edges::{Id, Use, Uses};
 use super::lookup::{Erased, Outcome, Rival};
-use super::memo::{self, Scope};
+use super::memo::{self, Memo, Scope};
 use super::recording::Recording;
 use super::slot::{Slot, State};
 use super::table::AnyTable;
+use super::trace;
 use super::tracker::{Flag, Tracker};
 
 pub(crate) struct Attempt {
@@ -74,16 +75,22 @@ impl Attempt {
     /// Claims a slot that has no claim, and makes the build one that `caller` waits for.
     #[inline(always)]
     pub(super) fn claim(slot: &mut Slot, id: Id, caller: &BuildContext) -> Self {
-        let mut attempt = Self::new(slot, id, caller, Scope::new(caller, false));
+        let mut attempt = Self::new(slot, id, caller, false);
         attempt.running.nest(caller);
         attempt
     }
 
     #[inline(always)]
-    pub(super) fn new(slot: &mut Slot, id: Id, caller: &BuildContext, scope: Scope) -> Self {
+    pub(super) fn new(slot: &mut Slot, id: Id, caller: &BuildContext, is_read: bool) -> Self {
+        let scope = Scope::new(caller, is_read);
+        let enclosing = if is_read && caller.role.records_uses {
+            caller.innermost_live().cloned()
+        } else {
+            None
+        };
         let doubts = (slot.state == State::Suspect).then(|| Box::new(Doubts::of(slot)));
-        let tracker = Tracker::new(id, scope, mem::take(&mut slot.uses));
-        let running = Running::new(Kind::Live(tracker), caller);
+        let tracker = || Kind::Live(Tracker::new(id, scope, enclosing, mem::take(&mut slot.uses)));
+        let running = Running::new(tracker, caller);
         slot.claim = Some(Arc::clone(running.build()));
         Self {
             running,
@@ -100,11 +107,27 @@ impl Attempt {
         self.running.build().tracker().expect("a live build has a tracker")
     }
 
+    /// What had become of the key's previous value, for a trace.
+    #[inline]
+    pub(super) fn reason(&self) -> &'static str {
+        match self.state {
+            _ if !trace::is_on() => "",
+            State::Fresh if self.tracker().notes.lock().recording.uses.is_empty() => "absent",
+            State::Fresh => "evicted or failed",
+            State::Suspect | State::Outdated => "outdated",
+        }
+    }
+
     /// Takes the doubts of a suspect, once they are settled. Returns `true` if its old value can be
     /// served, and otherwise readies the attempt for a builder.
     pub(super) fn conclude(&mut self, doubts: &Doubts) -> bool {
         if !doubts.has_difference && self.old.is_some() {
             return true;
+        }
+        if trace::is_on()
+            && let Some(changed) = doubts.current()
+        {
+            trace::event("outdated", self.tracker().name(), Some(directory::name(changed.id())));
         }
         let is_unchanged = !doubts.has_difference && self.tracker().taint().is_clean();
         self.state = if is_unchanged { State::Fresh } else { State::Outdated };
@@ -114,7 +137,7 @@ impl Attempt {
 
     /// Compares a builder's value with the old one, if both are derived, and leaves in `value` the one
     /// to serve.
-    #[inline]
+    #[inline(always)]
     pub(super) fn compare(&mut self, value: &mut Erased, deriver: Option<&Arc<Deriver>>) -> Ending {
         if let (Some(deriver), Some(old), true) = (deriver, &self.old, self.is_derived) {
             let _inside = self.running.enter();
@@ -133,7 +156,7 @@ impl Attempt {
 
     /// Ends the attempt, and releases the claim. `outcome` comes with the value or the error, and
     /// gets the rest. The caller must pass its taint on.
-    #[inline]
+    #[inline(always)]
     pub(super) fn finish(
         &mut self,
         table: &(impl AnyTable + ?Sized),
@@ -141,34 +164,44 @@ impl Attempt {
         outcome: &mut Outcome,
         mut deriver: Option<Arc<Deriver>>,
     ) {
+        let has_value = outcome.value.is_some();
+        let name = (trace::is_on() && has_value)
+            .then(|| self.running.context().run(|| self.tracker().name()));
         self.running.end();
         let mut cleanup = Cleanup::default();
         let mut memo = None;
         table.change(self.tracker().id, &mut cleanup, &mut |slot, cleanup| {
-            let mut notes = self.tracker().notes.lock();
-            notes.has_ended = true;
-            memo = notes.memo.take();
-            let mut recording = mem::take(&mut notes.recording);
-            drop(notes);
-            self.settle(slot, ending, &mut recording, outcome, &mut deriver, cleanup);
+            memo = self.settle(slot, ending, outcome, &mut deriver, cleanup);
         });
         self.running.release(|| outcome.clone());
         if let Some(memo) = memo {
             memo.free(&mut cleanup);
         }
+        if let Some(name) = name {
+            match ending {
+                _ if outcome.taint.is_stale() => trace::event("not kept", name, None),
+                _ if outcome.taint.is_discarded => trace::event("discarded", name, None),
+                Ending::Confirmed => trace::event("spared", name, None),
+                Ending::Equal => trace::event("equal", name, None),
+                _ => {}
+            }
+        }
     }
 
-    /// Runs under the slot's lock.
+    /// Runs under the slot's lock, and returns the build's memo, to be freed outside it.
     fn settle(
         &self,
         slot: &mut Slot,
         ending: Ending,
-        recording: &mut Recording,
         outcome: &mut Outcome,
         deriver: &mut Option<Arc<Deriver>>,
         cleanup: &mut Cleanup,
-    ) {
+    ) -> Option<Box<Memo>> {
         let tracker = self.tracker();
+        let mut notes = tracker.notes.lock();
+        notes.has_ended = true;
+        let own_memo = notes.memo.take();
+        let recording = &mut notes.recording;
         slot.claim = None;
         outcome.taint = tracker.taint();
         let is_same = matches!(ending, Ending::Confirmed | Ending::Equal);
@@ -182,9 +215,9 @@ impl Attempt {
         if tracker.has(Flag::Overtaken) || (is_out_of_date && !has_fresh_users) {
             self.leave_nothing(slot, mem::take(&mut recording.uses), cleanup);
         } else if !has_succeeded || !outcome.taint.is_clean() {
-            self.leave_remnant(slot, recording, cleanup);
+            self.leave_remnant(tracker, slot, recording, cleanup);
         } else if ending == Ending::Confirmed {
-            slot.uses = mem::take(&mut recording.uses);
+            mem::swap(&mut slot.uses, &mut recording.uses);
             slot.confirm();
         } else {
             if let (Ending::Built, Some(value)) = (ending, &outcome.value) {
@@ -192,46 +225,64 @@ impl Attempt {
             }
             slot.changed_at = changed_at;
             slot.deriver = deriver.take();
-            self.keep_uses(slot, recording, cleanup);
+            self.keep_uses(tracker, slot, recording, cleanup);
         }
+        drop(notes);
         if has_succeeded {
             memo::remember(tracker, slot, outcome, cleanup);
         }
+        own_memo
     }
 
     #[inline]
-    fn keep_uses(&self, slot: &mut Slot, recording: &mut Recording, cleanup: &mut Cleanup) {
+    fn keep_uses(
+        &self,
+        tracker: &Tracker,
+        slot: &mut Slot,
+        recording: &mut Recording,
+        cleanup: &mut Cleanup,
+    ) {
         if self.state != State::Fresh {
             slot.holds_cycle = false;
-            cleanup.unlink(self.tracker().id, recording.take_earlier(|_| true));
-        } else if recording.made < recording.uses.len() || slot.holds_cycle {
+            slot.has_failed = false;
+            if recording.made < recording.uses.len() {
+                cleanup.unlink(tracker.id, recording.take_earlier(|_| true));
+            }
+        } else if recording.made < recording.uses.len() || slot.holds_cycle || slot.has_failed {
             // Some users may hold the failure of an earlier attempt. They still need its uses, and an
             // equal value would not show that the failure is the same.
             let earlier = recording.uses[recording.made..].iter_mut();
             earlier.for_each(|used| used.set(Use::INHERITED, true));
             slot.deriver = None;
         }
-        self.make_fresh(slot, recording);
+        Self::make_fresh(tracker, slot, recording);
     }
 
     #[cold]
-    fn leave_remnant(&self, slot: &mut Slot, recording: &mut Recording, cleanup: &mut Cleanup) {
+    fn leave_remnant(
+        &self,
+        tracker: &Tracker,
+        slot: &mut Slot,
+        recording: &mut Recording,
+        cleanup: &mut Cleanup,
+    ) {
         if self.state != State::Fresh {
             slot.changed_at = Revision::now();
         }
         slot.drop_value(cleanup);
         slot.serial = next_serial();
-        cleanup.unlink(self.tracker().id, recording.take_earlier(|used| used.is(Use::DORMANT)));
+        slot.has_failed = true;
+        cleanup.unlink(tracker.id, recording.take_earlier(|used| used.is(Use::DORMANT)));
         recording.uses.iter_mut().for_each(|used| used.set(Use::INHERITED | Use::DOUBTED, false));
-        self.make_fresh(slot, recording);
+        Self::make_fresh(tracker, slot, recording);
     }
 
     #[inline]
-    fn make_fresh(&self, slot: &mut Slot, recording: &mut Recording) {
+    fn make_fresh(tracker: &Tracker, slot: &mut Slot, recording: &mut Recording) {
         slot.state = State::Fresh;
         slot.doubts = 0;
-        slot.holds_cycle |= self.tracker().has(Flag::MetCycle);
-        slot.uses = mem::take(&mut recording.uses);
+        slot.holds_cycle |= tracker.has(Flag::MetCycle);
+        mem::swap(&mut slot.uses, &mut recording.uses);
     }
 
     #[cold]

@@ -3,15 +3,16 @@
 //! Dropping a [`Cleanup`] does it, in loops, since the chains of slots and of values may be very long.
 
 use std::cmp::Reverse;
+use std::mem::ManuallyDrop;
 
-use super::directory::{self, Tables};
+use super::directory::Tables;
 use super::edges::{Id, Uses};
 use super::lookup::Erased;
 use super::rings::RingSearch;
 
-/// It owns no memory until there is something to do.
+/// It owns no memory until there is something to do, and until then dropping it costs one test.
 #[derive(Default)]
-pub(super) struct Cleanup(Option<Box<Chores>>);
+pub(super) struct Cleanup(ManuallyDrop<Option<Box<Chores>>>);
 
 #[derive(Default)]
 struct Chores {
@@ -59,7 +60,7 @@ impl Cleanup {
 
     fn do_chores(&mut self, tables: &mut Tables<'_>) {
         let mut search = None;
-        while let Some(chores) = &mut self.0 {
+        while let Some(chores) = &mut *self.0 {
             if let Some((user, uses)) = chores.unlinks.pop() {
                 for used in &uses {
                     tables.change(used.id(), self, |slot, _| slot.users.remove(user));
@@ -67,9 +68,7 @@ impl Cleanup {
             } else if let Some(remnant) = chores.remnants.pop() {
                 search.get_or_insert_with(RingSearch::default).free_from(remnant, tables, self);
             } else if let Some(id) = chores.closed.pop() {
-                if tables.of(id).is_some_and(|table| table.is_empty()) {
-                    directory::remove(id.registry());
-                }
+                tables.of(id).inspect(|table| table.retire_if_empty());
             } else {
                 return;
             }

@@ -17,16 +17,28 @@ use super::clock::{Revision, wait_for_edit};
 use super::directory::Tables;
 use super::doubts::Doubts;
 use super::edges::{Id, Use};
-use super::lookup::{Outcome, Rival, Sleep, Target, Turn, wait};
+use super::lookup::{Outcome, Refusal, Rival, Sleep, Stop, Target, Turn, wait};
 use super::memo;
 use super::rerun::rerun;
 use super::slot::State;
 use super::table::AnyTable;
+use super::taint::Taint;
 use super::tracker::Flag;
 
-/// A failure is not kept, so each builder above it builds the whole failing chain again. After this
-/// many failures in a row, the rest are left to the lookup's own builder, which builds them once.
-const FAILURES: usize = 16;
+/// Counts failures in a row. A failure is not kept, so each builder above it would build the whole
+/// failing chain again. After too many, the rest are left to the lookup's own builder.
+struct Failures(usize);
+
+impl Failures {
+    const MOST: usize = 16;
+
+    /// One timeout is too many, as each builder would wait for as long again.
+    fn note(&mut self, outcome: &Outcome) {
+        if outcome.taint.is_discarded && outcome.value.is_none() {
+            self.0 = Self::MOST;
+        }
+    }
+}
 
 /// The confirming of the suspect that a lookup has claimed.
 pub(crate) struct Confirmation<'a> {
@@ -53,14 +65,17 @@ impl Confirmation<'_> {
         let Self { context, mut doubts, mut tables } = self;
         let mut stack: Vec<Frame> = Vec::new();
         let mut replaced = Cleanup::default();
-        let mut failures = 0;
+        let mut failures = Failures(0);
         loop {
             let may_block = stack.last().map_or(sleep == Sleep::Block, |frame| frame.may_block);
             if let Some((context, doubts)) = innermost(&mut stack, &context, &mut doubts)
                 && let Some(used) = doubts.next_open(|id| tables.of(id)?.changed_at(id))
             {
                 match ask(context, used, &mut tables, sleep).await {
-                    Turn::Found(outcome) => answer(context, doubts, &outcome),
+                    Turn::Found(outcome) => {
+                        failures.note(&outcome);
+                        answer(context, doubts, &outcome);
+                    }
                     Turn::Build(attempt) => {
                         let may_block = may_block || used.is(Use::BLOCKED_TASK);
                         stack.push(Frame { attempt, may_block });
@@ -96,7 +111,7 @@ impl Frame {
     async fn finish(
         mut self,
         tables: &mut Tables<'_>,
-        failures: &mut usize,
+        failures: &mut Failures,
         replaced: &mut Cleanup,
         sleep: Sleep,
     ) -> Outcome {
@@ -111,7 +126,7 @@ impl Frame {
             }
             doubts => {
                 doubts.inspect(|doubts| _ = attempt.conclude(doubts));
-                if *failures < FAILURES {
+                if failures.0 < Failures::MOST {
                     let ending;
                     (ending, outcome.value, deriver) =
                         rerun(attempt, table, self.may_block, sleep).await;
@@ -123,10 +138,11 @@ impl Frame {
         };
         attempt.finish(table, ending, &mut outcome, deriver);
         match ending {
-            Ending::Failed => *failures += 1,
+            Ending::Failed => failures.0 += 1,
             Ending::Abandoned => {}
-            Ending::Confirmed | Ending::Equal | Ending::Built => *failures = 0,
+            Ending::Confirmed | Ending::Equal | Ending::Built => failures.0 = 0,
         }
+        failures.note(&outcome);
         if ending == Ending::Built {
             self.attempt.retire(replaced);
         }
@@ -153,7 +169,13 @@ async fn ask(
         Ok(turn) => turn,
         Err(rival) => {
             let waited = context.clone().around(wait::<_, ()>(&target, rival, None, sleep));
-            Box::pin(waited).await.unwrap_or_else(|_| different())
+            match Box::pin(waited).await {
+                Ok(turn) => turn,
+                Err(Stop::Refused(Refusal::TimedOut(_))) => {
+                    Turn::Found(Outcome { taint: Taint::DISCARDED, ..Outcome::default() })
+                }
+                Err(_) => different(),
+            }
         }
     }
 }
@@ -161,15 +183,16 @@ async fn ask(
 /// Takes the outcome of the use that `context` has asked about.
 fn answer(context: &BuildContext, doubts: &mut Doubts, outcome: &Outcome) {
     let Some(tracker) = context.user() else { return };
-    if doubts.current().is_some_and(|used| used.is(Use::PEEKED)) {
+    let was_guess = doubts.current().is_some_and(|used| used.is(Use::PEEKED));
+    if was_guess {
         tracker.set(Flag::Guessing, false);
-        if outcome.taint.is_misled() {
-            memo::clear_all(context, &mut Cleanup::default());
-            return doubts.answer(None);
-        }
     }
-    doubts.answer(outcome.changed_at);
-    if !doubts.has_difference {
+    let is_misled = outcome.taint.is_misled();
+    doubts.answer(if is_misled { None } else { outcome.changed_at });
+    if is_misled && was_guess {
+        // The false cycle ends here, and nothing that holds it may be given out again.
+        memo::expire(context, Revision::FIRST);
+    } else if is_misled || !doubts.has_difference {
         tracker.add(outcome.taint);
     }
 }

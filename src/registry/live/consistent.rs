@@ -9,12 +9,12 @@ use std::{future::poll_fn, pin::pin};
 
 use super::attempt::{Attempt, Ending};
 use super::build::BuildContext;
-use super::clock::next_serial;
-use super::edges::Use;
+use super::clock::{Revision, next_serial, wait_for_edit};
 use super::lookup::{Outcome, Settings};
-use super::memo::Scope;
+use super::memo;
 use super::sync::{ConstCell, per_process};
 use super::table::Table;
+use super::tracker::Flag;
 
 per_process! {
     static READS: ConstCell<Arc<Table<u64, ()>>> = ConstCell::new();
@@ -87,12 +87,7 @@ impl Reading {
         });
         let key = next_serial();
         let attempt = table.with_key(table.hash(&key), &key, |slot, id, _| {
-            BuildContext::with_current(|caller| {
-                if let Some(user) = caller.user() {
-                    user.record(slot, Use::new(id, 0));
-                }
-                Attempt::new(slot, id, caller, Scope::new(caller, true))
-            })
+            BuildContext::with_current(|caller| Attempt::new(slot, id, caller, true))
         });
         Self { table, attempt }
     }
@@ -106,9 +101,23 @@ impl Reading {
     }
 
     fn is_whole(mut self) -> bool {
+        // The miss may be the work of an edit that has yet to reach the values that the read got.
+        if self.attempt.tracker().has(Flag::Missed) && Revision::now().is_during_edit() {
+            wait_for_edit();
+        }
         let mut outcome = Outcome::default();
         self.attempt.finish(self.table, Ending::Failed, &mut outcome, None);
         outcome.taint.pass_to_caller();
+        BuildContext::with_current(|caller| {
+            if let Some(user) = caller.user().filter(|_| self.attempt.tracker().has(Flag::MetCycle))
+            {
+                user.set(Flag::MetCycle, true);
+            }
+            if outcome.taint.is_stale() {
+                // Another try must not be given the same stale values.
+                memo::expire(caller, Revision::now());
+            }
+        });
         !outcome.taint.is_stale()
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::build::{Build, BuildContext, Kind};
+use super::build::{Build, BuildContext};
 use super::cleanup::Cleanup;
 use super::directory::Tables;
 use super::edges::Use;
@@ -20,16 +20,13 @@ pub(crate) fn depend_on_cycle(ring: &[Arc<Build>]) {
     let mut cleanup = Cleanup::default();
     let mut previous = Some(user);
     for build in ring {
-        let tracker = match &build.kind {
-            Kind::Live(tracker) => tracker,
-            Kind::Keyed(keyed) => {
-                // What such a build has used is recorded nowhere, or by some other build.
-                if keyed.has_used_live() {
-                    user.discard();
-                }
-                previous = None;
-                continue;
+        let Some(tracker) = build.tracker() else {
+            // What a keyed build has used is recorded nowhere, or by some other build.
+            if build.keyed().is_some_and(|keyed| keyed.has_used_live()) {
+                user.discard();
             }
+            previous = None;
+            continue;
         };
         user.set(Flag::MetCycle, true);
         // If the build has ended meanwhile, what it used may be gone.

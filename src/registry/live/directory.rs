@@ -5,6 +5,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::build::{BuildName, Label};
 use super::cleanup::Cleanup;
 use super::edges::Id;
 use super::slot::Slot;
@@ -40,6 +41,14 @@ pub(super) fn get(number: u32) -> Option<Arc<dyn AnyTable>> {
     DIRECTORY.read().tables.get(&number).cloned()
 }
 
+/// The name of a slot that has not been freed. It runs the key's `Debug`.
+pub(super) fn name(id: Id) -> BuildName {
+    let Some(table) = get(id.registry()) else { return BuildName::new(&Label::NONE, None, false) };
+    let mut key = None;
+    table.look(id, &mut |slot| key = Some(slot.content.key()));
+    table.name(key.as_ref())
+}
+
 pub(super) fn remove(number: u32) {
     let table = DIRECTORY.write().tables.remove(&number);
     drop(table);
@@ -61,7 +70,7 @@ impl Neighbours {
                 None => Self::fill(cell, number)?,
             };
             if *known == number {
-                return Some(&**table);
+                return if table.is_retired() { None } else { Some(&**table) };
             }
         }
         None

@@ -1,14 +1,13 @@
 //! The uses of a suspect that edits have reached, and how far they have been found unchanged.
 
-use smallvec::SmallVec;
-
 use super::clock::Revision;
-use super::edges::{Id, Use};
+use super::edges::{Id, Use, Uses};
 use super::slot::{MANY_DOUBTS, Slot};
 
 pub(super) struct Doubts {
-    /// In the order that they were made.
-    uses: SmallVec<[Use; 4]>,
+    /// All the suspect's uses.
+    uses: Uses,
+    doubts_all: bool,
     next: usize,
     stale_since: Revision,
     pub has_difference: bool,
@@ -18,11 +17,13 @@ impl Doubts {
     /// Those of a suspect that has no claim.
     #[inline(always)]
     pub(super) fn of<C: ?Sized>(slot: &Slot<C>) -> Self {
-        let doubts_all = slot.doubts >= MANY_DOUBTS;
-        let is_doubted = |it: &Use| it.is(Use::DOUBTED) || (doubts_all && !it.is(Use::INHERITED));
-        let mut uses = SmallVec::new();
-        uses.extend(slot.uses.iter().copied().filter(is_doubted));
-        Self { uses, next: 0, stale_since: slot.stale_since, has_difference: false }
+        Self {
+            uses: Uses::from_slice(&slot.uses),
+            doubts_all: slot.doubts >= MANY_DOUBTS,
+            next: 0,
+            stale_since: slot.stale_since,
+            has_difference: false,
+        }
     }
 
     /// Passes the uses that are fresh and unchanged, and returns the first that is not fresh. It
@@ -36,14 +37,14 @@ impl Doubts {
             return None;
         }
         for used in &self.uses[self.next..] {
-            match changed_at(used.id()) {
-                None => return Some(*used),
-                Some(changed_at) if changed_at < self.stale_since => self.next += 1,
-                Some(_) => {
+            if used.is(Use::DOUBTED) || (self.doubts_all && !used.is(Use::INHERITED)) {
+                let Some(changed_at) = changed_at(used.id()) else { return Some(*used) };
+                if changed_at >= self.stale_since {
                     self.has_difference = true;
                     break;
                 }
             }
+            self.next += 1;
         }
         None
     }

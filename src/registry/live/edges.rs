@@ -38,7 +38,7 @@ impl Id {
 pub(super) struct Use(u64);
 
 /// In the order that they were made, and then the inherited ones. No slot is in it twice.
-pub(super) type Uses = SmallVec<[Use; 2]>;
+pub(super) type Uses = SmallVec<[Use; 4]>;
 
 impl Use {
     /// The lookup had no builder, so the build did not wait for the key.

@@ -19,14 +19,15 @@ use super::LiveRegistry;
 use super::build::BuildContext;
 use super::cleanup::Cleanup;
 use super::clock::{Revision, take_turn};
-use super::directory::Tables;
+use super::directory::{self, Tables};
 use super::edges::Id;
 use super::key::Key;
+use super::listeners::{self, Notice};
 use super::lookup::Erased;
 use super::slot::Slot;
 use super::spread::Spread;
 use super::table::Table;
-use super::{Owner, listeners, memo};
+use super::{Owner, memo, trace};
 
 /// A change of several keys, in any live registries, that is seen whole.
 ///
@@ -112,14 +113,22 @@ impl Changes {
     }
 
     fn apply(&mut self, mut tables: Tables<'_>) {
+        let is_traced = trace::is_on();
+        if is_traced {
+            for (id, value) in &self.0 {
+                let what = if value.is_some() { "set" } else { "invalidated" };
+                trace::event(what, directory::name(*id), None);
+            }
+        }
         let mut changes = mem::take(&mut self.0);
         let mut cleanup = Cleanup::default();
         let mut notices = Vec::new();
         take_turn(|edit| {
-            let mut spread = Spread::new(edit);
+            let mut spread = Spread::new(edit, is_traced);
             changes.iter().for_each(|(id, _)| spread.start_at(*id, &mut tables, &mut cleanup));
             spread.run(&mut tables, &mut cleanup);
             notices = spread.notices;
+            BuildContext::with_current(|context| memo::expire(context, edit));
             // The last change of a key comes first, and the others find that it has been made.
             for (id, value) in changes.iter_mut().rev() {
                 tables.change(*id, &mut cleanup, |slot, cleanup| {
@@ -134,10 +143,12 @@ impl Changes {
                 });
             }
         });
-        BuildContext::with_current(|context| memo::clear_all(context, &mut cleanup));
+        if is_traced {
+            notices.iter().for_each(Notice::trace);
+        }
         cleanup.tidy(&mut tables);
         if !notices.is_empty() {
-            listeners::tell(notices, &mut tables);
+            listeners::tell(&notices, &mut tables);
         }
     }
 }
@@ -149,18 +160,18 @@ where
     V: Send + Sync + 'static,
 {
     let mut changes = Changes::default();
+    let may_hurry = !trace::is_on();
     owner.table.with_key(owner.table.hash(key), key, |slot, id, cleanup| {
         // A new key reaches nothing, so threads that load files need not take turns.
         let is_new = !slot.is_in_use() && slot.pins == 0 && !Revision::now().is_during_edit();
-        if let Some(value) = value.take_if(|_| is_new) {
+        if let Some(value) = value.take_if(|_| is_new && may_hurry) {
             Slot::set(slot, value, cleanup);
         } else {
             changes.push(slot, id, value);
         }
     });
     if changes.0.is_empty() {
-        let mut cleanup = Cleanup::default();
-        BuildContext::with_current(|context| memo::clear_all(context, &mut cleanup));
+        BuildContext::with_current(|context| memo::expire(context, Revision::now()));
     } else {
         changes.apply(owner.tables());
     }

@@ -6,10 +6,12 @@ use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
 
 use super::build::BuildContext;
-use super::directory::Tables;
+use super::directory::{self, Tables};
 use super::edges::Id;
 use super::lookup::Erased;
+use super::slot::{Slot, State};
 use super::sync::{AtomicBool, Mutex, Ordering::Relaxed};
+use super::trace;
 
 pub(super) type Listener<K> = Arc<dyn Fn(&K) + Send + Sync>;
 
@@ -47,10 +49,39 @@ impl<K: ?Sized> Listeners<K> {
     }
 }
 
-/// Tells the listeners of each slot's registry of its key. A listener's panic is passed on once they
-/// have all been told.
+/// A key that an edit has reached. Its slot may have been freed since.
+pub(super) struct Notice {
+    id: Id,
+    key: Erased,
+    /// What has become of it, and through which of its uses, unless it is one of the edit's own.
+    effect: Option<(&'static str, Id)>,
+}
+
+impl Notice {
+    pub(super) fn of(slot: &Slot, id: Id, through: Option<Id>) -> Self {
+        let what = match slot.state {
+            _ if slot.claim.is_some() => "overtaken",
+            State::Fresh => "forgotten",
+            State::Suspect => "suspect",
+            State::Outdated => "outdated",
+        };
+        Self { id, key: slot.content.key(), effect: through.map(|through| (what, through)) }
+    }
+
+    /// The slot that it was reached through must still have its users.
+    pub(super) fn trace(&self) {
+        if let (Some((what, through)), Some(table)) =
+            (self.effect, directory::get(self.id.registry()))
+        {
+            trace::event(what, table.name(Some(&self.key)), Some(directory::name(through)));
+        }
+    }
+}
+
+/// Tells the listeners of each notice's registry. A listener's panic is passed on once they have all
+/// been told.
 #[cold]
-pub(super) fn tell(notices: Vec<(Id, Erased)>, tables: &mut Tables<'_>) {
+pub(super) fn tell(notices: &[Notice], tables: &mut Tables<'_>) {
     let mut first_panic: Option<Box<dyn Any + Send>> = None;
     let mut guard = |listen: &dyn Fn()| {
         if let Err(panic) = panic::catch_unwind(AssertUnwindSafe(listen)) {
@@ -59,7 +90,7 @@ pub(super) fn tell(notices: Vec<(Id, Erased)>, tables: &mut Tables<'_>) {
     };
     // If a builder has made the edit, its value does not depend on what a listener looks up.
     BuildContext::current().untracked().run(|| {
-        for (id, key) in &notices {
+        for Notice { id, key, .. } in notices {
             if let Some(table) = tables.of(*id) {
                 table.tell(key, &mut guard);
             }

@@ -4,6 +4,7 @@
 //!    them that again in place of a new build. Nothing that takes such a value is kept.
 //! 2. It also remembers a nested value that cannot be kept, as that is on its way up to it.
 //! 3. A memo pins its slots, so only a lookup of a pinned slot has to look in it.
+//! 4. The lookup must see an edit of its own. So what was stale by then is not given out again.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -21,11 +22,17 @@ use super::taint::Taint;
 use super::tracker::Tracker;
 
 #[derive(Default)]
-pub(super) struct Memo(HashMap<Id, Memory, FixedState>);
+pub(super) struct Memo {
+    memories: HashMap<Id, Memory, FixedState>,
+    /// The moment of rule 4.
+    expires: Option<Revision>,
+}
 
 struct Memory {
     outcome: Outcome,
     made_at: Revision,
+    /// The slot's own, at that time.
+    changed_at: Revision,
     serial: u64,
 }
 
@@ -78,9 +85,13 @@ fn add(outermost: &Tracker, id: Id, slot: &mut Slot, outcome: &Outcome, cleanup:
     if notes.has_ended {
         return;
     }
-    let memory =
-        Memory { outcome: outcome.clone(), made_at: Revision::now(), serial: next_serial() };
-    match notes.memo.get_or_insert_default().0.insert(id, memory) {
+    let memory = Memory {
+        outcome: outcome.clone(),
+        made_at: Revision::now(),
+        changed_at: slot.changed_at,
+        serial: next_serial(),
+    };
+    match notes.memo.get_or_insert_default().memories.insert(id, memory) {
         Some(earlier) => cleanup.discard(earlier.serial, earlier.outcome.value),
         None => slot.pins += 1,
     }
@@ -90,21 +101,25 @@ fn add(outermost: &Tracker, id: Id, slot: &mut Slot, outcome: &Outcome, cleanup:
 #[cold]
 pub(super) fn recall(caller: &BuildContext, slot: &Slot, id: Id) -> Option<Outcome> {
     let notes = keeper(caller)?.tracker()?.notes.lock();
-    let Memory { outcome, made_at, .. } = notes.memo.as_ref()?.0.get(&id)?;
-    let edit = made_at.next_edit();
-    let is_stale = slot.state != State::Fresh || slot.changed_at >= edit;
-    let taint = if is_stale { Taint::stale(edit) } else { Taint::DISCARDED };
-    Some(Outcome { taint: taint.and(outcome.taint), ..outcome.clone() })
+    let memo = notes.memo.as_ref()?;
+    let memory = memo.memories.get(&id)?;
+    let is_stale =
+        slot.state != State::Fresh || slot.changed_at != memory.changed_at || slot.serial == 0;
+    let stale = Taint::stale(memory.made_at.next_edit());
+    let taint = memory.outcome.taint.and(if is_stale { stale } else { Taint::DISCARDED });
+    let has_expired = memo.expires.is_some_and(|moment| taint.stale_at <= moment);
+    (!has_expired).then(|| Outcome { taint, ..memory.outcome.clone() })
 }
 
-/// Clears the memo of every lookup that `context` is part of.
+/// Applies rule 4 to every lookup that `context` is part of.
 #[inline]
-pub(super) fn clear_all(context: &BuildContext, cleanup: &mut Cleanup) {
+pub(super) fn expire(context: &BuildContext, moment: Revision) {
     let mut next = context.innermost_live();
     while let Some(tracker) = next.and_then(|build| build.tracker()) {
-        let memo = tracker.notes.lock().memo.take();
-        if let Some(memo) = memo {
-            memo.free(cleanup);
+        let mut notes = tracker.notes.lock();
+        if !notes.has_ended {
+            let memo = notes.memo.get_or_insert_default();
+            memo.expires = memo.expires.max(Some(moment));
         }
         next = match &tracker.scope {
             Scope::Nested(outermost) => Some(outermost),
@@ -118,7 +133,7 @@ impl Memo {
     #[cold]
     pub(super) fn free(self, cleanup: &mut Cleanup) {
         let mut tables = Tables::default();
-        for (id, memory) in self.0 {
+        for (id, memory) in self.memories {
             cleanup.discard(memory.serial, memory.outcome.value);
             tables.change(id, cleanup, |slot, _| slot.pins -= 1);
         }

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::Owner;
 use super::attempt::{Attempt, Ending, Obstacle, retire_uses};
 use super::build::{BuildContext, BuildName, Running};
 use super::clock::Revision;
@@ -17,6 +16,7 @@ use super::lookup::{Erased, Lookup, Outcome, Rival, Settings, Sleep, Target, Tur
 use super::slot::{Slot, State, restore};
 use super::table::{AnyTable, Locked};
 use super::tracker::record_use;
+use super::{Owner, trace};
 
 pub(super) struct Miss<'a, K: ?Sized, V> {
     pub settings: &'a Settings,
@@ -40,11 +40,14 @@ impl<'a, K: ?Sized + Key + Send + Sync + 'static, V: Send + Sync + 'static> Miss
     #[inline(always)]
     fn lock_and_settle(&self) -> (Locked<'a, K, V>, Id) {
         let table = &self.owner.table;
+        let may_hurry = !trace::is_on();
         let (shard, id) = table.lock_key(self.hash, self.key);
         let is_idle_suspect = |slot: &&Slot<_>| {
             slot.state == State::Suspect && slot.claim.is_none() && slot.pins == 0
         };
-        let Some(slot) = shard.get(id).filter(is_idle_suspect) else { return (shard, id) };
+        let Some(slot) = shard.get(id).filter(is_idle_suspect).filter(|_| may_hurry) else {
+            return (shard, id);
+        };
         let (mut doubts, serial, started_at) = (Doubts::of(slot), slot.serial, Revision::now());
         drop(shard);
         let is_settled = doubts
@@ -125,7 +128,8 @@ impl<K: ?Sized + Key + Send + Sync + 'static, V: Send + Sync + 'static> Target f
     }
 
     fn find(&self) -> Option<Arc<V>> {
-        self.owner.table.use_key(self.hash, self.key, |caller| flags(self.sleep, caller))
+        let flags = BuildContext::with_current(|caller| flags(self.sleep, caller));
+        self.owner.table.use_key(self.hash, self.key, flags)
     }
 
     fn receive(&self, outcome: &Outcome) -> Option<Arc<V>> {
@@ -143,6 +147,11 @@ impl<K: ?Sized + Key + Send + Sync + 'static, V: Send + Sync + 'static> Lookup f
     #[inline]
     fn running(attempt: &mut Attempt) -> &mut Running {
         &mut attempt.running
+    }
+
+    #[inline]
+    fn reason(attempt: &Attempt) -> &'static str {
+        attempt.reason()
     }
 
     #[inline]

@@ -69,7 +69,7 @@ use super::error::{Error, Failure};
 use super::key::Key;
 use super::lookup::{Settings, Sharing, Sleep};
 use super::sync::ConstCell;
-use super::{build, error, key, lookup, sync};
+use super::{build, error, key, lookup, sync, trace};
 
 /// Values by [key](Key), each built once until it is invalidated. It suits a program that runs for
 /// long and reloads while it is being read, such as a server or a compiler in watch mode.
@@ -196,7 +196,7 @@ impl<K: ?Sized + Key + Send + Sync + 'static, V: Send + Sync + 'static> LiveRegi
         {
             return value;
         }
-        self.use_key(hash, key, None)
+        table.use_key(hash, key, Use::PEEKED)
     }
 
     /// Tells whether [`get`](Self::get) finds a value. It is a use of `key` in the same way.
@@ -439,7 +439,7 @@ impl<K: ?Sized + Key + Send + Sync + 'static, V: Send + Sync + 'static> LiveRegi
         self.len() == 0
     }
 
-    /// Returns the value that `key` is served with, or else the key's hash.
+    /// Returns the value that `key` is served with, if that is quick to find, or else the key's hash.
     #[inline(always)]
     fn hit(&self, key: &K, sleep: Sleep) -> Result<Arc<V>, u64> {
         let table = self.table();
@@ -447,14 +447,12 @@ impl<K: ?Sized + Key + Send + Sync + 'static, V: Send + Sync + 'static> LiveRegi
         if BuildContext::is_outside() {
             return table.serve(hash, key).ok().flatten().ok_or(hash);
         }
-        self.use_key(hash, key, Some(sleep)).ok_or(hash)
+        Self::hit_in_build(table, hash, key, sleep).ok_or(hash)
     }
 
-    /// `sleep` is `None` for a lookup that has no builder.
     #[inline(never)]
-    fn use_key(&self, hash: u64, key: &K, sleep: Option<Sleep>) -> Option<Arc<V>> {
-        let flags = |caller: &_| sleep.map_or(Use::PEEKED, |sleep| miss::flags(sleep, caller));
-        self.table().use_key(hash, key, flags)
+    fn hit_in_build(table: &Table<K, V>, hash: u64, key: &K, sleep: Sleep) -> Option<Arc<V>> {
+        table.use_served(hash, key, |caller| miss::flags(sleep, caller))
     }
 
     #[inline]

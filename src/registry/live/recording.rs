@@ -75,16 +75,11 @@ impl Recording {
     }
 
     /// Takes out the earlier uses for which `is_gone` holds.
-    #[inline]
     pub(super) fn take_earlier(&mut self, is_gone: impl Fn(Use) -> bool) -> Uses {
-        let mut gone = Uses::new();
-        if self.made < self.uses.len() {
-            let earlier: Uses = self.uses.drain(self.made..).collect();
-            for used in earlier {
-                if is_gone(used) { gone.push(used) } else { self.uses.push(used) }
-            }
-            self.index = None;
-        }
+        let (gone, staying): (Uses, Uses) =
+            self.uses.drain(self.made..).partition(|it| is_gone(*it));
+        self.uses.extend(staying);
+        self.index = None;
         gone
     }
 }

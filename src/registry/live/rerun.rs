@@ -9,6 +9,7 @@ use super::attempt::{Attempt, Ending};
 use super::derive::{Deriver, Rerun};
 use super::lookup::{Erased, Sleep};
 use super::table::AnyTable;
+use super::trace::Span;
 
 /// Gives how the attempt ends, with its value and its builder if it succeeds. A panic counts as a
 /// failure, as the user's own builder may be ready to catch it.
@@ -25,10 +26,11 @@ pub(super) async fn rerun(
         found = slot.deriver.clone().map(|deriver| (deriver, slot.content.key()));
     });
     let Some((deriver, key)) = found else { return ABANDONED };
+    let span = attempt.running.context().run(|| Span::new(|| table.name(Some(&key)), "outdated"));
     let built = match &deriver.rerun {
         Rerun::Blocking(run) if may_block => {
             let _inside = attempt.running.enter();
-            unless_it_panics(|| run(&key)).unwrap_or(Some(None))
+            unless_it_panics(|| span.in_scope(|| run(&key))).unwrap_or(Some(None))
         }
         #[cfg(feature = "async")]
         Rerun::Async(start) if sleep == Sleep::Suspend => {
@@ -38,7 +40,7 @@ pub(super) async fn rerun(
                     let future = future.get_or_insert_with(|| start(&key)).as_mut();
                     future.map_or(Poll::Ready(None), |it| it.as_mut().poll(task).map(Some))
                 };
-                unless_it_panics(poll).unwrap_or(Poll::Ready(Some(None)))
+                unless_it_panics(|| span.in_scope(poll)).unwrap_or(Poll::Ready(Some(None)))
             });
             attempt.running.context().in_task().around(run).await
         }

@@ -4,13 +4,16 @@ use std::sync::Arc;
 
 use hashbrown::HashTable;
 
+use super::super::widen;
 use super::cleanup::Cleanup;
 use super::edges::Id;
 use super::key::Key;
 use super::slab::Slab;
 use super::slot::{Pair, Slot};
 use super::stored_key::StoredKey;
-use super::sync::{LIVE_SHARDS, widen};
+
+/// A slot's number is its place times this, plus the number of its shard.
+const MOST_SHARDS: u32 = 64;
 
 pub(super) struct Shard<K: ?Sized, V> {
     /// The hash of each key, and the place of its slot.
@@ -28,12 +31,12 @@ pub(super) struct Shard<K: ?Sized, V> {
 /// The shard of a slot.
 #[inline(always)]
 pub(super) fn shard_of(id: Id) -> usize {
-    id.slot() as usize % LIVE_SHARDS
+    (id.slot() % MOST_SHARDS) as usize
 }
 
 #[inline(always)]
 fn place_of(id: Id) -> u32 {
-    id.slot() / LIVE_SHARDS as u32
+    id.slot() / MOST_SHARDS
 }
 
 impl<K: ?Sized + Key + Send + Sync + 'static, V: Send + Sync + 'static> Shard<K, V> {
@@ -133,7 +136,7 @@ impl<K: ?Sized + Key + Send + Sync + 'static, V: Send + Sync + 'static> Shard<K,
     }
 
     #[inline(never)]
-    pub(super) fn tidy(&mut self, id: Id, cleanup: &mut Cleanup) {
+    fn tidy(&mut self, id: Id, cleanup: &mut Cleanup) {
         let Some(slot) = self.slots.get_mut(place_of(id)) else { return };
         // Only a closed shard comes here with a value.
         self.served -= usize::from(slot.is_served());
@@ -165,5 +168,5 @@ impl<K: ?Sized + Key + Send + Sync + 'static, V: Send + Sync + 'static> Shard<K,
 
 #[inline(always)]
 fn id_at(first: Id, place: u32) -> Id {
-    Id::new(first.registry(), first.slot() + place * LIVE_SHARDS as u32)
+    Id::new(first.registry(), first.slot() + place * MOST_SHARDS)
 }

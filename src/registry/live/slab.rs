@@ -1,9 +1,10 @@
 //! Items by number, in small pages. An item never changes its number, and an empty page is freed.
 
 use std::collections::BTreeSet;
+use std::mem;
 
 /// A bit for each item of a page.
-type Taken = u8;
+type Taken = u16;
 const PAGE: usize = Taken::BITS as usize;
 
 pub(super) struct Slab<T> {
@@ -14,9 +15,19 @@ pub(super) struct Slab<T> {
 }
 
 struct Page<T> {
-    /// `None` while the page is empty.
-    items: Option<Box<[Option<T>; PAGE]>>,
+    /// It has no room while the page is empty, and the first page's grows as it fills.
+    items: Box<[Option<T>]>,
     taken: Taken,
+}
+
+impl<T> Page<T> {
+    #[inline(never)]
+    fn grow(&mut self, room: usize) {
+        let mut items = Vec::with_capacity(room);
+        items.append(&mut mem::take(&mut self.items).into_vec());
+        items.resize_with(room, || None);
+        self.items = items.into_boxed_slice();
+    }
 }
 
 impl<T> Slab<T> {
@@ -36,13 +47,13 @@ impl<T> Slab<T> {
     #[inline(always)]
     pub(super) fn get(&self, number: u32) -> Option<&T> {
         let number = number as usize;
-        self.pages.get(number / PAGE)?.items.as_ref()?[number % PAGE].as_ref()
+        self.pages.get(number / PAGE)?.items.get(number % PAGE)?.as_ref()
     }
 
     #[inline(always)]
     pub(super) fn get_mut(&mut self, number: u32) -> Option<&mut T> {
         let number = number as usize;
-        self.pages.get_mut(number / PAGE)?.items.as_mut()?[number % PAGE].as_mut()
+        self.pages.get_mut(number / PAGE)?.items.get_mut(number % PAGE)?.as_mut()
     }
 
     /// It takes a function, so that a large item is made in its place.
@@ -58,35 +69,31 @@ impl<T> Slab<T> {
         if page.taken == Taken::MAX {
             self.roomy.pop_first();
         }
-        page.items.get_or_insert_with(Self::empty_page)[place % PAGE].get_or_insert_with(make);
+        if place >= page.items.len() {
+            page.grow(if lowest == 0 { (place + 1).next_power_of_two() } else { PAGE });
+        }
+        page.items[place].get_or_insert_with(make);
         (lowest * PAGE + place) as u32
     }
 
     #[inline]
     fn last_page_with_room(&mut self) -> usize {
         if self.pages.last().is_none_or(|last| last.taken == Taken::MAX) {
-            self.pages.push(Page { items: None, taken: 0 });
+            self.pages.push(Page { items: Box::default(), taken: 0 });
         }
         self.pages.len() - 1
-    }
-
-    #[inline(never)]
-    fn empty_page() -> Box<[Option<T>; PAGE]> {
-        let mut items = Vec::with_capacity(PAGE);
-        items.resize_with(PAGE, || None);
-        items.try_into().unwrap_or_else(|_| unreachable!("it has a page's length"))
     }
 
     pub(super) fn remove(&mut self, number: u32) -> Option<T> {
         let (page_number, place) = (number as usize / PAGE, number as usize % PAGE);
         let page = self.pages.get_mut(page_number)?;
-        let item = page.items.as_mut()?[place].take()?;
+        let item = page.items.get_mut(place)?.take()?;
         if page.taken == Taken::MAX {
             self.roomy.insert(page_number as u32);
         }
         page.taken &= !(1 << place);
         if page.taken == 0 {
-            page.items = None;
+            page.items = Box::default();
             self.trim();
         }
         Some(item)
@@ -126,7 +133,7 @@ mod tests {
                 );
             }
             assert!((0..slab.limit() + 9).all(|number| slab.get(number) == model.get(&number)));
-            assert!(slab.pages.iter().all(|page| page.items.is_some() == (page.taken != 0)));
+            assert!(slab.pages.iter().all(|page| page.items.is_empty() == (page.taken == 0)));
             assert_eq!(slab.is_empty(), model.is_empty());
         }
     }

@@ -35,7 +35,7 @@ pub(super) enum State {
 /// What a hit reads comes last, so that it lies beside the key and the value.
 #[repr(C)]
 pub(super) struct Slot<C: ?Sized = dyn Content> {
-    /// Orders the values, and tells one build's result from the next.
+    /// Orders the values, and tells one build's result from the next. It is 0 for an absent key.
     pub serial: u64,
     pub deriver: Option<Arc<Deriver>>,
     /// The edit that ended its being fresh.
@@ -54,6 +54,8 @@ pub(super) struct Slot<C: ?Sized = dyn Content> {
     pub is_set: bool,
     /// Its build met a cycle. That depends on more than the values that it used, so it is never suspect.
     pub holds_cycle: bool,
+    /// Some of its users may hold the failure of an earlier attempt.
+    pub has_failed: bool,
     pub has_value: bool,
     /// The key is one of those in the edit that is under way.
     pub is_being_edited: bool,
@@ -107,6 +109,7 @@ impl<K: ?Sized, V> Slot<Pair<K, V>> {
     pub(super) fn absent(hash: u32, key: StoredKey<K>) -> Self {
         Self {
             state: State::Fresh,
+            has_failed: false,
             has_value: false,
             is_set: false,
             is_being_edited: false,
@@ -164,6 +167,7 @@ impl<C: ?Sized> Slot<C> {
     pub(super) fn drop_uses(&mut self, id: Id, cleanup: &mut Cleanup) {
         cleanup.unlink(id, mem::take(&mut self.uses));
         self.holds_cycle = false;
+        self.has_failed = false;
         self.doubts = 0;
     }
 }
@@ -223,5 +227,6 @@ impl Slot {
         self.changed_at = edit;
         self.drop_uses(id, cleanup);
         self.drop_value(cleanup);
+        self.serial = 0;
     }
 }

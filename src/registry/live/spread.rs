@@ -15,7 +15,7 @@ use super::cleanup::Cleanup;
 use super::clock::Revision;
 use super::directory::Tables;
 use super::edges::{Id, Use, Uses};
-use super::lookup::Erased;
+use super::listeners::Notice;
 use super::slot::{MANY_DOUBTS, Slot, State};
 use super::taint::Taint;
 use super::tracker::{Flag, Tracker};
@@ -30,12 +30,13 @@ pub(super) struct Spread {
     changed: Vec<(Id, Id)>,
     doubted: Vec<(Id, Id)>,
     /// The keys to tell the listeners of.
-    pub notices: Vec<(Id, Erased)>,
+    pub notices: Vec<Notice>,
+    pub is_traced: bool,
 }
 
 #[derive(Clone, Copy)]
 pub(super) struct Edge {
-    used: Id,
+    pub used: Id,
     pub user: Id,
     effect: Effect,
 }
@@ -47,7 +48,7 @@ enum Effect {
 }
 
 impl Spread {
-    pub(super) fn new(edit: Revision) -> Self {
+    pub(super) fn new(edit: Revision, is_traced: bool) -> Self {
         Self {
             edit,
             round: Vec::new(),
@@ -56,6 +57,7 @@ impl Spread {
             changed: Vec::new(),
             doubted: Vec::new(),
             notices: Vec::new(),
+            is_traced,
         }
     }
 
@@ -69,7 +71,7 @@ impl Spread {
             slot.is_being_edited = true;
             let is_overtaken = tracker_of(slot).is_some_and(|tracker| self.overtake(tracker));
             if (is_overtaken || slot.has_value) && table.has_listeners() {
-                self.notices.push((id, slot.content.key()));
+                self.notices.push(Notice::of(slot, id, None));
             }
             self.pass_on(slot, id, Effect::Changed);
         });
@@ -118,9 +120,11 @@ impl Spread {
             return self.reach_build(slot, edge, cleanup);
         }
         let is_doubt = edge.effect == Effect::Doubted;
-        let has_inherited = slot.uses.last().is_some_and(|used| used.is(Use::INHERITED));
-        if is_doubt && slot.doubts >= MANY_DOUBTS && !has_inherited {
-            return false;
+        if is_doubt && slot.doubts >= MANY_DOUBTS {
+            let mut inherited = slot.uses.iter().rev().take_while(|it| it.is(Use::INHERITED));
+            if inherited.all(|it| it.id() != edge.used) {
+                return false;
+            }
         }
         let Some(used) = slot.uses.iter_mut().find(|it| it.id() == edge.used) else { return false };
         if used.is(Use::INHERITED) {
@@ -191,7 +195,7 @@ impl Spread {
             self.pass_on(slot, edge.user, effect);
         }
         let has_lost_value = had_value && (was_fresh || !slot.has_value);
-        (is_overtaken || has_lost_value) && !was_told
+        is_overtaken || (has_lost_value && !was_told)
     }
 
     /// Returns whether no edit had overtaken the build before.

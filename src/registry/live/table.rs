@@ -4,7 +4,6 @@
 //!    its hash has been compared already. So no key ever has two.
 //! 2. Whoever comes to use or to claim a key that is being edited first waits for that edit to end.
 
-use std::array;
 use std::hash::BuildHasher;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
@@ -16,23 +15,26 @@ use super::derive::Derivers;
 use super::directory;
 use super::edges::{Id, Use};
 use super::key::Key;
-use super::listeners::Listeners;
+use super::listeners::{Listeners, Notice};
 use super::lookup::{Erased, Settings};
 use super::shard::{Shard, shard_of};
-use super::slot::{Content, Pair, Slot, State};
+use super::slot::{Pair, Slot, State};
 use super::spread::Spread;
 use super::stored_key::StoredKey;
-use super::sync::{LIVE_SHARDS, Mutex, NameHasher, RwLock, RwLockWriteGuard};
-use super::tracker::record_use;
+use super::sync::Ordering::Relaxed;
+use super::sync::{AtomicBool, Mutex, NameHasher, RwLock, RwLockWriteGuard, live_shards};
+use super::tracker::{Flag, record_use};
 
 pub(super) struct Table<K: ?Sized, V> {
     hasher: NameHasher,
     pub number: u32,
     wait_limit: Duration,
     pub label: Mutex<Label>,
+    /// `Relaxed`: the directory's lock orders it before any new use of the number.
+    is_retired: AtomicBool,
     pub derivers: Derivers,
     pub listeners: Listeners<K>,
-    shards: [Padded<RwLock<Shard<K, V>>>; LIVE_SHARDS],
+    shards: Box<[Padded<RwLock<Shard<K, V>>>]>,
 }
 
 pub(super) type Locked<'a, K, V> = RwLockWriteGuard<'a, Shard<K, V>>;
@@ -44,7 +46,10 @@ struct Padded<T>(T);
 /// A table, whatever its types, for the code that follows edges from one registry to another.
 pub(super) trait AnyTable: Send + Sync {
     fn wait_limit(&self) -> Duration;
-    fn is_empty(&self) -> bool;
+    /// Takes a closed table out of the directory, if its last slot has been freed.
+    fn retire_if_empty(&self);
+    /// Its number may then be another table's.
+    fn is_retired(&self) -> bool;
     /// Frees every value, as the registry has been dropped.
     fn close(&self);
 
@@ -62,8 +67,8 @@ pub(super) trait AnyTable: Send + Sync {
     /// When a slot last changed, if it is fresh and not being edited.
     fn changed_at(&self, id: Id) -> Option<Revision>;
 
-    /// It runs the key's `Debug`.
-    fn name(&self, id: Id) -> BuildName;
+    /// Names a key that a slot gave. It runs the key's `Debug`.
+    fn name(&self, key: Option<&Erased>) -> BuildName;
     fn has_listeners(&self) -> bool;
     /// Tells the listeners of a key that a slot gave.
     fn tell(&self, key: &Erased, guard: &mut dyn FnMut(&dyn Fn()));
@@ -72,14 +77,16 @@ pub(super) trait AnyTable: Send + Sync {
 impl<K: ?Sized + Key + Send + Sync + 'static, V: Send + Sync + 'static> Table<K, V> {
     /// Makes a table, and enters it in the directory.
     pub(super) fn new(settings: Settings) -> Arc<Self> {
+        let shards = live_shards();
         directory::add(|number| Self {
             hasher: NameHasher::default(),
             number,
             wait_limit: settings.wait_limit,
             label: Mutex::new(settings.label),
+            is_retired: AtomicBool::new(false),
             derivers: Derivers::default(),
             listeners: Listeners::new(),
-            shards: array::from_fn(|shard| Padded(RwLock::new(Shard::new(number, shard)))),
+            shards: (0..shards).map(|it| Padded(RwLock::new(Shard::new(number, it)))).collect(),
         })
     }
 
@@ -189,29 +196,42 @@ impl<K: ?Sized + Key + Send + Sync + 'static, V: Send + Sync + 'static> Table<K,
         self.shards[shard_of(id)].0.write()
     }
 
-    /// Makes `key` a use of the current context, and returns the value that it is served with.
+    /// Returns the value that `key` is served with, and if there is one makes it a use of the current
+    /// context. It misses a key that is not plain, or that is being edited.
     #[inline(always)]
-    pub(super) fn use_key(
+    pub(super) fn use_served(
         &self,
         hash: u64,
         key: &K,
         flags: impl FnOnce(&BuildContext) -> u64,
     ) -> Option<Arc<V>> {
-        let (mut shard, id) = self.lock_key(hash, key);
-        let slot = shard.get_mut(id)?;
-        BuildContext::with_current(|caller| record_use(caller, slot, Use::new(id, flags(caller))));
-        if !slot.is_in_use() {
-            Self::tidy(shard, id);
+        if !StoredKey::<K>::is_plain() {
             return None;
         }
-        slot.serve()
+        let mut shard = self.shard_for(hash).write();
+        let (id, _) = shard.find(
+            hash as u32,
+            #[inline(always)]
+            |stored| stored.is(key),
+        )?;
+        let slot = shard.get_mut(id).filter(|slot| !slot.is_being_edited)?;
+        let value = slot.serve()?;
+        BuildContext::with_current(|caller| record_use(caller, slot, Use::new(id, flags(caller))));
+        Some(value)
     }
 
-    #[cold]
-    fn tidy(mut shard: Locked<'_, K, V>, id: Id) {
-        let mut cleanup = Cleanup::default();
-        shard.tidy(id, &mut cleanup);
-        drop(shard);
+    /// Makes `key` a use of the current context, and returns the value that it is served with.
+    #[inline(never)]
+    pub(super) fn use_key(&self, hash: u64, key: &K, flags: u64) -> Option<Arc<V>> {
+        self.with_key(hash, key, |slot, id, _| {
+            BuildContext::with_current(|caller| {
+                record_use(caller, slot, Use::new(id, flags));
+                if let Some(user) = caller.user().filter(|_| !slot.is_served()) {
+                    user.set(Flag::Missed, true);
+                }
+            });
+            slot.serve()
+        })
     }
 
     /// Runs `change` on the slot of `key`, which is added for it if there is none.
@@ -258,7 +278,7 @@ impl<K: ?Sized + Key + Send + Sync + 'static, V: Send + Sync + 'static> Table<K,
 
     #[inline(always)]
     fn shard_for(&self, hash: u64) -> &RwLock<Shard<K, V>> {
-        &self.shards[(hash >> 32) as usize % LIVE_SHARDS].0
+        &self.shards[(hash >> 32) as usize & (self.shards.len() - 1)].0
     }
 }
 
@@ -267,8 +287,15 @@ impl<K: ?Sized + Key + Send + Sync + 'static, V: Send + Sync + 'static> AnyTable
         self.wait_limit
     }
 
-    fn is_empty(&self) -> bool {
-        self.shards.iter().all(|Padded(shard)| shard.read().is_empty())
+    fn retire_if_empty(&self) {
+        let is_empty = self.shards.iter().all(|Padded(shard)| shard.read().is_empty());
+        if is_empty && !self.is_retired.swap(true, Relaxed) {
+            directory::remove(self.number);
+        }
+    }
+
+    fn is_retired(&self) -> bool {
+        self.is_retired.load(Relaxed)
     }
 
     fn close(&self) {
@@ -285,6 +312,7 @@ impl<K: ?Sized + Key + Send + Sync + 'static, V: Send + Sync + 'static> AnyTable
         }
     }
 
+    #[inline(always)]
     fn change(
         &self,
         id: Id,
@@ -295,12 +323,12 @@ impl<K: ?Sized + Key + Send + Sync + 'static, V: Send + Sync + 'static> AnyTable
     }
 
     fn spread(&self, spread: &mut Spread, cleanup: &mut Cleanup) {
-        let has_listeners = self.listeners.are_there();
+        let is_heard = spread.is_traced || self.listeners.are_there();
         while let Some(edge) = spread.peek().filter(|edge| edge.user.registry() == self.number) {
             spread.skip();
             self.lock(edge.user).change(edge.user, cleanup, |slot, cleanup| {
-                if spread.reach(slot, edge, cleanup) && has_listeners {
-                    spread.notices.push((edge.user, slot.content.key()));
+                if spread.reach(slot, edge, cleanup) && is_heard {
+                    spread.notices.push(Notice::of(slot, edge.user, Some(edge.used)));
                 }
             });
         }
@@ -313,8 +341,8 @@ impl<K: ?Sized + Key + Send + Sync + 'static, V: Send + Sync + 'static> AnyTable
         (slot.state == State::Fresh && !slot.is_being_edited).then_some(slot.changed_at)
     }
 
-    fn name(&self, id: Id) -> BuildName {
-        let key = self.shards[shard_of(id)].0.read().get(id).map(|slot| slot.content.key.clone());
+    fn name(&self, key: Option<&Erased>) -> BuildName {
+        let key = key.and_then(|key| key.downcast_ref::<StoredKey<K>>());
         let label = self.label.lock().clone();
         let name = key.and_then(|key| {
             let name = || key.get().name();

@@ -37,7 +37,7 @@ impl Taint {
 
     /// Tells whether a lookup that started at that moment may take the value.
     pub(crate) fn allows(self, started_at: Revision) -> bool {
-        started_at <= self.stale_at
+        started_at < self.stale_at
     }
 
     pub(super) fn and(self, other: Self) -> Self {

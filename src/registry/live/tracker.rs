@@ -5,7 +5,9 @@
 //! 2. Every flag is `Relaxed`. An edit sets them under the lock of the build's slot, and so does a
 //!    cycle. Anything else that sets one works for the builder, which waits for it.
 
-use super::build::{BuildContext, BuildName, Label};
+use std::sync::Arc;
+
+use super::build::{Build, BuildContext, BuildName};
 use super::clock::Revision;
 use super::directory;
 use super::edges::{Id, Use, Uses};
@@ -18,6 +20,8 @@ use super::taint::Taint;
 pub(crate) struct Tracker {
     pub(super) id: Id,
     pub(super) scope: Scope,
+    /// For a consistent read, the build or the read around it, which makes each use too.
+    pub(super) enclosing: Option<Arc<Build>>,
     stale_at: AtomicU64,
     flags: AtomicU32,
     pub(super) notes: Mutex<Notes>,
@@ -34,6 +38,8 @@ pub(super) enum Flag {
     OnCycle = 8,
     /// It is confirming a use that its builder would not wait for.
     Guessing = 16,
+    /// It has looked at a key, and found no value.
+    Missed = 32,
 }
 
 pub(super) struct Notes {
@@ -44,11 +50,12 @@ pub(super) struct Notes {
 
 impl Tracker {
     #[inline(always)]
-    pub(super) fn new(id: Id, scope: Scope, earlier: Uses) -> Self {
+    pub(super) fn new(id: Id, scope: Scope, enclosing: Option<Arc<Build>>, earlier: Uses) -> Self {
         let recording = Recording::new(earlier);
         Self {
             id,
             scope,
+            enclosing,
             stale_at: AtomicU64::new(Revision::NEVER.0),
             flags: AtomicU32::new(0),
             notes: Mutex::new(Notes { recording, memo: None, has_ended: false }),
@@ -56,8 +63,7 @@ impl Tracker {
     }
 
     pub(crate) fn name(&self) -> BuildName {
-        let table = directory::get(self.id.registry());
-        table.map_or_else(|| BuildName::new(&Label::NONE, None, false), |table| table.name(self.id))
+        directory::name(self.id)
     }
 
     #[inline]
@@ -102,9 +108,13 @@ impl Tracker {
     /// Makes `slot`, which the caller has locked, one of its uses.
     #[inline(always)]
     pub(super) fn record<C: ?Sized>(&self, slot: &mut Slot<C>, used: Use) {
-        let mut notes = self.notes.lock();
-        if !notes.has_ended && used.id() != self.id && notes.recording.record(used) {
-            slot.users.add(self.id);
+        let mut next = Some(self);
+        while let Some(user) = next {
+            let mut notes = user.notes.lock();
+            if !notes.has_ended && used.id() != user.id && notes.recording.record(used) {
+                slot.users.add(user.id);
+            }
+            next = user.enclosing.as_deref().and_then(Build::tracker);
         }
     }
 

@@ -6,7 +6,7 @@ use std::pin::{Pin, pin};
 use super::build::{BuildContext, Ring, Running, Within};
 use super::error::Error;
 use super::waiter::{Refusal, Sleep};
-use super::{Lookup, Sharing, Stop, Turn, finish, live, wait};
+use super::{Lookup, Sharing, Stop, Turn, finish, live, trace, wait};
 
 /// It takes `to_result`, since wrapping the builder in another future would double its size.
 pub(crate) async fn run_async<L, V, T, C, E, F>(
@@ -22,8 +22,7 @@ where
 {
     let turn = match lookup.claim() {
         Ok(turn) => turn,
-        // Boxed, so that the many lookups which never wait have a smaller future.
-        Err(rival) => match Box::pin(wait(&lookup, rival, sharing, Sleep::Suspend)).await {
+        Err(rival) => match boxed(|| wait(&lookup, rival, sharing, Sleep::Suspend)).await {
             Ok(turn) => turn,
             Err(stop) => return Err(stop.into_error(&lookup)),
         },
@@ -35,8 +34,8 @@ where
     let mut caller = BuildContext::current();
     let ring = 'building: {
         if let Some(confirmation) = lookup.confirmation(&mut claim) {
-            let check = pin!(Some(Box::pin(confirmation.run(Sleep::Suspend))));
-            match drive(&lookup, L::running(&mut claim), &mut caller, check).await {
+            let check = pin!(Some(boxed(|| confirmation.run(Sleep::Suspend))));
+            match drive(&lookup, L::running(&mut claim), &mut caller, None, check).await {
                 Ok(verdict) => {
                     if let Some(value) = lookup.conclude(&mut claim, verdict) {
                         return Ok(value);
@@ -46,9 +45,16 @@ where
             }
         }
         let built = {
+            let reason = L::reason(&claim);
             let running = L::running(&mut claim);
-            let future = pin!(Some(running.context().in_task().run(build)));
-            drive(&lookup, running, &mut caller, future).await
+            let span;
+            let future = pin!(Some({
+                let mut context = running.context().in_task();
+                let _inside = context.enter();
+                span = trace::Span::new(|| lookup.name(), reason);
+                span.in_scope(build)
+            }));
+            drive(&lookup, running, &mut caller, Some(&span), future).await
         };
         match built {
             Ok(built) => return finish(lookup, claim, sharing, to_result(built)),
@@ -60,12 +66,19 @@ where
     Err(Stop::Refused(Refusal::Cycle(ring)).into_error(&lookup))
 }
 
+/// Makes a future that few lookups need, so that it takes no room in theirs or on the stack.
+#[inline(never)]
+fn boxed<F>(make: impl FnOnce() -> F) -> Pin<Box<F>> {
+    Box::pin(make())
+}
+
 /// Polls `future` in the context of its build, and has the build follow whoever polls it. That fails
 /// if the build is waiting for its new caller.
 fn drive<F: Future>(
     lookup: &impl Lookup,
     running: &mut Running,
     caller: &mut BuildContext,
+    span: Option<&trace::Span>,
     future: Pin<&mut Option<F>>,
 ) -> impl Future<Output = Result<F::Output, Ring>> {
     let mut within = Within { context: running.context().in_task(), future };
@@ -76,6 +89,9 @@ fn drive<F: Future>(
             live::depend_on_running(running.build());
             running.change_hands()?;
         }
-        within.poll(task).map(Ok)
+        match span {
+            Some(span) => span.in_scope(|| within.poll(task)).map(Ok),
+            None => within.poll(task).map(Ok),
+        }
     })
 }

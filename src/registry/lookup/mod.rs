@@ -7,8 +7,8 @@
 //!    contexts expired.
 //! 3. Code of the user's that runs under a claim runs in the build's context, so that the graph
 //!    knows what the claim is waiting for.
-//! 4. A waiter takes the outcome of an overtaken build only if it began to wait before the edit had
-//!    returned. So no lookup gets what is older than itself, and waiters do not build in turn.
+//! 4. A waiter takes the outcome of an overtaken build only if it began to wait before the edit.
+//!    So no lookup gets what is older than itself, and waiters do not build in turn.
 
 #[cfg(feature = "async")]
 mod alarm;
@@ -28,12 +28,12 @@ use std::time::Duration;
 pub(super) use self::future::run_async;
 pub(super) use self::latch::{Erased, Latch, Outcome, Rival};
 pub(super) use self::sharing::Sharing;
-pub(super) use self::waiter::Sleep;
-use self::waiter::{Patience, Refusal, Waiter};
+use self::waiter::{Patience, Waiter};
+pub(super) use self::waiter::{Refusal, Sleep};
 use super::build::{Build, BuildContext, BuildName, Label, Running, waits_behind};
 use super::error::Error;
 use super::live::{Confirmation, Revision, Verdict};
-use super::{build, error, live, sync};
+use super::{build, error, live, sync, trace};
 
 /// The most waits that a `TimedOut` lists, so that giving up costs little in a graph of any size.
 const LISTED: usize = 16;
@@ -87,6 +87,11 @@ pub(super) trait Lookup: Target + Sized {
 
     fn running(claim: &mut Self::Claim) -> &mut Running;
 
+    /// Why the builder has to run, for a trace.
+    fn reason(_claim: &Self::Claim) -> &'static str {
+        "absent"
+    }
+
     /// The check of the key's old value, if that may still be good.
     fn confirmation(&self, _claim: &mut Self::Claim) -> Option<Confirmation<'_>> {
         None
@@ -116,8 +121,9 @@ pub(super) fn run<L: Lookup, E: From<Error>>(
         Turn::Build(claim) => claim,
     };
     let built = {
+        let reason = L::reason(&claim);
         let _inside = L::running(&mut claim).enter();
-        build()
+        trace::Span::new(|| lookup.name(), reason).in_scope(build)
     };
     finish(lookup, claim, sharing, built)
 }
@@ -198,6 +204,9 @@ pub(super) async fn wait<T: Target, E>(
         // Only this context has been recorded as a user of the key.
         let caller = BuildContext::current();
         target.prepare_to_wait_for(&rival.build);
+        if trace::is_on() {
+            trace::event("waiting", rival.build.name(), None);
+        }
         let waited = Waiter::wait(&rival, patience, sleep).await;
         let outcome = rival.latch.outcome().filter(|outcome| {
             let is_user = rival.build.tracker().is_none() || caller.is_current();
