@@ -6,6 +6,8 @@
 
 #[path = "support/callgrind.rs"]
 mod callgrind;
+#[path = "support/isolated.rs"]
+mod isolated;
 #[path = "support/keys.rs"]
 mod keys;
 #[path = "support/live.rs"]
@@ -21,7 +23,7 @@ use std::path::{Path, PathBuf};
 
 use callgrind::counted;
 use keys::Key;
-use live::{DashArcs, Live, MokaArcs};
+use live::{DashArcs, Live, MokaArcs, QuickArcs};
 use tables::{DashCells, Immutable, Onceload, Table};
 
 const NAMES: usize = 600;
@@ -32,7 +34,7 @@ const ROUNDS: usize = 20;
 type Work = fn();
 
 /// What is measured, onceload's side, and the side that it is compared with.
-const ROWS: [(&str, Work, Work); 9] = [
+const ROWS: [(&str, Work, Work); 11] = [
     (
         "Cold insert, str, beside dashmap + Arc<OnceCell>",
         inserts::<str, Onceload<str>>,
@@ -53,7 +55,9 @@ const ROWS: [(&str, Work, Work); 9] = [
     ("Warm hit, beside an immutable HashMap", hits::<Onceload<str>>, hits::<Immutable<str>>),
     ("Live hit, beside a dashmap of Arcs", hits::<Live<str>>, hits::<DashArcs<str>>),
     ("Live hit, beside moka", hits::<Live<str>>, hits::<MokaArcs<str>>),
+    ("Live build, beside quick_cache", fills::<Live<str>>, fills::<QuickArcs<str>>),
     ("Invalidation among 100,000 keys, beside 1,000", forgets::<100_000>, forgets::<1000>),
+    ("Cold insert, u64", inserts::<u64, Onceload<u64>>, inserts::<u64, DashCells<u64>>),
 ];
 
 /// Counts making a table, filling it and dropping it.
@@ -111,6 +115,9 @@ fn instructions(work: usize) -> f64 {
 }
 
 fn main() {
+    if isolated::run_if_asked() {
+        return;
+    }
     if let Some(work) = env::args().nth(1).and_then(|text| text.parse::<usize>().ok()) {
         let (_, ours, theirs) = ROWS[work / 2];
         return [ours, theirs][work % 2]();
@@ -120,4 +127,5 @@ fn main() {
         let (ours, theirs) = (instructions(2 * row), instructions(2 * row + 1));
         println!("{label:<50}{ours:>10.0}{theirs:>10.0}{:>8.2}", ours / theirs);
     }
+    isolated::report();
 }

@@ -21,7 +21,7 @@ use std::time::{Duration, Instant};
 
 use criterion::{Criterion, SamplingMode};
 use keys::Key;
-use live::{DashArcs, Live, MokaArcs};
+use live::{DashArcs, Live, MokaArcs, QuickArcs};
 use tables::{Immutable, Onceload, Table, for_each_concurrent};
 
 const SAMPLES: usize = 15;
@@ -164,11 +164,13 @@ impl<K: ?Sized + Key, const HIT: bool> Work<K> for Lookups<K, HIT> {
     }
 }
 
-/// Making a table and filling it, with the names shared out among the threads, but not dropping it.
+/// Making a table and filling it, but not dropping it.
 struct Fill {
     what: &'static str,
     names: Vec<String>,
     threads: usize,
+    /// Whether every thread asks for every name, so that they wait for each other's builds.
+    is_race: bool,
     build: fn() -> u64,
 }
 
@@ -187,7 +189,9 @@ impl Work<str> for Fill {
             let table = T::new();
             start.elapsed()
                 + in_parallel(self.threads, |id| {
-                    for name in self.names.iter().skip(id).step_by(self.threads) {
+                    let first = if self.is_race { 0 } else { id };
+                    let step = if self.is_race { 1 } else { self.threads };
+                    for name in self.names.iter().skip(first).step_by(step) {
                         black_box(table.get_or_init(name, self.build));
                     }
                 })
@@ -196,10 +200,47 @@ impl Work<str> for Fill {
     }
 }
 
-fn spin_50_us() -> u64 {
+impl Fill {
+    fn inserts(count: usize, threads: usize) -> Self {
+        Self { what: "insert", names: str::samples(count), threads, is_race: false, build: || 1 }
+    }
+}
+
+fn spin<const MICROSECONDS: u64>() -> u64 {
     let start = Instant::now();
-    while start.elapsed() < Duration::from_micros(50) {}
+    while start.elapsed() < Duration::from_micros(MICROSECONDS) {}
     1
+}
+
+/// Getting rid of the names of a full table.
+struct Removal {
+    names: Vec<String>,
+    /// Whether the table is dropped, or only cleared.
+    is_drop: bool,
+}
+
+impl Work<str> for Removal {
+    fn label(&self) -> String {
+        format!("{}/names={}", if self.is_drop { "drop" } else { "clear" }, self.names.len())
+    }
+
+    fn operations(&self) -> usize {
+        self.names.len()
+    }
+
+    fn timer<T: Table<str>>(&self) -> impl Fn(u64) -> Duration {
+        let once = |_| {
+            let mut table = T::filled(&self.names);
+            let start = Instant::now();
+            if self.is_drop {
+                drop(table);
+            } else {
+                table.forget_all();
+            }
+            start.elapsed()
+        };
+        move |iterations| (0..iterations).map(once).sum()
+    }
 }
 
 /// Making and dropping an empty table.
@@ -230,16 +271,37 @@ where
     }
 }
 
-/// Hits outside any builder. The ratios are to the live registry's time.
-fn live_hits<K: ?Sized + Key>(report: &mut Report) {
-    fn beside<K: ?Sized + Key, T: Table<K>>(report: &mut Report, work: &impl Work<K>) {
-        compare::<K, T, Live<K>>(report, format!("live-{}", work.label()), work);
-    }
-    for threads in [1, 2] {
-        let hits = &Lookups::<K, true> { names: K::samples(2 * 600), threads };
-        beside::<K, Live<K>>(report, hits);
-        beside::<K, DashArcs<K>>(report, hits);
-        beside::<K, MokaArcs<K>>(report, hits);
+/// The ratios are to the live registry's time.
+fn measure_live(report: &mut Report, work: &impl Work<str>) {
+    let label = || format!("live-{}", work.label());
+    compare::<str, Live<str>, Live<str>>(report, label(), work);
+    compare::<str, DashArcs<str>, Live<str>>(report, label(), work);
+    compare::<str, QuickArcs<str>, Live<str>>(report, label(), work);
+    compare::<str, MokaArcs<str>, Live<str>>(report, label(), work);
+}
+
+/// Hits that a builder makes, each of another key, which it records as its uses. No peer here does
+/// that, so they are set beside the hits outside a builder.
+fn hits_in_a_builder(report: &mut Report) {
+    let names = str::samples(600);
+    let (parts, wholes) = (Live::<str>::filled(&names), Live::<u64>::new());
+    let look = |names: &[String]| names.iter().filter_map(|name| Table::get(&parts, name)).sum();
+    let outside =
+        |iterations| in_parallel(1, |_| (0..iterations).for_each(|_| _ = black_box(look(&names))));
+    for uses in [6, 600] {
+        let once = |_| {
+            let start = Instant::now();
+            for (key, names) in (0..).zip(names.chunks(uses)) {
+                Table::get_or_init(&wholes, &key, || look(names));
+            }
+            let elapsed = start.elapsed();
+            wholes.clear();
+            elapsed
+        };
+        let inside = |iterations| (0..iterations).map(once).sum();
+        let work = || (format!("live-hit-in-builder/uses={uses}"), names.len());
+        report.compare(work(), ("onceload, live", &inside), &inside);
+        report.compare(work(), ("the same outside a builder", &outside), &inside);
     }
 }
 
@@ -256,18 +318,30 @@ fn main() {
     }
     hits::<Path>(report, 600);
     hits::<u64>(report, 600);
-    live_hits::<str>(report);
+    for threads in [1, 2] {
+        measure_live(report, &Lookups::<str, true> { names: str::samples(2 * 600), threads });
+    }
+    hits_in_a_builder(report);
     tasks::hits(report);
     let misses = &Lookups::<str, false> { names: str::samples(2 * 600), threads: 1 };
     measure::<str, Immutable<str>>(report, misses);
     for_each_concurrent!(measure::<str>(report, misses));
     for (count, threads) in [(1, 1), (600, 1), (600, 2), (100_000, 1), (100_000, 2)] {
-        let inserts = &Fill { what: "insert", names: str::samples(count), threads, build: || 1 };
-        for_each_concurrent!(measure::<str>(report, inserts));
+        for_each_concurrent!(measure::<str>(report, &Fill::inserts(count, threads)));
     }
-    let names = str::samples(600);
-    let builds = &Fill { what: "build-50us", names, threads: 2, build: spin_50_us };
+    for threads in [1, 2] {
+        measure_live(report, &Fill::inserts(600, threads));
+    }
+    tasks::builds(report);
+    let builds = &Fill { what: "build-50us", build: spin::<50>, ..Fill::inserts(600, 2) };
     for_each_concurrent!(measure::<str>(report, builds));
+    let race = &Fill { what: "race-5us", is_race: true, build: spin::<5>, ..Fill::inserts(600, 2) };
+    for_each_concurrent!(measure::<str>(report, race));
+    measure_live(report, race);
+    let drops = &Removal { names: str::samples(600), is_drop: true };
+    for_each_concurrent!(measure::<str>(report, drops));
+    measure_live(report, drops);
+    measure_live(report, &Removal { names: str::samples(600), is_drop: false });
     for_each_concurrent!(measure::<str>(report, &Empty));
 
     for rows in report.rows.chunk_by(|a, b| a.work == b.work) {

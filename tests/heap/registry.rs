@@ -25,6 +25,10 @@ fn the_heap_holds_only_built_names() {
         a_live_registry_gives_back_what_it_forgets();
         a_live_key_loses_its_short_lived_users();
         a_live_build_that_repeats_its_lookups_keeps_each_once();
+        builders_that_note_a_cycle_keep_linear_memory();
+        retrying_a_failing_key_with_many_uses_keeps_nothing();
+        consistent_reads_in_a_builder_keep_nothing();
+        eviction_frees_values_and_building_them_again_keeps_nothing();
         #[cfg(feature = "async")]
         tasks::allocate_nothing_when_warm_and_keep_nothing_when_cancelled();
     });
@@ -168,6 +172,51 @@ fn a_live_build_that_repeats_its_lookups_keeps_each_once() {
         |_| drop((registry.get_or_init("hit", || ()), registry.get_or_try_init("bad", fail)));
     let change = measure(|| drop(registry.get_or_init("a", || (0..20_000).for_each(look))));
     assert!(registry.len() == 2 && kept(change) < 32_768, "{change:?}");
+}
+
+/// Each module imports the next, and then the first, which closes a long cycle.
+fn builders_that_note_a_cycle_keep_linear_memory() {
+    const MODULES: u32 = 1000;
+    fn load(registry: &LiveRegistry<u32, bool>, module: u32) -> bool {
+        let build = || (module == MODULES || load(registry, module + 1)) && !load(registry, 1);
+        registry.get_or_init(&module, build).is_ok_and(|met_cycles| *met_cycles)
+    }
+    let registry = LiveRegistry::new();
+    let change = measure(|| assert!(load(&registry, 1)));
+    assert!(
+        registry.len() == MODULES as usize && kept(change) < 400 * MODULES as isize,
+        "{change:?}"
+    );
+}
+
+fn retrying_a_failing_key_with_many_uses_keeps_nothing() {
+    let registry = LiveRegistry::<u32, ()>::new();
+    let fail =
+        || Err(((2..200).for_each(|key| _ = registry.get(&key)), io::Error::other("planned")).1);
+    let retry = || drop(registry.get_or_try_init(&1, fail).unwrap_err());
+    registry.get_or_init(&0, retry).unwrap();
+    let change = measure(|| (0..500).for_each(|_| retry()));
+    assert!(registry.len() == 1 && kept(change) < 8192, "{change:?}");
+}
+
+fn consistent_reads_in_a_builder_keep_nothing() {
+    let registry = LiveRegistry::<str, ()>::new();
+    let read = |_| assert_eq!(onceload::consistent(|| registry.get("absent")), Some(None));
+    read(0);
+    let change = measure(|| drop(registry.get_or_init("a", || (0..10_000).for_each(read))));
+    assert!(registry.len() == 1 && kept(change) < 32_768, "{change:?}");
+}
+
+fn eviction_frees_values_and_building_them_again_keeps_nothing() {
+    let (trees, sizes) = (LiveRegistry::<u32, Vec<u8>>::new(), LiveRegistry::<u32, usize>::new());
+    let size = |key| trees.get_or_init(&key, || vec![0; 10_000]).unwrap().len();
+    let change = measure(|| {
+        for key in (0..100).cycle().take(2000) {
+            assert_eq!(*sizes.get_or_init(&key, || size(key)).unwrap(), size(key));
+            trees.evict_if(|_, _| true);
+        }
+    });
+    assert!(sizes.len() == 100 && kept(change) < 100 * 1000, "{change:?}");
 }
 
 #[cfg(feature = "async")]

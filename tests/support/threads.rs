@@ -5,7 +5,7 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 use std::{panic, thread};
 
-use onceload::{BuildContext, Error, Registry};
+use onceload::{BuildContext, BuildName, Error, Registry, Wait, waits};
 
 const STACK: usize = 2 << 20;
 
@@ -36,39 +36,23 @@ fn watch(limit: Duration, bytes: usize, test: impl FnOnce() + Send + 'static) {
 /// Runs `first`, which must call its argument from inside a builder. That call starts `second` on
 /// another thread, and returns once `second` is waiting for the builder.
 ///
-/// It can tell because `second` runs inside a build of its own, which the builder keeps asking
-/// for. The answer is `TimedOut` until `second` waits, and then `Cycle`.
+/// It can tell because `second` runs inside a build with a label of its own, which `waits` then lists.
 pub fn with_waiter<A, B: Send>(
     first: impl FnOnce(&dyn Fn()) -> A,
     second: impl Fn() -> Result<B, Error> + Sync,
 ) -> (A, Result<B, Error>) {
-    let probe = Registry::with_wait_limit(Duration::ZERO);
+    let label = format!("probe of {:?}", thread::current().id());
+    let probe = Registry::new().with_owned_label(label.as_str());
     let (report, result) = mpsc::channel();
-    let (announce, started) = mpsc::channel();
-    let waiter = || {
-        let build = || {
-            announce.send(()).unwrap();
-            loop {
-                // The probe keeps nothing of what `second` finds in a live registry.
-                match BuildContext::current().untracked().run(&second) {
-                    // It met the probe's own brief wait.
-                    Err(Error::Cycle { names, .. }) if names.contains(&"probe".to_owned()) => {}
-                    result => break report.send(result).unwrap(),
-                }
-            }
-        };
-        probe.get_or_init("probe", build).unwrap();
-    };
+    // The probe keeps nothing of what `second` finds in a live registry.
+    let build = || report.send(BuildContext::current().untracked().run(&second)).unwrap();
+    let is_the_probes = |wait: &Wait| wait.waiter().and_then(BuildName::label) == Some(&label);
     let first = thread::scope(|scope| {
         first(&|| {
-            scope.spawn(waiter);
-            started.recv().unwrap();
-            loop {
-                match probe.get_or_init("probe", || ()) {
-                    Err(Error::Cycle { .. }) => break,
-                    Err(_) => thread::yield_now(),
-                    Ok(()) => panic!("the second lookup did not wait"),
-                }
+            let waiter = scope.spawn(|| probe.get_or_init("probe", build).unwrap());
+            while !waits().iter().any(is_the_probes) {
+                assert!(!waiter.is_finished(), "the second lookup did not wait");
+                thread::yield_now();
             }
         })
     });

@@ -13,9 +13,19 @@ pub fn counted(work: &mut dyn FnMut()) {
 
 /// Runs this program with `arguments`, and returns the instructions that it spent in [`counted`].
 pub fn instructions(arguments: &[&str]) -> f64 {
+    count("--toggle-collect=*::callgrind::counted", arguments)
+}
+
+/// Runs this program with `arguments`, and returns the instructions of all its threads.
+#[allow(dead_code, reason = "not every benchmark starts threads")]
+pub fn all_instructions(arguments: &[&str]) -> f64 {
+    count("--collect-atstart=yes", arguments)
+}
+
+fn count(collect: &str, arguments: &[&str]) -> f64 {
     let profile = tempfile::NamedTempFile::new().unwrap();
     let status = Command::new("valgrind")
-        .args(["--quiet", "--tool=callgrind", "--toggle-collect=*::callgrind::counted"])
+        .args(["--quiet", "--tool=callgrind", collect])
         .arg(format!("--callgrind-out-file={}", profile.path().display()))
         .arg(env::current_exe().unwrap())
         .args(arguments)

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 pub trait Key:
     onceload::Key + Hash + Eq + Send + Sync + ToOwned<Owned: Hash + Eq + Clone + Send + Sync> + 'static
 {
+    #[allow(dead_code, reason = "not every benchmark prints it")]
     const KIND: &'static str;
 
     fn samples(count: usize) -> Vec<Self::Owned>;

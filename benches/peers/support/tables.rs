@@ -23,6 +23,11 @@ pub trait Table<K: ?Sized + Key>: Sync + Sized {
         self.get(name).unwrap_or_else(|| self.insert(name, build))
     }
 
+    /// Forgets every name. A table that cannot do so while it is shared is dropped.
+    fn forget_all(&mut self) {
+        *self = Self::new();
+    }
+
     fn filled(names: &[K::Owned]) -> Self {
         let table = Self::new();
         for name in names {
@@ -182,6 +187,37 @@ impl<K: ?Sized + Key> Table<K> for Moka<K> {
     }
 }
 
+pub type QuickCache<K, V = u64> =
+    quick_cache::sync::Cache<<K as ToOwned>::Owned, V, quick_cache::UnitWeighter, RandomState>;
+
+/// It is told to expect few keys, like the other tables, and is given room for any number.
+pub fn quick_cache<K: ?Sized + Key, V: Clone>() -> QuickCache<K, V> {
+    QuickCache::<K, V>::with(
+        1024,
+        1 << 40,
+        Default::default(),
+        Default::default(),
+        Default::default(),
+    )
+}
+
+impl<K: ?Sized + Key> Table<K> for QuickCache<K> {
+    const NAME: &'static str = "quick_cache";
+
+    fn new() -> Self {
+        quick_cache::<K, _>()
+    }
+
+    #[inline(always)]
+    fn get(&self, name: &K) -> Option<u64> {
+        self.get(name)
+    }
+
+    fn insert(&self, name: &K, build: impl FnOnce() -> u64) -> u64 {
+        self.get_or_insert_with(name, || Ok::<_, ()>(build())).unwrap()
+    }
+}
+
 /// One lock round everything, builders included.
 pub type OneLock<K> = Mutex<Immutable<K>>;
 
@@ -211,6 +247,7 @@ macro_rules! for_each_concurrent {
         $function::<$key, $crate::tables::Papaya<$key>>($($argument),*);
         $function::<$key, $crate::tables::Scc<$key>>($($argument),*);
         $function::<$key, $crate::tables::Moka<$key>>($($argument),*);
+        $function::<$key, $crate::tables::QuickCache<$key>>($($argument),*);
         $function::<$key, $crate::tables::OneLock<$key>>($($argument),*);
     };
 }

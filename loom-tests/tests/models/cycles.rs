@@ -44,12 +44,11 @@ impl Site {
         registry.get_or_try_init_async(name, build).await.copied()
     }
 
-    /// A root that starts with `~` is loaded by a task. That has a thread of its own, because
-    /// loom's usual stack is too small for nested futures that are not optimised.
+    /// A root that starts with `~` is loaded by a task.
     fn load_root(&self, root: &'static str) -> Result<usize, Error> {
         let Some(name) = root.strip_prefix('~') else { return self.load(root) };
-        let (site, big) = (self.clone(), thread::Builder::new().stack_size(1 << 15));
-        big.spawn(move || block_on(site.load_async(name))).unwrap().join().unwrap()
+        let site = self.clone();
+        on_big_stack(move || block_on(site.load_async(name)))
     }
 
     fn find(&self, name: &str) -> (usize, &Registry<usize>) {

@@ -143,9 +143,12 @@ fn a_cancelled_build_that_races_an_invalidation_holds_nobody_up_and_leaves_nothi
                 shared.edit();
                 return Some(shared.part());
             }
-            let build = || async { (shared.file(), shared.files.get("absent"), pause().await).0 };
-            let lookup = shared.pages.get_or_init_async("part", build);
-            block_on(cancel_after(1, lookup)).map(|part| *part.unwrap())
+            let site = Arc::clone(&shared);
+            on_big_stack(move || {
+                let build = || async { (site.file(), site.files.get("absent"), pause().await).0 };
+                let lookup = site.pages.get_or_init_async("part", build);
+                block_on(cancel_after(1, lookup)).map(|part| *part.unwrap())
+            })
         });
         assert_eq!((cancelled.unwrap_or(1), later, site.part()), (1, Some(1), 1));
         site.assert_no_leak();

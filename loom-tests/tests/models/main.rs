@@ -43,6 +43,12 @@ fn on_threads<const N: usize, R: 'static>(work: impl Fn(usize) -> R + 'static) -
     std::array::from_fn(|id| others[id].take().map_or_else(|| work(id), |t| t.join().unwrap()))
 }
 
+/// Runs `work` on a thread of its own, as loom's usual stack is too small for nested futures that are
+/// not optimised.
+fn on_big_stack<R: Send + 'static>(work: impl FnOnce() -> R + Send + 'static) -> R {
+    thread::Builder::new().stack_size(1 << 15).spawn(work).unwrap().join().unwrap()
+}
+
 /// Starts a thread whose lookups count as the calling builder's.
 fn spawn_in_context<R: 'static>(work: impl FnOnce() -> R + 'static) -> thread::JoinHandle<R> {
     let context = BuildContext::current();

@@ -26,14 +26,18 @@ pub(super) fn build(kind: impl FnOnce() -> Kind, outer: Option<&Arc<Build>>) -> 
     build
 }
 
-/// Keeps a build that has been released, unless something else still holds it.
+/// Keeps a build that has been released, or a new one if something else still holds that.
 #[inline]
 pub(super) fn keep(mut build: Arc<Build>) {
-    let Some(own) = Arc::get_mut(&mut build) else { return };
-    if own.is_awaited.load(Relaxed) || !own.edges.get_mut().is_empty() {
-        return;
+    let is_clean =
+        |own: &mut Build| !own.is_awaited.load(Relaxed) && own.edges.get_mut().is_empty();
+    if let Some(own) = Arc::get_mut(&mut build)
+        && is_clean(own)
+    {
+        own.kind = Kind::Spare;
+    } else {
+        build = allocate();
     }
-    own.kind = Kind::Spare;
     _ = SPARES.try_with(|[first, second]| {
         second.set(first.replace(Some(build)).or_else(|| second.take()))
     });

@@ -124,3 +124,30 @@ fn confirming_is_bounded_too() {
         assert_eq!(sheet.load("m39"), (sum, "edit".into()));
     });
 }
+
+#[test]
+fn a_builder_that_edits_other_keys_does_not_undo_the_bound() {
+    watchdog(|| {
+        let log = Live::new();
+        let discard_and_log = |_: &Ladder| {
+            BuildContext::current().discard();
+            log.set("progress", ());
+        };
+        assert_eq!(Ladder::new(&discard_and_log).load(59), FIBONACCI_60);
+    });
+}
+
+#[test]
+fn a_builder_that_tries_a_consistent_read_again_is_not_given_the_stale_value_again() {
+    let registry = Live::<u8>::new();
+    registry.set("file", 0);
+    let part = || *registry.get_or_init("part", || *registry.get("file").unwrap()).unwrap();
+    let page = || {
+        for version in [1, 2] {
+            let overtaken = || (part(), from_outside(|| registry.set("file", version)));
+            assert_eq!(onceload::consistent(overtaken), None);
+        }
+        onceload::consistent(part).unwrap()
+    };
+    assert_eq!(*registry.get_or_init("page", page).unwrap(), 2);
+}

@@ -240,3 +240,19 @@ fn a_chain_that_fails_at_the_bottom_takes_linear_work() {
         assert!(value.is_none() && runs < 2200, "{runs} builders ran");
     });
 }
+
+#[test]
+fn a_value_that_holds_a_failure_is_not_spared_because_a_later_success_comes_out_equal() {
+    let sheet = Sheet::new(&[("flaky", "1")]);
+    let flaky = || {
+        sheet.cells.get_or_derive("flaky", &sheet, |sheet, name| {
+            let is_first_run = sheet.runs.lock().unwrap().is_empty();
+            let sum = sheet.sum(name)?;
+            if is_first_run { Err(io::Error::other("planned")) } else { Ok(sum) }
+        })
+    };
+    let user = || *sheet.cells.get_or_init("User", || flaky().map_or(666, |sum| *sum)).unwrap();
+    assert_eq!((user(), *flaky().unwrap()), (666, 1));
+    sheet.write("flaky", "0 1");
+    assert_eq!(user(), 1);
+}

@@ -164,3 +164,24 @@ fn no_kept_value_and_no_consistent_read_sees_half_of_an_edit() {
         });
     });
 }
+
+#[test]
+fn a_consistent_read_of_a_key_that_is_being_forgotten_sees_no_half_either() {
+    watchdog(|| {
+        let (registry, is_over) = (Live::<u8>::new(), AtomicBool::new(false));
+        thread::scope(|scope| {
+            scope.spawn(|| {
+                for _ in 0..2000 {
+                    let mut edit = Edit::new();
+                    ["a", "b"].iter().for_each(|key| edit.set(&registry, key, 1));
+                    edit.apply();
+                    registry.clear();
+                }
+                is_over.store(true, Relaxed);
+            });
+            while !is_over.load(Relaxed) {
+                assert_ne!(consistent(|| registry.get("a") == registry.get("b")), Some(false));
+            }
+        });
+    });
+}
