@@ -24,6 +24,7 @@ pub trait Table<K: ?Sized + Key>: Sync + Sized {
     }
 
     /// Forgets every name. A table that cannot do so while it is shared is dropped.
+    #[allow(dead_code, reason = "only the benchmark of times clears a table")]
     fn forget_all(&mut self) {
         *self = Self::new();
     }

@@ -50,7 +50,7 @@ pub fn consistent<R>(read: impl FnOnce() -> R) -> Option<R> {
         let _inside = context.enter();
         read()
     };
-    reading.is_whole().then_some(result)
+    reading.finish(result)
 }
 
 /// Like [`consistent`], for a future. The read starts when this is first polled.
@@ -71,7 +71,7 @@ pub async fn consistent_async<F: Future>(read: F) -> Option<F::Output> {
         })
         .await
     };
-    reading.is_whole().then_some(result)
+    reading.finish(result)
 }
 
 struct Reading {
@@ -100,7 +100,8 @@ impl Reading {
         context
     }
 
-    fn is_whole(mut self) -> bool {
+    /// Gives `result` back, unless an edit has reached the read.
+    fn finish<R>(mut self, result: R) -> Option<R> {
         // The miss may be the work of an edit that has yet to reach the values that the read got.
         if self.attempt.tracker().has(Flag::Missed) && Revision::now().is_during_edit() {
             wait_for_edit();
@@ -118,6 +119,6 @@ impl Reading {
                 memo::expire(caller, Revision::now());
             }
         });
-        !outcome.taint.is_stale()
+        if outcome.taint.is_stale() { None } else { Some(result) }
     }
 }

@@ -34,14 +34,14 @@ pub(super) struct Table<K: ?Sized, V> {
     is_retired: AtomicBool,
     pub derivers: Derivers,
     pub listeners: Listeners<K>,
-    shards: Box<[Padded<RwLock<Shard<K, V>>>]>,
+    shards: Box<[Padded<K, V>]>,
 }
 
 pub(super) type Locked<'a, K, V> = RwLockWriteGuard<'a, Shard<K, V>>;
 
 /// Keeps each lock off its neighbours' cache lines.
 #[repr(align(128))]
-struct Padded<T>(T);
+struct Padded<K: ?Sized, V>(RwLock<Shard<K, V>>);
 
 /// A table, whatever its types, for the code that follows edges from one registry to another.
 pub(super) trait AnyTable: Send + Sync {
