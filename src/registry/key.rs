@@ -49,6 +49,12 @@ pub trait Storable: ToOwned + Hash + Eq + Debug {
         Text::new(&format!("{self:?}"))
     }
 
+    /// The same, where copying the stored key may be quicker.
+    #[inline]
+    fn name_from(&self, _stored: &Self::Stored) -> Text {
+        self.name()
+    }
+
     /// Compares a key that [is its name](Self::IS_NAME) with a name.
     #[inline]
     fn has_name(&self, _name: &Text) -> bool {
@@ -87,6 +93,11 @@ impl Storable for str {
     #[inline]
     fn name(&self) -> Text {
         Text::new(self)
+    }
+
+    #[inline(always)]
+    fn name_from(&self, stored: &Text) -> Text {
+        stored.clone()
     }
 
     #[inline(always)]

@@ -214,7 +214,13 @@ impl BuildContext {
     /// The tracker that records the context's lookups as its uses.
     #[inline]
     pub(crate) fn user(&self) -> Option<&Tracker> {
-        if self.role.records_uses { self.innermost_live()?.tracker() } else { None }
+        if !self.role.records_uses {
+            return None;
+        }
+        match &self.reader {
+            Some(reader) => reader.tracker(),
+            None => self.build.as_ref()?.tracker(),
+        }
     }
 
     /// If the context is that of a `KeyedRegistry`'s builder, notes that it has used a live key.

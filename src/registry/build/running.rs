@@ -75,7 +75,7 @@ impl Running {
     }
 
     /// Wakes the waiters, and gives them `outcome`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn release(&self, outcome: impl FnOnce() -> Outcome) {
         if self.build().is_awaited.load(Relaxed) {
             let latch = self.build().latch.lock().take();

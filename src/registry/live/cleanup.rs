@@ -18,8 +18,8 @@ pub(super) struct Cleanup(ManuallyDrop<Option<Box<Chores>>>);
 struct Chores {
     /// Uses that have been taken from a slot, which the used slots still list.
     unlinks: Vec<(Id, Uses)>,
-    /// Remnants that may have lost the last user with a value.
-    remnants: Vec<Id>,
+    /// Remnants that may have lost the last user with a value, each with one of its users.
+    remnants: Vec<(Id, Id)>,
     /// Slots of dropped registries that may have been their last.
     closed: Vec<Id>,
     /// Values and keys, each with its serial number.
@@ -35,15 +35,15 @@ impl Cleanup {
     }
 
     /// Drops a value or a key, whose `Drop` is the user's code.
-    #[inline]
+    #[inline(always)]
     pub(super) fn discard(&mut self, serial: u64, garbage: Option<Erased>) {
         if let Some(garbage) = garbage {
             self.chores().garbage.push((serial, garbage));
         }
     }
 
-    pub(super) fn check_remnant(&mut self, id: Id) {
-        self.chores().remnants.push(id);
+    pub(super) fn check_remnant(&mut self, id: Id, user: Id) {
+        self.chores().remnants.push((id, user));
     }
 
     pub(super) fn check_closed(&mut self, id: Id) {
@@ -65,8 +65,15 @@ impl Cleanup {
                 for used in &uses {
                     tables.change(used.id(), self, |slot, _| slot.users.remove(user));
                 }
-            } else if let Some(remnant) = chores.remnants.pop() {
-                search.get_or_insert_with(RingSearch::default).free_from(remnant, tables, self);
+            } else if let Some((remnant, user)) = chores.remnants.pop() {
+                // Most often that user has a value, and so there is no ring to search for.
+                let mut may_be_on_ring = false;
+                if let Some(table) = tables.of(user) {
+                    table.look(user, &mut |user| may_be_on_ring = user.is_remnant());
+                }
+                if may_be_on_ring {
+                    search.get_or_insert_with(RingSearch::default).free_from(remnant, tables, self);
+                }
             } else if let Some(id) = chores.closed.pop() {
                 tables.of(id).inspect(|table| table.retire_if_empty());
             } else {
@@ -75,7 +82,7 @@ impl Cleanup {
         }
     }
 
-    #[inline]
+    #[inline(never)]
     fn chores(&mut self) -> &mut Chores {
         self.0.get_or_insert_default()
     }

@@ -101,7 +101,7 @@ impl<'a> Tables<'a> {
     }
 
     /// `None` if the slot has been freed, and was the last of a registry that has been dropped.
-    #[inline]
+    #[inline(always)]
     pub(super) fn of(&mut self, id: Id) -> Option<&dyn AnyTable> {
         match self.home {
             Some((number, home, _)) if number == id.registry() => Some(home),
@@ -123,10 +123,16 @@ impl<'a> Tables<'a> {
         }
     }
 
+    #[inline]
     fn look_up(&mut self, number: u32) -> Option<&dyn AnyTable> {
-        if let Some(place) = self.recent.iter().position(|(known, _)| *known == number) {
-            return Some(&*self.recent[place].1);
+        match self.recent.iter().position(|(known, _)| *known == number) {
+            Some(place) => Some(&*self.recent[place].1),
+            None => self.remember(number),
         }
+    }
+
+    #[cold]
+    fn remember(&mut self, number: u32) -> Option<&dyn AnyTable> {
         if self.recent.len() == Self::RECENT {
             self.recent.clear();
         }

@@ -130,11 +130,12 @@ impl Users {
         }
     }
 
-    pub(super) fn first(&self) -> Option<Id> {
-        match self {
-            Self::Few(few) => few.first().copied(),
-            Self::Many(many) => many.iter().next().copied(),
-        }
+    pub(super) fn iter(&self) -> impl Iterator<Item = Id> {
+        let (few, many) = match self {
+            Self::Few(few) => (&few[..], None),
+            Self::Many(many) => (&[][..], Some(many.iter())),
+        };
+        few.iter().chain(many.into_iter().flatten()).copied()
     }
 
     /// Adds the edges from `used`, whose users these are, to each of them.

@@ -159,21 +159,21 @@ where
     K: ?Sized + Key + Send + Sync + 'static,
     V: Send + Sync + 'static,
 {
-    let mut changes = Changes::default();
     let may_hurry = !trace::is_on();
-    owner.table.with_key(owner.table.hash(key), key, |slot, id, cleanup| {
+    let changes = owner.table.with_key(owner.table.hash(key), key, |slot, id, cleanup| {
         // A new key reaches nothing, so threads that load files need not take turns.
         let is_new = !slot.is_in_use() && slot.pins == 0 && !Revision::now().is_during_edit();
         if let Some(value) = value.take_if(|_| is_new && may_hurry) {
             Slot::set(slot, value, cleanup);
-        } else {
-            changes.push(slot, id, value);
+            return None;
         }
+        let mut changes = Changes::default();
+        changes.push(slot, id, value);
+        Some(changes)
     });
-    if changes.0.is_empty() {
-        BuildContext::with_current(|context| memo::expire(context, Revision::now()));
-    } else {
-        changes.apply(owner.tables());
+    match changes {
+        Some(mut changes) => changes.apply(owner.tables()),
+        None => BuildContext::with_current(|context| memo::expire(context, Revision::now())),
     }
 }
 

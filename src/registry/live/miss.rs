@@ -91,7 +91,7 @@ impl<'a, K: ?Sized + Key + Send + Sync + 'static, V: Send + Sync + 'static> Miss
         self.owner.table.lock_key(self.hash, self.key)
     }
 
-    #[inline]
+    #[inline(always)]
     fn take(outcome: &mut Outcome) -> Option<Arc<V>> {
         let value = outcome.value.take()?;
         outcome.taint.pass_to_caller();

@@ -196,7 +196,7 @@ impl<K: ?Sized + Key + Send + Sync + 'static, V: Send + Sync + 'static> LiveRegi
         {
             return value;
         }
-        table.use_key(hash, key, Use::PEEKED)
+        table.use_served(hash, key, |_| Use::PEEKED).or_else(|| table.use_key(hash, key, Use::PEEKED))
     }
 
     /// Tells whether [`get`](Self::get) finds a value. It is a use of `key` in the same way.
@@ -447,15 +447,10 @@ impl<K: ?Sized + Key + Send + Sync + 'static, V: Send + Sync + 'static> LiveRegi
         if BuildContext::is_outside() {
             return table.serve(hash, key).ok().flatten().ok_or(hash);
         }
-        Self::hit_in_build(table, hash, key, sleep).ok_or(hash)
+        table.use_served(hash, key, move |caller| miss::flags(sleep, caller)).ok_or(hash)
     }
 
-    #[inline(never)]
-    fn hit_in_build(table: &Table<K, V>, hash: u64, key: &K, sleep: Sleep) -> Option<Arc<V>> {
-        table.use_served(hash, key, |caller| miss::flags(sleep, caller))
-    }
-
-    #[inline]
+    #[inline(always)]
     fn miss<'a>(
         &'a self,
         key: &'a K,
@@ -464,10 +459,15 @@ impl<K: ?Sized + Key + Send + Sync + 'static, V: Send + Sync + 'static> LiveRegi
         recipe: Option<&'a dyn Recipe>,
     ) -> Miss<'a, K, V> {
         if self.has_new_label.load(Relaxed) {
-            *self.table().label.lock() = self.settings.label.clone();
-            self.has_new_label.store(false, Relaxed);
+            self.relabel();
         }
         Miss { settings: &self.settings, owner: self.owner(), key, hash, sleep, recipe }
+    }
+
+    #[cold]
+    fn relabel(&self) {
+        *self.table().label.lock() = self.settings.label.clone();
+        self.has_new_label.store(false, Relaxed);
     }
 
     #[inline(never)]

@@ -78,13 +78,9 @@ impl RingSearch {
                     self.found.push((id, slot.serial));
                     self.seen.insert(id);
                     self.to_visit.push(Visit::OtherUsers(id));
-                    self.to_visit.extend(slot.users.first().map(Visit::FirstUser));
+                    self.to_visit.extend(slot.users.iter().next().map(Visit::FirstUser));
                 }
-                Visit::OtherUsers(_) => {
-                    let mut edges = Vec::new();
-                    slot.users.add_edges(id, &mut edges);
-                    self.to_visit.extend(edges.iter().map(|(_, user)| Visit::FirstUser(*user)));
-                }
+                Visit::OtherUsers(_) => self.to_visit.extend(slot.users.iter().map(Visit::FirstUser)),
             }
         });
         is_remnant

@@ -1,7 +1,5 @@
 //! The slots that one lock of a live registry guards.
 
-use std::sync::Arc;
-
 use hashbrown::HashTable;
 
 use super::super::widen;
@@ -25,7 +23,7 @@ pub(super) struct Shard<K: ?Sized, V> {
     /// How many slots have a value that is served.
     pub served: usize,
     /// The registry has been dropped, so a slot stays only for its users in other registries.
-    pub is_closed: bool,
+    is_closed: bool,
 }
 
 /// The shard of a slot.
@@ -47,6 +45,22 @@ impl<K: ?Sized + Key + Send + Sync + 'static, V: Send + Sync + 'static> Shard<K,
 
     pub(super) fn is_empty(&self) -> bool {
         self.slots.is_empty()
+    }
+
+    /// No key is looked up from now on.
+    pub(super) fn close(&mut self) {
+        self.is_closed = true;
+        self.index = HashTable::new();
+    }
+
+    /// Frees all the slots of a closed shard, which only each other use.
+    pub(super) fn free_all(&mut self, cleanup: &mut Cleanup) {
+        for id in self.ids() {
+            let Some(slot) = self.slots.get_mut(place_of(id)) else { continue };
+            slot.uses.retain(|used| used.id().registry() != id.registry());
+            Slot::free(slot, id, cleanup);
+        }
+        self.slots = Slab::new();
     }
 
     /// The ids of all its slots, and of some that are vacant.
@@ -80,6 +94,13 @@ impl<K: ?Sized + Key + Send + Sync + 'static, V: Send + Sync + 'static> Shard<K,
         }
     }
 
+    /// The first slot that has `hash`, which nearly always is the only one.
+    #[inline(always)]
+    pub(super) fn guess_mut(&mut self, hash: u32) -> Option<(Id, &mut Slot<Pair<K, V>>)> {
+        let &(_, place) = self.index.find(widen(hash), |entry| entry.0 == hash)?;
+        Some((id_at(self.first, place), self.slots.get_mut(place)?))
+    }
+
     #[cold]
     #[inline(never)]
     fn find_among_several(
@@ -96,8 +117,8 @@ impl<K: ?Sized + Key + Send + Sync + 'static, V: Send + Sync + 'static> Shard<K,
     /// A key that is not plain must have been copied already.
     #[inline(never)]
     pub(super) fn add(&mut self, hash: u32, key: &K, copy: Option<StoredKey<K>>) -> Id {
-        let make = || Slot::absent(hash, copy.unwrap_or_else(|| StoredKey::new(key)));
-        let place = self.slots.insert_with(make);
+        let key = if StoredKey::<K>::is_plain() { StoredKey::new(key) } else { copy.expect("it has been copied") };
+        let place = self.slots.insert_with(|| Slot::absent(hash, key));
         self.index.insert_unique(widen(hash), (hash, place), |(hash, _)| widen(*hash));
         id_at(self.first, place)
     }
@@ -142,23 +163,19 @@ impl<K: ?Sized + Key + Send + Sync + 'static, V: Send + Sync + 'static> Shard<K,
         self.served -= usize::from(slot.is_served());
         Slot::drop_value(slot, cleanup);
         if slot.is_in_use() || slot.pins > 0 {
-            if slot.is_remnant() {
-                cleanup.check_remnant(id);
+            if slot.is_remnant() && let Some(user) = slot.users.iter().next() {
+                cleanup.check_remnant(id, user);
             }
             return;
         }
-        slot.drop_uses(id, cleanup);
+        Slot::free(slot, id, cleanup);
         let (hash, place) = (widen(slot.hash), place_of(id));
+        self.slots.remove(place);
         if let Ok(entry) = self.index.find_entry(hash, |entry| entry.1 == place) {
             entry.remove();
         }
         if self.index.len() < self.index.capacity() / 8 {
             self.index.shrink_to(2 * self.index.len(), |(hash, _)| widen(*hash));
-        }
-        if let Some(slot) = self.slots.remove(place)
-            && !StoredKey::<K>::is_plain()
-        {
-            cleanup.discard(0, Some(Arc::new(slot.content.key)));
         }
         if self.is_closed && self.is_empty() {
             cleanup.check_closed(id);

@@ -84,10 +84,10 @@ impl<T> Slab<T> {
         self.pages.len() - 1
     }
 
-    pub(super) fn remove(&mut self, number: u32) -> Option<T> {
+    pub(super) fn remove(&mut self, number: u32) {
         let (page_number, place) = (number as usize / PAGE, number as usize % PAGE);
-        let page = self.pages.get_mut(page_number)?;
-        let item = page.items.get_mut(place)?.take()?;
+        let page = &mut self.pages[page_number];
+        page.items[place] = None;
         if page.taken == Taken::MAX {
             self.roomy.insert(page_number as u32);
         }
@@ -96,7 +96,6 @@ impl<T> Slab<T> {
             page.items = Box::default();
             self.trim();
         }
-        Some(item)
     }
 
     fn trim(&mut self) {
@@ -127,10 +126,8 @@ mod tests {
                 model.insert(lowest, item);
             } else {
                 let number = *model.keys().nth(random.usize(..model.len())).unwrap();
-                assert_eq!(
-                    (slab.remove(number), slab.remove(number)),
-                    (model.remove(&number), None)
-                );
+                slab.remove(number);
+                model.remove(&number);
             }
             assert!((0..slab.limit() + 9).all(|number| slab.get(number) == model.get(&number)));
             assert!(slab.pages.iter().all(|page| page.items.is_empty() == (page.taken == 0)));

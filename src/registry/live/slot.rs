@@ -129,6 +129,20 @@ impl<K: ?Sized, V> Slot<Pair<K, V>> {
         }
     }
 
+    /// Readies it to be dropped under a lock.
+    #[inline]
+    pub(super) fn free(&mut self, id: Id, cleanup: &mut Cleanup)
+    where
+        K: Key + Send + Sync + 'static,
+        V: Send + Sync + 'static,
+    {
+        Slot::drop_value(self, cleanup);
+        self.drop_uses(id, cleanup);
+        if !StoredKey::<K>::is_plain() {
+            cleanup.discard(0, Some(self.content.key()));
+        }
+    }
+
     /// The value for a lookup, if it may have one.
     #[inline(always)]
     pub(super) fn serve(&self) -> Option<Arc<V>> {
@@ -164,8 +178,11 @@ impl<C: ?Sized> Slot<C> {
         self.has_value && !self.is_set && self.claim.is_none()
     }
 
+    #[inline]
     pub(super) fn drop_uses(&mut self, id: Id, cleanup: &mut Cleanup) {
-        cleanup.unlink(id, mem::take(&mut self.uses));
+        if !self.uses.is_empty() {
+            cleanup.unlink(id, mem::take(&mut self.uses));
+        }
         self.holds_cycle = false;
         self.has_failed = false;
         self.doubts = 0;
@@ -194,6 +211,7 @@ impl Slot {
         self.is_set = true;
     }
 
+    #[inline]
     pub(super) fn drop_value(&mut self, cleanup: &mut Cleanup) {
         if self.has_value {
             cleanup.discard(self.serial, self.content.replace(None));

@@ -41,6 +41,30 @@ pub(super) struct Edge {
     effect: Effect,
 }
 
+impl Edge {
+    /// Follows the edge if its user is a suspect that it leaves suspect, as most edges do.
+    #[inline(always)]
+    pub(super) fn only_adds_doubt<C>(self, slot: &mut Slot<C>) -> bool {
+        let is_idle_suspect = slot.state == State::Suspect && slot.claim.is_none();
+        if self.effect != Effect::Doubted || !is_idle_suspect {
+            return false;
+        }
+        if slot.doubts >= MANY_DOUBTS {
+            let mut inherited = slot.uses.iter().rev().take_while(|it| it.is(Use::INHERITED));
+            return inherited.all(|it| it.id() != self.used);
+        }
+        match slot.uses.iter_mut().find(|it| it.id() == self.used) {
+            Some(used) if used.is(Use::INHERITED) => return false,
+            Some(used) if !used.is(Use::DOUBTED) => {
+                used.set(Use::DOUBTED, true);
+                slot.doubts += 1;
+            }
+            _ => {}
+        }
+        true
+    }
+}
+
 #[derive(Clone, Copy, PartialEq)]
 enum Effect {
     Changed,
@@ -119,24 +143,14 @@ impl Spread {
         if slot.claim.is_some() {
             return self.reach_build(slot, edge, cleanup);
         }
-        let is_doubt = edge.effect == Effect::Doubted;
-        if is_doubt && slot.doubts >= MANY_DOUBTS {
-            let mut inherited = slot.uses.iter().rev().take_while(|it| it.is(Use::INHERITED));
-            if inherited.all(|it| it.id() != edge.used) {
-                return false;
-            }
-        }
         let Some(used) = slot.uses.iter_mut().find(|it| it.id() == edge.used) else { return false };
         if used.is(Use::INHERITED) {
             self.pass_by(slot, edge, cleanup);
             return false;
         }
-        if is_doubt && !used.is(Use::DOUBTED) {
+        if edge.effect == Effect::Doubted {
             used.set(Use::DOUBTED, true);
             slot.doubts = slot.doubts.saturating_add(1);
-        }
-        if is_doubt && slot.state == State::Suspect {
-            return false;
         }
         self.mark(slot, edge, false, cleanup)
     }

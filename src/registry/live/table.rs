@@ -198,7 +198,7 @@ impl<K: ?Sized + Key + Send + Sync + 'static, V: Send + Sync + 'static> Table<K,
 
     /// Returns the value that `key` is served with, and if there is one makes it a use of the current
     /// context. It misses a key that is not plain, or that is being edited.
-    #[inline(always)]
+    #[inline(never)]
     pub(super) fn use_served(
         &self,
         hash: u64,
@@ -209,12 +209,10 @@ impl<K: ?Sized + Key + Send + Sync + 'static, V: Send + Sync + 'static> Table<K,
             return None;
         }
         let mut shard = self.shard_for(hash).write();
-        let (id, _) = shard.find(
-            hash as u32,
-            #[inline(always)]
-            |stored| stored.is(key),
-        )?;
-        let slot = shard.get_mut(id).filter(|slot| !slot.is_being_edited)?;
+        let (id, slot) = shard.guess_mut(hash as u32)?;
+        if !slot.content.key.is(key) || slot.is_being_edited {
+            return None;
+        }
         let value = slot.serve()?;
         BuildContext::with_current(|caller| record_use(caller, slot, Use::new(id, flags(caller))));
         Some(value)
@@ -301,8 +299,20 @@ impl<K: ?Sized + Key + Send + Sync + 'static, V: Send + Sync + 'static> AnyTable
     fn close(&self) {
         let mut cleanup = Cleanup::default();
         cleanup.check_closed(Id::new(self.number, 0));
-        self.shards.iter().for_each(|Padded(shard)| shard.write().is_closed = true);
-        self.change_each(&mut cleanup, |_, _, _| ());
+        self.shards.iter().for_each(|Padded(shard)| shard.write().close());
+        let is_needed = |slot: &Slot<Pair<K, V>>| {
+            let is_foreign = |user: Id| user.registry() != self.number;
+            slot.claim.is_some() || slot.pins > 0 || slot.users.iter().any(is_foreign)
+        };
+        let has_needed = |Padded(shard): &Padded<K, V>| {
+            let shard = shard.read();
+            shard.ids().any(|id| shard.get(id).is_some_and(is_needed))
+        };
+        if self.shards.iter().any(has_needed) {
+            self.change_each(&mut cleanup, |_, _, _| ());
+        } else {
+            self.shards.iter().for_each(|Padded(shard)| shard.write().free_all(&mut cleanup));
+        }
         self.listeners.clear();
     }
 
@@ -326,7 +336,11 @@ impl<K: ?Sized + Key + Send + Sync + 'static, V: Send + Sync + 'static> AnyTable
         let is_heard = spread.is_traced || self.listeners.are_there();
         while let Some(edge) = spread.peek().filter(|edge| edge.user.registry() == self.number) {
             spread.skip();
-            self.lock(edge.user).change(edge.user, cleanup, |slot, cleanup| {
+            let mut shard = self.lock(edge.user);
+            if shard.get_mut(edge.user).is_none_or(|slot| edge.only_adds_doubt(slot)) {
+                continue;
+            }
+            shard.change(edge.user, cleanup, |slot, cleanup| {
                 if spread.reach(slot, edge, cleanup) && is_heard {
                     spread.notices.push(Notice::of(slot, edge.user, Some(edge.used)));
                 }

@@ -108,13 +108,13 @@ impl Tracker {
     /// Makes `slot`, which the caller has locked, one of its uses.
     #[inline(always)]
     pub(super) fn record<C: ?Sized>(&self, slot: &mut Slot<C>, used: Use) {
-        let mut next = Some(self);
-        while let Some(user) = next {
-            let mut notes = user.notes.lock();
-            if !notes.has_ended && used.id() != user.id && notes.recording.record(used) {
-                slot.users.add(user.id);
-            }
-            next = user.enclosing.as_deref().and_then(Build::tracker);
+        let mut notes = self.notes.lock();
+        if !notes.has_ended && used.id() != self.id && notes.recording.record(used) {
+            slot.users.add(self.id);
+        }
+        drop(notes);
+        if let Some(enclosing) = &self.enclosing {
+            record_for(enclosing, slot, used);
         }
     }
 
@@ -124,6 +124,11 @@ impl Tracker {
         let used = recording.place_of(id).map(|place| recording.uses[place])?;
         if used.is(Use::DORMANT) { None } else { Some(used) }
     }
+}
+
+#[inline(never)]
+fn record_for<C: ?Sized>(build: &Build, slot: &mut Slot<C>, used: Use) {
+    build.tracker().inspect(|tracker| tracker.record(slot, used));
 }
 
 /// Makes `slot`, which the caller has locked, a use of whatever `caller` works for.
