@@ -75,6 +75,8 @@ fn a_sibling_is_stolen_without_isolate_and_not_with_it() {
         assert!(stolen.as_ref().is_err_and(|it| it.to_string().contains("`onceload::isolate`")));
         assert_eq!(cycle(stolen), ["a"]);
         assert_eq!(sibling_after(|| _ = isolate(|| (rayon::yield_now(), parallel_sum()))), Ok(1));
+        // The caller is most apt to steal just as the work ends.
+        (0..300).for_each(|_| assert_eq!(sibling_after(|| isolate(|| ())), Ok(1)));
     });
 }
 
@@ -233,8 +235,7 @@ fn a_tree_that_isolates_at_every_level_stays_within_the_budget() {
     }
     fn leaves(tree: &Tree, depth: usize, place: usize) -> usize {
         let children = || {
-            // The pool's workers, and the thread that waits for them.
-            let own = rayon::current_num_threads() + 1;
+            let own = rayon::current_num_threads();
             tree.most_threads.fetch_max(tree.threads.fetch_add(own, Relaxed) + own, Relaxed);
             let sum = (0..4).into_par_iter().map(|n| leaves(tree, depth + 1, 4 * place + n)).sum();
             tree.threads.fetch_sub(own, Relaxed);
@@ -248,6 +249,6 @@ fn a_tree_that_isolates_at_every_level_stays_within_the_budget() {
         assert_eq!(pool(4).install(|| leaves(&tree, 0, 0)), 1024);
         let most = tree.most_threads.into_inner();
         println!("at most {most} threads");
-        assert!(most <= 2 * DEPTH * (3 * 4 - 2), "{most} threads");
+        assert!(most <= DEPTH * (3 * 4 - 2), "{most} threads");
     });
 }

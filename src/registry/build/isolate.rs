@@ -1,21 +1,25 @@
 //! Parallel work inside a builder.
 
-use std::cell::OnceCell;
+use std::cell::RefCell;
+use std::error::Error;
+use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 // Not from `sync`: no model can run rayon.
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::{io, panic, thread};
 
-use rayon::{ThreadBuilder, ThreadPoolBuilder};
+use crossbeam_utils::sync::WaitGroup;
+use rayon::{ThreadBuilder, ThreadPool, ThreadPoolBuilder};
 
 use super::context::BuildContext;
+use super::threads::{self, Job};
 
 /// How many pools in one nest may have their full size at once.
 const FULL_POOLS: usize = 3;
 
 thread_local! {
     /// Set on the workers of an isolated pool, for the calls that are nested in it.
-    static ENCLOSING: OnceCell<Nest> = const { OnceCell::new() };
+    static ENCLOSING: RefCell<Option<Nest>> = const { RefCell::new(None) };
 }
 
 /// Runs a builder's rayon work where no outside job can be stolen.
@@ -62,10 +66,10 @@ pub fn isolate<R: Send>(work: impl FnOnce() -> R + Send) -> R {
 ///
 /// # Threads
 ///
-/// Each call starts threads, so keep it for work that outweighs their cost. It always has two: one
-/// worker, and one that waits in the caller's place. For pools of *n*, an outermost call and all
-/// those nested in it share 3(*n* − 1) further workers, and a call that finds none left runs with
-/// its one. So a nest that is *d* calls deep has at most 2*d*(3*n* − 2) threads, however wide.
+/// Each call has threads to itself, which then wait a fifth of a second for another call. It always
+/// has one. For pools of *n*, an outermost call and all those nested in it share 3(*n* − 1) further
+/// workers, and a call that finds none left runs with its one. So a nest that is *d* calls deep uses
+/// at most *d*(3*n* − 2) threads at once, however wide.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Isolate {
     stack_size: Option<usize>,
@@ -104,34 +108,27 @@ impl Isolate {
     ///
     /// Passes on a panic in `work`.
     pub fn run<R: Send>(&self, work: impl FnOnce() -> R + Send) -> io::Result<R> {
-        let (nest, context) = (self.nest(), BuildContext::current());
+        let nest = self.nest();
         let loan = nest.lend();
         let threads = 1 + loan.workers;
-        let serve = |worker: ThreadBuilder| {
-            ENCLOSING.with(|enclosing| _ = enclosing.set(nest.clone()));
-            context.run(|| worker.run());
-        };
-        let run = || {
-            let pool = ThreadPoolBuilder::new().num_threads(threads);
-            let pool = nest.stack_size.into_iter().fold(pool, ThreadPoolBuilder::stack_size);
-            pool.build_scoped(serve, |pool| pool.install(work)).map_err(io::Error::other)
-        };
-        // A worker that called `install` itself would go on stealing from its own pool meanwhile.
-        let outcome = thread::scope(|scope| {
-            let stand_in = thread::Builder::new().spawn_scoped(scope, run)?;
-            stand_in.join().unwrap_or_else(|panic| panic::resume_unwind(panic))
-        });
-        outcome.map_err(|error| {
-            io::Error::new(
-                error.kind(),
-                format!("cannot start {threads} threads to isolate: {error}"),
-            )
-        })
+        let workers = WaitGroup::new();
+        let start = |worker| nest.start(worker, workers.clone());
+        let pool = ThreadPoolBuilder::new().num_threads(threads).spawn_handler(start).build();
+        let outcome = pool.map(|pool| run_without_stealing(&pool, work));
+        workers.wait();
+        match outcome {
+            Ok(outcome) => Ok(outcome.unwrap_or_else(|panic| panic::resume_unwind(panic))),
+            Err(error) => {
+                let cause = error.source().and_then(|cause| cause.downcast_ref::<io::Error>());
+                let message = format!("cannot start {threads} threads to isolate: {error}");
+                Err(io::Error::new(cause.map_or(io::ErrorKind::Other, io::Error::kind), message))
+            }
+        }
     }
 
     fn nest(&self) -> Nest {
         // The thread-local is gone if this is called from another one's destructor.
-        let enclosing = ENCLOSING.try_with(|enclosing| enclosing.get().cloned()).ok().flatten();
+        let enclosing = ENCLOSING.try_with(|enclosing| enclosing.borrow().clone()).ok().flatten();
         let threads = self.threads.or(enclosing.as_ref().map(|nest| nest.threads));
         Nest {
             threads: threads
@@ -141,6 +138,28 @@ impl Isolate {
             lent: enclosing.map(|nest| nest.lent).unwrap_or_default(),
         }
     }
+}
+
+/// Like `pool.install(work)`, but a caller that is another pool's worker steals no job meanwhile.
+fn run_without_stealing<R: Send>(
+    pool: &ThreadPool,
+    work: impl FnOnce() -> R + Send,
+) -> thread::Result<R> {
+    let mut outcome = None;
+    pool.in_place_scope(|scope| {
+        let job = WaitGroup::new();
+        let (running, outcome) = (job.clone(), &mut outcome);
+        scope.spawn(move |_| {
+            *outcome = Some(panic::catch_unwind(AssertUnwindSafe(work)));
+            // Every worker runs this, and this one does so after the job has ended. Dropping `running`
+            // here would let the caller reach the scope's own wait too soon, and that steals.
+            rayon::spawn_broadcast(move |_| {
+                let _held = &running;
+            });
+        });
+        job.wait();
+    });
+    outcome.expect("a scope runs its jobs")
 }
 
 /// What a call passes on to those nested in it.
@@ -153,6 +172,17 @@ struct Nest {
 }
 
 impl Nest {
+    /// Runs a worker in the current context.
+    fn start(&self, worker: ThreadBuilder, running: WaitGroup) -> io::Result<()> {
+        let (nest, context) = (self.clone(), BuildContext::current());
+        let work = Box::new(move || {
+            ENCLOSING.set(Some(nest));
+            context.run(|| worker.run());
+            ENCLOSING.set(None);
+        });
+        threads::start(Job { work, running }, self.stack_size)
+    }
+
     fn lend(&self) -> Loan<'_> {
         let wanted = self.threads - 1;
         let mut workers = 0;

@@ -8,6 +8,8 @@ mod name;
 mod roster;
 mod running;
 mod spares;
+#[cfg(feature = "rayon")]
+mod threads;
 mod waits;
 mod walk;
 

@@ -39,7 +39,13 @@ impl<K: ?Sized + Key> Claims<K> {
 
     /// Claims `key` for the current context, or else returns the build that holds its claim.
     #[inline(always)]
-    pub(super) fn claim(&self, label: &Label, hash: u32, key: &K, stored: &K::Stored) -> Result<Claim<'_, K>, Rival> {
+    pub(super) fn claim(
+        &self,
+        label: &Label,
+        hash: u32,
+        key: &K,
+        stored: &K::Stored,
+    ) -> Result<Claim<'_, K>, Rival> {
         let needs_name = || BuildContext::with_current(|it| wants_names(it, self.address()));
         let is_named = K::IS_TEXT || needs_name();
         let name = is_named.then(|| key.name_from(stored));

@@ -32,7 +32,8 @@ impl<'a, K: ?Sized + Key, V> Target for Miss<'a, '_, K, V> {
 
     #[inline(always)]
     fn claim(&self) -> Result<Turn<&'a V, Self::Claim>, Rival> {
-        let claim = self.tables.claims.claim(&self.settings.label, self.hash, self.key, &self.stored)?;
+        let claim =
+            self.tables.claims.claim(&self.settings.label, self.hash, self.key, &self.stored)?;
         // The previous holder of the claim may have published since the lookup missed.
         let is_key = |stored: &K::Stored| claim.running.context().run(|| self.key.is(stored));
         Ok(match self.tables.front.get(self.hash, is_key) {

@@ -196,7 +196,9 @@ impl<K: ?Sized + Key + Send + Sync + 'static, V: Send + Sync + 'static> LiveRegi
         {
             return value;
         }
-        table.use_served(hash, key, |_| Use::PEEKED).or_else(|| table.use_key(hash, key, Use::PEEKED))
+        table
+            .use_served(hash, key, |_| Use::PEEKED)
+            .or_else(|| table.use_key(hash, key, Use::PEEKED))
     }
 
     /// Tells whether [`get`](Self::get) finds a value. It is a use of `key` in the same way.

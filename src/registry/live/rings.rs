@@ -80,7 +80,9 @@ impl RingSearch {
                     self.to_visit.push(Visit::OtherUsers(id));
                     self.to_visit.extend(slot.users.iter().next().map(Visit::FirstUser));
                 }
-                Visit::OtherUsers(_) => self.to_visit.extend(slot.users.iter().map(Visit::FirstUser)),
+                Visit::OtherUsers(_) => {
+                    self.to_visit.extend(slot.users.iter().map(Visit::FirstUser))
+                }
             }
         });
         is_remnant

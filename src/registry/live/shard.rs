@@ -117,7 +117,11 @@ impl<K: ?Sized + Key + Send + Sync + 'static, V: Send + Sync + 'static> Shard<K,
     /// A key that is not plain must have been copied already.
     #[inline(never)]
     pub(super) fn add(&mut self, hash: u32, key: &K, copy: Option<StoredKey<K>>) -> Id {
-        let key = if StoredKey::<K>::is_plain() { StoredKey::new(key) } else { copy.expect("it has been copied") };
+        let key = if StoredKey::<K>::is_plain() {
+            StoredKey::new(key)
+        } else {
+            copy.expect("it has been copied")
+        };
         let place = self.slots.insert_with(|| Slot::absent(hash, key));
         self.index.insert_unique(widen(hash), (hash, place), |(hash, _)| widen(*hash));
         id_at(self.first, place)
@@ -163,7 +167,9 @@ impl<K: ?Sized + Key + Send + Sync + 'static, V: Send + Sync + 'static> Shard<K,
         self.served -= usize::from(slot.is_served());
         Slot::drop_value(slot, cleanup);
         if slot.is_in_use() || slot.pins > 0 {
-            if slot.is_remnant() && let Some(user) = slot.users.iter().next() {
+            if slot.is_remnant()
+                && let Some(user) = slot.users.iter().next()
+            {
                 cleanup.check_remnant(id, user);
             }
             return;
