@@ -19,30 +19,24 @@ per_thread! {
 pub(super) fn build(kind: impl FnOnce() -> Kind, outer: Option<&Arc<Build>>) -> Arc<Build> {
     let spare = SPARES.try_with(|[first, second]| first.take().or_else(|| second.take()));
     let mut build = spare.ok().flatten().unwrap_or_else(allocate);
-    loop {
-        // Something else may still hold it, such as a slow waiter or an expired context.
-        if let Some(own) = Arc::get_mut(&mut build)
-            && !own.is_awaited.load(Relaxed)
-            && own.edges.get_mut().is_empty()
-        {
-            own.kind = kind();
-            own.edges.get_mut().start(outer);
-            own.ended.store(false, Relaxed);
-            return build;
-        }
-        build = allocate();
-    }
+    let own = Arc::get_mut(&mut build).expect("nothing else holds a spare");
+    own.kind = kind();
+    own.edges.get_mut().start(outer);
+    own.ended.store(false, Relaxed);
+    build
 }
 
-/// Keeps a build that has been released.
+/// Keeps a build that has been released, or a new one if something else still holds that.
 #[inline]
 pub(super) fn keep(mut build: Arc<Build>) {
-    // A tracker may be large, and holds the builds around it.
-    if build.tracker().is_some() {
-        match Arc::get_mut(&mut build) {
-            Some(own) => own.kind = Kind::Spare,
-            None => build = allocate(),
-        }
+    let is_clean =
+        |own: &mut Build| !own.is_awaited.load(Relaxed) && own.edges.get_mut().is_empty();
+    if let Some(own) = Arc::get_mut(&mut build)
+        && is_clean(own)
+    {
+        own.kind = Kind::Spare;
+    } else {
+        build = allocate();
     }
     _ = SPARES.try_with(|[first, second]| {
         second.set(first.replace(Some(build)).or_else(|| second.take()))

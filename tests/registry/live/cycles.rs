@@ -105,7 +105,7 @@ fn a_cycle_that_an_edit_makes_is_seen_through_suspects() {
 fn a_value_that_holds_a_cycle_is_not_spared_when_the_ring_comes_out_equal() {
     fn a(sheet: &Arc<Sheet>) -> Result<Arc<u32>, Error> {
         sheet.cells.get_or_derive("a", sheet, |sheet, _| {
-            Ok(sheet.words("a")?.iter().map(|_| 0 * b(sheet)).sum())
+            Ok(sheet.words("a")?.iter().inspect(|_| _ = b(sheet)).map(|_| 0).sum())
         })
     }
     fn b(sheet: &Arc<Sheet>) -> u32 {

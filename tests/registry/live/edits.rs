@@ -90,7 +90,8 @@ fn an_edit_does_nothing_until_it_is_applied_and_its_last_change_of_a_key_wins() 
 
 #[test]
 fn a_consistent_read_fails_only_if_an_edit_reaches_what_it_has_looked_up() {
-    let edits: [(fn(&Sheet), bool); 7] = [
+    type Change = fn(&Sheet);
+    let edits: [(Change, bool); 7] = [
         (|sheet| sheet.write("unread", "1"), true),
         (|sheet| sheet.write("later", "1"), true),
         (|sheet| sheet.cells.evict_if(|_, _| true), true),

@@ -119,7 +119,7 @@ pub struct Project {
 }
 
 pub fn is_derived(module: usize) -> bool {
-    module % 2 == 0
+    module.is_multiple_of(2)
 }
 
 /// Whether a failure is the module's value, and not its builder's error.
