@@ -120,7 +120,7 @@ fn resolve(importer: &Path, import: &str) -> PathBuf {
 }
 
 /// A directory, and what has been printed of it.
-pub struct Project {
+struct Project {
     root: PathBuf,
     compiler: Arc<Compiler>,
     printed: BTreeMap<PathBuf, Output>,
