@@ -1,6 +1,6 @@
 //! A compiler in watch mode, for a toy language.
 //!
-//! `cargo run --no-default-features --example module_graph [DIRECTORY]`
+//! `cargo run -p watch [DIRECTORY]`
 //!
 //! A module is a file whose name ends in `.toy`. A line `import lib/list` names another, from the
 //! importer's own folder. `#` starts a comment, and any other line is a definition. A module's output

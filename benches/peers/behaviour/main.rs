@@ -6,6 +6,7 @@
 //! It prints a Markdown table. Each cell runs in a process of its own under a watchdog, so that a
 //! peer may hang or overflow its stack.
 
+mod salsa_trials;
 mod tables;
 mod trials;
 
@@ -14,25 +15,29 @@ use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 use std::{env, thread};
 
-use tables::{DashCells, DashTokioCells, Live, Moka, MokaFuture, OnceMap, Onceload, Papaya};
+use tables::{
+    DashCells, DashTokioCells, Live, Moka, MokaFuture, OnceMap, Onceload, Papaya, QuickCache,
+};
 use trials::{TRIALS, Trial, blocking, suspending};
 
 /// A trial that ends takes less than a tenth of this.
 const WATCHDOG: Duration = Duration::from_secs(10);
 
 /// Each peer's trials, in the order of `TRIALS`.
-fn peers() -> [(&'static str, [Option<Trial>; TRIALS.len()]); 6] {
+fn peers() -> [(&'static str, [Option<Trial>; TRIALS.len()]); 8] {
     let row =
         |[a, b, c, d, e]: [Trial; 5], tasks| [Some(a), Some(b), Some(c), tasks, Some(d), Some(e)];
     [
         ("**`Registry`**", row(blocking::<Onceload>(), Some(suspending::<Onceload>))),
         ("**`LiveRegistry`**", row(blocking::<Live>(), Some(suspending::<Live>))),
+        ("salsa", row(salsa_trials::BLOCKING, None)),
         (
             "dashmap + `Arc<OnceCell>`",
             row(blocking::<DashCells>(), Some(suspending::<DashTokioCells>)),
         ),
         ("once_map", row(blocking::<OnceMap>(), None)),
         ("moka", row(blocking::<Moka>(), Some(suspending::<MokaFuture>))),
+        ("quick_cache", row(blocking::<QuickCache>(), Some(suspending::<QuickCache>))),
         ("papaya", row(blocking::<Papaya>(), None)),
     ]
 }

@@ -164,6 +164,33 @@ impl AsyncTable for MokaFuture {
     }
 }
 
+pub type QuickCache = quick_cache::sync::Cache<String, u64>;
+
+impl Table for QuickCache {
+    fn new() -> Self {
+        Self::new(10_000)
+    }
+
+    fn get_or_init(&self, name: &str, build: &dyn Fn() -> Answer) -> Answer {
+        self.get_or_insert_with(name, build)
+    }
+
+    fn invalidate(&self, name: &str) -> bool {
+        self.remove(name);
+        true
+    }
+}
+
+impl AsyncTable for QuickCache {
+    fn new() -> Self {
+        Table::new()
+    }
+
+    async fn get_or_init(&self, name: &str, build: LocalBoxFuture<'_, Answer>) -> Answer {
+        self.get_or_insert_async(name, build).await
+    }
+}
+
 pub type Papaya = papaya::HashMap<String, Answer>;
 
 impl Table for Papaya {
