@@ -405,7 +405,13 @@ impl<K: ?Sized + Key, V> Tables<K, V> {
     #[inline(always)]
     fn find(&self, key: &K) -> Result<&V, u32> {
         let hash = self.hash(key);
-        self.front.get(hash, move |stored| key.is(stored)).ok_or(hash)
+        self.front
+            .get(
+                hash,
+                #[inline(always)]
+                move |stored| key.is(stored),
+            )
+            .ok_or(hash)
     }
 }
 

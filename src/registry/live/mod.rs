@@ -5,10 +5,11 @@
 //! | `slot`, `edges`, `stored_key` | One key: its value, its state, what it used and who used it |
 //! | `table`, `shard`, `slab`, `directory` | Where the slots are, by key and by id |
 //! | `miss`, `attempt`, `tracker`, `recording`, `taint`, `cycle` | A build, and whether its value is kept |
+//! | `memo` | The bound on a lookup's work while edits keep coming |
 //! | `edit`, `spread`, `clock`, `listeners` | An edit, and all that it reaches |
-//! | `confirm`, `derive` | Sparing the users of a value that comes out equal |
+//! | `confirm`, `doubts`, `derive`, `rerun` | Sparing the users of a value that comes out equal |
 //! | `consistent` | A read that sees no edit by halves |
-//! | `cleanup` | Freeing what is no longer kept |
+//! | `cleanup`, `rings` | Freeing what is no longer kept |
 
 mod attempt;
 mod cleanup;

@@ -198,6 +198,7 @@ impl Slot {
         self.uses.iter_mut().for_each(|used| used.set(Use::DOUBTED, false));
     }
 
+    #[inline(always)]
     pub(super) fn put_value(&mut self, value: Erased, cleanup: &mut Cleanup) {
         cleanup.discard(self.serial, self.content.replace(Some(value)));
         self.has_value = true;
@@ -205,6 +206,7 @@ impl Slot {
     }
 
     /// Gives a slot that has no value and no uses one that stays until its key is edited.
+    #[inline(always)]
     pub(super) fn set(&mut self, value: Erased, cleanup: &mut Cleanup) {
         self.put_value(value, cleanup);
         self.state = State::Fresh;
