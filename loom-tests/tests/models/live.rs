@@ -176,6 +176,27 @@ fn a_cycle_that_races_the_edit_which_breaks_it_is_not_kept() {
     });
 }
 
+/// A registry that nothing else uses is freed whole, and one that is used still carries edits.
+#[test]
+fn a_registry_that_is_dropped_during_an_edit_loses_no_user_and_leaves_nothing() {
+    for is_used in [true, false] {
+        bounded(2, move || {
+            let (site, scratch) = (Site::new(), LiveRegistry::<str, usize>::new());
+            let part = || *scratch.get_or_init("part", || site.file()).unwrap();
+            if is_used {
+                site.pages.get_or_init("page", part).unwrap();
+            } else {
+                part();
+            }
+            let dropping = thread::spawn(move || drop(scratch));
+            site.edit();
+            assert_eq!(site.pages.get("page"), None);
+            dropping.join().unwrap();
+            site.assert_no_leak();
+        });
+    }
+}
+
 #[test]
 fn an_error_from_before_an_invalidation_is_not_shared_after_it() {
     race_an_edit(3, Site::file, |site| {
