@@ -9,5 +9,5 @@ mod registry;
 pub mod shuttled;
 pub mod sync;
 
-pub use explore::explore;
+pub use explore::{explore, spawn};
 pub use registry::*;

@@ -16,7 +16,7 @@ use std::{fs, io};
 
 use deploy::{Command, Deployments, Displaced, DrainError, Error, Release};
 use loom::sync::atomic::{AtomicBool, Ordering::SeqCst};
-use loom::thread::{self, JoinHandle};
+use loom::thread::JoinHandle;
 // The models' own sharing is not under test, so it is hidden from loom.
 use std::sync::{Arc, Mutex};
 
@@ -94,21 +94,15 @@ fn model<R: Debug + Ord + Send + 'static>(
     let seen = Arc::new(Mutex::new(BTreeSet::new()));
     let tally = seen.clone();
     loom_tests::explore(None, move || {
-        let root = root.path().to_owned();
-        // loom's first thread has too small a stack for an unoptimised build.
-        let outcome = big_thread(move || race(&Arc::new(World::new(root)))).join().unwrap();
+        let outcome = race(&Arc::new(World::new(root.path().to_owned())));
         tally.lock().unwrap().insert(outcome);
     });
     assert_eq!(*seen.lock().unwrap(), BTreeSet::from_iter(outcomes));
 }
 
-fn big_thread<R: Send + 'static>(job: impl FnOnce() -> R + Send + 'static) -> JoinHandle<R> {
-    thread::Builder::new().stack_size(1 << 15).spawn(job).unwrap()
-}
-
 fn spawn<R: Send + 'static>(world: &Arc<World>, job: fn(&World) -> R) -> JoinHandle<R> {
     let world = world.clone();
-    big_thread(move || job(&world))
+    loom_tests::spawn(move || job(&world))
 }
 
 /// Pins "web" while `displace` moves it to "new", and returns the index that was pinned.
@@ -154,7 +148,7 @@ fn a_drain_is_woken_by_the_last_of_two_pins() {
         let first = world.table.pin("web").unwrap();
         let second = first.clone();
         let old = world.displace_old();
-        let compiles = [first, second].map(|pinned| big_thread(move || drop(pinned)));
+        let compiles = [first, second].map(|pinned| loom_tests::spawn(move || drop(pinned)));
         let came_early = old.drain(Duration::ZERO).is_err();
         old.drain(FOREVER).unwrap();
         world.delete_old();
@@ -195,7 +189,7 @@ fn a_directory_that_is_really_deleted_is_never_served() {
         let old = world.displace_old();
         // loom cannot see the files, so the rollback must go first for it to find any race.
         let deletion =
-            big_thread(move || old.drain_then(FOREVER, |it| fs::remove_dir(it).unwrap()));
+            loom_tests::spawn(move || old.drain_then(FOREVER, |it| fs::remove_dir(it).unwrap()));
         let rollback =
             world.table.apply(3, Command::deploy("web", world.root.join("old"), "unread"));
         let outcome = (deletion.join().unwrap().is_ok(), rollback.is_ok());
@@ -209,7 +203,7 @@ fn a_directory_stays_banned_until_the_last_of_two_deletions_ends() {
     model([()], |world| {
         let old = world.displace_old();
         let twin = old.clone();
-        let other = big_thread(move || twin.drain_then(FOREVER, |_| ()).unwrap());
+        let other = loom_tests::spawn(move || twin.drain_then(FOREVER, |_| ()).unwrap());
         let roll_back = |_: &_| world.table.apply(3, world.deploy("old"));
         let refused = old.drain_then(FOREVER, roll_back).unwrap();
         assert!(matches!(refused, Err(Error::Open { .. })));

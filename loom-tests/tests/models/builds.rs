@@ -9,7 +9,7 @@ fn race_for_one_name<const N: usize>() {
     let values: [_; N] = on_threads(move |_| {
         let value = registry.get_or_init("a", || builds.record()).unwrap();
         assert_eq!((*value, builds.count(), registry.len()), (1, 1, 1));
-        std::ptr::from_ref(value)
+        std::ptr::from_ref(value).addr()
     });
     assert_eq!(values, [values[0]; N]);
 }

@@ -19,7 +19,7 @@ fn a_cycle_through_a_wrapped_task_is_reported() {
             let build = || async {
                 let task = BuildContext::current().wrap(ask);
                 match id {
-                    0 => thread::spawn(move || block_on(task)).join().unwrap(),
+                    0 => spawn(move || block_on(task)).join().unwrap(),
                     _ => task.await,
                 }
             };
@@ -86,7 +86,7 @@ fn a_lookup_that_changes_hands_takes_its_edge_along() {
         let mut waiter = Box::pin(registry.get_or_init_async("b", pause));
         assert!(poll_once(b.as_mut()).is_pending() && poll_once(waiter.as_mut()).is_pending());
         let shared = Arc::clone(&registry);
-        let onlooker = thread::spawn(move || shared.get_or_init("b", || ()).is_ok());
+        let onlooker = spawn(move || shared.get_or_init("b", || ()).is_ok());
         let build_a = || {
             assert!(BuildContext::none().run(|| poll_once(b.as_mut())).is_pending());
             assert!(matches!(poll_once(waiter.as_mut()), Poll::Ready(Err(Error::Cycle { .. }))));

@@ -47,8 +47,7 @@ impl Site {
     /// A root that starts with `~` is loaded by a task.
     fn load_root(&self, root: &'static str) -> Result<usize, Error> {
         let Some(name) = root.strip_prefix('~') else { return self.load(root) };
-        let site = self.clone();
-        on_big_stack(move || block_on(site.load_async(name)))
+        block_on(self.load_async(name))
     }
 
     fn find(&self, name: &str) -> (usize, &Registry<usize>) {
@@ -184,7 +183,7 @@ fn a_wait_that_was_given_up_closes_no_cycle() {
         let gave_up = Arc::new(loom::sync::atomic::AtomicBool::new(false));
         let outcome = hasty.get_or_try_init("b", || {
             let (registry, hasty, flag) = (patient.clone(), hasty.clone(), gave_up.clone());
-            let other = thread::spawn(move || {
+            let other = spawn(move || {
                 let build = || {
                     let result = hasty.get_or_init("b", || 0);
                     assert!(matches!(result, Err(Error::TimedOut { .. })), "{result:?}");

@@ -59,7 +59,7 @@ impl Book {
 type Step<R> = fn(&Arc<Book>) -> R;
 
 /// After `prepare`, runs `first` and `second` on two threads. `judge` names how that has ended.
-fn race<A: 'static, B: 'static, const N: usize>(
+fn race<A: 'static, B: Send + 'static, const N: usize>(
     preemptions: usize,
     prepare: Step<()>,
     (first, second): (Step<A>, Step<B>),
@@ -72,7 +72,7 @@ fn race<A: 'static, B: 'static, const N: usize>(
         let book = Book::new();
         prepare(&book);
         let shared = Arc::clone(&book);
-        let other = thread::spawn(move || second(&shared));
+        let other = spawn(move || second(&shared));
         let own = first(&book);
         seen.note(judge(&book, own, other.join().unwrap()));
         book.assert_no_leak();
@@ -91,7 +91,7 @@ fn a_waiter_that_came_before_the_edit_takes_the_overtaken_value() {
         let build = || {
             book.files.get("a");
             assert!(BuildContext::none().run(|| poll_once(waiter.as_mut())).is_pending());
-            editor = Some(thread::spawn(move || shared.files.set("a", 0)));
+            editor = Some(spawn(move || shared.files.set("a", 0)));
             1
         };
         book.parts.get_or_init("slow", build).unwrap();
@@ -264,7 +264,7 @@ fn a_value_that_met_a_timeout_is_not_kept() {
     bounded(2, move || {
         let (book, hasty) = (Book::new(), registry_with_limit(Duration::ZERO));
         let shared = Arc::clone(&hasty);
-        let other = thread::spawn(move || _ = shared.get_or_init("slow", || ()));
+        let other = spawn(move || _ = shared.get_or_init("slow", || ()));
         let build = || usize::from(hasty.get_or_init("slow", || ()).is_err());
         let has_timed_out = *book.parts.get_or_init("page", build).unwrap() == 1;
         assert_eq!(book.parts.contains_key("page"), !has_timed_out);

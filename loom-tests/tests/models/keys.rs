@@ -1,14 +1,13 @@
 //! Keys that collide, and keys whose `Eq` uses the registry.
 
 use std::hash::{Hash, Hasher};
-use std::rc::Rc;
 
 use loom_tests::KeyedRegistry;
 
 use super::*;
 
 /// All have one hash. The one that is asked for runs its hook when it is compared.
-struct Key(usize, Option<Box<dyn Fn()>>);
+struct Key(usize, Option<Box<dyn Fn() + Send + Sync>>);
 
 impl Hash for Key {
     fn hash<H: Hasher>(&self, _: &mut H) {}
@@ -35,10 +34,10 @@ impl std::fmt::Debug for Key {
     }
 }
 
-fn keyed(limit: Duration) -> Rc<KeyedRegistry<Key, usize>> {
+fn keyed(limit: Duration) -> Arc<KeyedRegistry<Key, usize>> {
     let registry = KeyedRegistry::with_wait_limit(limit);
     assert!(registry.get_or_try_init(&Key(0, None), || Err(Failure::Builder)).is_err());
-    Rc::new(registry)
+    Arc::new(registry)
 }
 
 /// Each thread lets go of the shard to compare its key with the one that is being built.
@@ -48,7 +47,7 @@ fn a_key_has_one_build_beside_another_with_its_hash() {
         let (registry, builds) = (keyed(Duration::MAX), Builds::default());
         let mut held = Box::pin(registry.get_or_init_async(&Key(0, None), std::future::pending));
         assert!(poll_once(held.as_mut()).is_pending());
-        let shared = Rc::clone(&registry);
+        let shared = Arc::clone(&registry);
         let race = move |_| *shared.get_or_init(&Key(1, None), || builds.record()).unwrap();
         assert_eq!(on_threads(race), [1, 1]);
     });
@@ -60,7 +59,7 @@ fn keys_with_one_hash_are_both_indexed() {
         let registry = keyed(Duration::MAX);
         // The two then share a level, and race for one word of its index.
         registry.define(&Key(2, None), 2).unwrap();
-        let shared = Rc::clone(&registry);
+        let shared = Arc::clone(&registry);
         let _: [_; 2] = on_threads(move |id| shared.define(&Key(id, None), id).copied().unwrap());
         assert!((0..3).all(|id| registry.get(&Key(id, None)) == Some(&id)));
     });
@@ -73,10 +72,10 @@ fn a_value_beats_a_wait_that_runs_out_after_it() {
     let seen = outcomes.clone();
     bounded(3, move || {
         let registry = keyed(Duration::ZERO);
-        let (shared, seen) = (Rc::clone(&registry), seen.clone());
+        let (shared, seen) = (Arc::clone(&registry), seen.clone());
         let wait = move || {
-            let was_built = Rc::new(std::cell::OnceCell::new());
-            let (spy, note) = (Rc::clone(&shared), was_built.clone());
+            let was_built = Arc::new(std::sync::OnceLock::new());
+            let (spy, note) = (Arc::clone(&shared), was_built.clone());
             let key = Key(0, Some(Box::new(move || _ = note.set(!spy.is_empty()))));
             match shared.get_or_init(&key, || 2) {
                 Ok(1) => seen.note("value"),
@@ -87,7 +86,7 @@ fn a_value_beats_a_wait_that_runs_out_after_it() {
             }
         };
         let mut waiter = None;
-        registry.get_or_init(&Key(0, None), || (waiter = Some(thread::spawn(wait)), 1).1).unwrap();
+        registry.get_or_init(&Key(0, None), || (waiter = Some(spawn(wait)), 1).1).unwrap();
         waiter.unwrap().join().unwrap();
     });
     outcomes.are(["value", "gave up"]);

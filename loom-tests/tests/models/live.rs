@@ -143,12 +143,9 @@ fn a_cancelled_build_that_races_an_invalidation_holds_nobody_up_and_leaves_nothi
                 shared.edit();
                 return Some(shared.part());
             }
-            let site = Arc::clone(&shared);
-            on_big_stack(move || {
-                let build = || async { (site.file(), site.files.get("absent"), pause().await).0 };
-                let lookup = site.pages.get_or_init_async("part", build);
-                block_on(cancel_after(1, lookup)).map(|part| *part.unwrap())
-            })
+            let build = || async { (shared.file(), shared.files.get("absent"), pause().await).0 };
+            let lookup = shared.pages.get_or_init_async("part", build);
+            block_on(cancel_after(1, lookup)).map(|part| *part.unwrap())
         });
         assert_eq!((cancelled.unwrap_or(1), later, site.part()), (1, Some(1), 1));
         site.assert_no_leak();
@@ -188,7 +185,7 @@ fn a_registry_that_is_dropped_during_an_edit_loses_no_user_and_leaves_nothing() 
             } else {
                 part();
             }
-            let dropping = thread::spawn(move || drop(scratch));
+            let dropping = spawn(move || drop(scratch));
             site.edit();
             assert_eq!(site.pages.get("page"), None);
             dropping.join().unwrap();

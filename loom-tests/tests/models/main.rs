@@ -19,9 +19,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use loom::thread;
+use loom::thread::{self, JoinHandle};
 use loom_tests::executor::{block_on, cancel_after, join_all, pause, poll_once};
-use loom_tests::{BuildContext, Error, Registry, explore, waits};
+use loom_tests::{BuildContext, Error, Registry, explore, spawn, waits};
 
 /// Runs `model` under every schedule.
 fn exhaustively(model: impl Fn() + Send + Sync + 'static) {
@@ -34,25 +34,19 @@ fn bounded(preemptions: usize, model: impl Fn() + Send + Sync + 'static) {
 }
 
 /// Runs `work` on `N` threads, each with its own number, and returns what they return.
-fn on_threads<const N: usize, R: 'static>(work: impl Fn(usize) -> R + 'static) -> [R; N] {
+fn on_threads<const N: usize, R: Send + 'static>(work: impl Fn(usize) -> R + Send + Sync + 'static) -> [R; N] {
     let work = Arc::new(work);
     let mut others: [_; N] = std::array::from_fn(|id| {
         let work = Arc::clone(&work);
-        (id > 0).then(|| thread::spawn(move || work(id)))
+        (id > 0).then(|| spawn(move || work(id)))
     });
     std::array::from_fn(|id| others[id].take().map_or_else(|| work(id), |t| t.join().unwrap()))
 }
 
-/// Runs `work` on a thread of its own, as loom's usual stack is too small for nested futures that are
-/// not optimised.
-fn on_big_stack<R: Send + 'static>(work: impl FnOnce() -> R + Send + 'static) -> R {
-    thread::Builder::new().stack_size(1 << 15).spawn(work).unwrap().join().unwrap()
-}
-
 /// Starts a thread whose lookups count as the calling builder's.
-fn spawn_in_context<R: 'static>(work: impl FnOnce() -> R + 'static) -> thread::JoinHandle<R> {
+fn spawn_in_context<R: Send + 'static>(work: impl FnOnce() -> R + Send + 'static) -> JoinHandle<R> {
     let context = BuildContext::current();
-    thread::spawn(move || context.run(work))
+    spawn(move || context.run(work))
 }
 
 fn registry<V>() -> Arc<Registry<V>> {
@@ -109,4 +103,10 @@ impl Builds {
     fn count(&self) -> usize {
         self.0.lock().unwrap().get()
     }
+}
+
+#[test]
+#[should_panic = "no race"]
+fn a_model_with_no_race_fails() {
+    exhaustively(|| ());
 }

@@ -24,7 +24,7 @@ fn while_publishing(before: usize, read: fn(&Registry<Builds>, usize) -> bool) {
             shared.get_or_init(name, build).unwrap();
         };
         NAMES.into_iter().take(before).for_each(&publish);
-        let reader = thread::spawn(move || read(&registry, before));
+        let reader = spawn(move || read(&registry, before));
         publish(NAMES[before]);
         tally[usize::from(reader.join().unwrap())].fetch_add(1, Ordering::Relaxed);
     });
@@ -75,7 +75,7 @@ fn get_does_not_wait_for_a_build() {
     exhaustively(|| {
         let registry = registry();
         let shared = Arc::clone(&registry);
-        let reader = thread::spawn(move || shared.get("a").is_some());
+        let reader = spawn(move || shared.get("a").is_some());
         let build = || {
             registry.define("b", true).unwrap();
             reader.join().unwrap()
@@ -97,7 +97,7 @@ fn racing_publishers_are_all_found_and_keep_one_order() {
                 found.map(|(name, _)| name.to_owned()).collect()
             };
             let shared = Arc::clone(&registry);
-            let other = thread::spawn(move || shared.define(NAMES[before], ()).is_ok());
+            let other = spawn(move || shared.define(NAMES[before], ()).is_ok());
             registry.define(NAMES[before + 1], ()).unwrap();
             let early = list(&registry);
             assert!(early.iter().any(|name| name == NAMES[before + 1]) && other.join().unwrap());

@@ -39,7 +39,7 @@ fn an_error_is_there_by_the_time_that_its_waiter_wakes() {
             lookup
         };
         let (builder, waiter) = (start(1), start(2));
-        let waiter = thread::spawn(|| block_on(waiter));
+        let waiter = spawn(|| block_on(waiter));
         assert_eq!(
             [block_on(builder), waiter.join().unwrap()],
             [(); 2].map(|()| Err(Build(1.into())))

@@ -86,7 +86,7 @@ fn a_waiter_that_is_cancelled_takes_no_wake_up_with_it() {
             poll_once(builder.as_mut()).is_pending() && poll_once(waiter.as_mut()).is_pending()
         );
         let (shared, count) = (Arc::clone(&registry), builds.clone());
-        let last = thread::spawn(move || *shared.get_or_init("a", || count.record()).unwrap());
+        let last = spawn(move || *shared.get_or_init("a", || count.record()).unwrap());
         drop(builder);
         drop(waiter);
         assert_eq!(last.join().unwrap(), 2);
@@ -110,7 +110,7 @@ fn a_wait_that_was_cancelled_closes_no_cycle() {
         }));
         assert!(poll_once(b.as_mut()).is_pending() && poll_once(a.as_mut()).is_pending());
         let shared = Arc::clone(&registry);
-        let other = thread::spawn(move || shared.get_or_init("a", || 2).copied());
+        let other = spawn(move || shared.get_or_init("a", || 2).copied());
         assert_eq!(poll_once(b.as_mut()), Poll::Pending);
         assert_eq!((block_on(a), block_on(b), other.join().unwrap()), (Ok(&1), Ok(&1), Ok(1)));
     });

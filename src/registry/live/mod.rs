@@ -443,7 +443,8 @@ impl<K: ?Sized + Key + Send + Sync + 'static, V: Send + Sync + 'static> LiveRegi
     }
 
     /// Returns the value that `key` is served with, if that is quick to find, or else the key's hash.
-    #[inline(always)]
+    // Without optimisation, inlining it would double the stack that a nested build takes.
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn hit(&self, key: &K, sleep: Sleep) -> Result<Arc<V>, u64> {
         let table = self.table();
         let hash = table.hash(key);
