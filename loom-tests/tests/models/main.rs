@@ -34,7 +34,9 @@ fn bounded(preemptions: usize, model: impl Fn() + Send + Sync + 'static) {
 }
 
 /// Runs `work` on `N` threads, each with its own number, and returns what they return.
-fn on_threads<const N: usize, R: Send + 'static>(work: impl Fn(usize) -> R + Send + Sync + 'static) -> [R; N] {
+fn on_threads<const N: usize, R: Send + 'static>(
+    work: impl Fn(usize) -> R + Send + Sync + 'static,
+) -> [R; N] {
     let work = Arc::new(work);
     let mut others: [_; N] = std::array::from_fn(|id| {
         let work = Arc::clone(&work);
