@@ -208,7 +208,7 @@ fn a_consistent_read_is_not_disturbed_by_an_edit_of_what_an_earlier_one_read() {
         first.is_some()
     };
     let judge = |_: &_, is_whole, ()| if is_whole { "whole" } else { "overtaken" };
-    race(2, |_| (), (read, |book| book.files.set("a", 0)), judge, ["whole", "overtaken"]);
+    race(3, |_| (), (read, |book| book.files.set("a", 0)), judge, ["whole", "overtaken"]);
 }
 
 #[test]

@@ -3,13 +3,15 @@
 //! A read is recorded like the build of a key that nobody else can ask for, and that has no value.
 
 use std::sync::Arc;
+// Not from `sync`: the counter orders nothing, and watching it would only multiply the schedules.
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 #[cfg(feature = "async")]
 use std::{future::poll_fn, pin::pin};
 
 use super::attempt::{Attempt, Ending};
 use super::build::BuildContext;
-use super::clock::{Revision, next_serial, wait_for_edit};
+use super::clock::{Revision, wait_for_edit};
 use super::lookup::{Outcome, Settings};
 use super::memo;
 use super::sync::{ConstCell, per_process};
@@ -18,6 +20,9 @@ use super::tracker::Flag;
 
 per_process! {
     static READS: ConstCell<Arc<Table<u64, ()>>> = ConstCell::new();
+}
+per_process! {
+    static NEXT_KEY: AtomicU64 = AtomicU64::new(0);
 }
 
 /// Runs `read`, and gives its result unless an edit reached something that it looked up.
@@ -85,7 +90,7 @@ impl Reading {
             let table = Table::new(Settings::new(Duration::MAX));
             READS.get_or_init(|| table)
         });
-        let key = next_serial();
+        let key = NEXT_KEY.fetch_add(1, Relaxed);
         let attempt = table.with_key(table.hash(&key), &key, |slot, id, _| {
             BuildContext::with_current(|caller| Attempt::new(slot, id, caller, true))
         });

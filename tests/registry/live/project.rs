@@ -51,6 +51,15 @@ impl Rules {
 
     /// Changes one file or a few, and returns their numbers. Some changes are only of a comment.
     pub fn change(self, disk: &mut [Source], random: &mut fastrand::Rng) -> Vec<usize> {
+        let user = random.usize(..self.modules);
+        // Reversing an import makes no cycle of the two, but their old and new builds meet in one.
+        if self.has_cycles
+            && random.bool()
+            && let Some(import) = disk[user].imports.pop()
+        {
+            disk[import].imports.push(user);
+            return vec![user, import];
+        }
         let count = if random.bool() { 1 } else { random.usize(2..4) };
         let change_one = |_| {
             let module = random.usize(..self.modules);
