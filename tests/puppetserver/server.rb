@@ -21,15 +21,18 @@ class Server
   JAR = "#{ROOT}/usr/share/puppetserver/puppetserver.jar".freeze
   PACKAGED_RUBY = "#{ROOT}/usr/lib/puppetserver/ruby/vendor_ruby".freeze
   # The default starts quickly. A long run is faster with the JVM's second compiler.
-  JAVA_ARGS = ENV.fetch('JAVA_ARGS', '-Xmx1g -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m').split.freeze
+  JAVA_ARGS = ENV.fetch('JAVA_ARGS', <<~ARGS).split.freeze
+    -Xms1g -Xmx1g -XX:MetaspaceSize=512m -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m
+    -XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote
+  ARGS
   # Seconds after which a start or a request counts as hung.
   PATIENCE = 300
 
   # Yields a server that is ready, and stops it afterwards. `environments` is its environmentpath, and
-  # `settings` are further lines of its puppet.conf. `static` gives it the scripts for static catalogs.
-  def self.run(environments, cured:, settings: {}, static: false)
+  # `settings` are further lines of its puppet.conf, and `conf` those of its own configuration.
+  def self.run(environments, cured:, settings: {}, conf: [])
     Dir.mktmpdir do |dir|
-      server = new(dir, File.realpath(environments), settings, static)
+      server = new(dir, File.realpath(environments), settings, conf)
       server.install if cured
       server.start
       yield server
@@ -40,8 +43,8 @@ class Server
 
   attr_reader :port, :pid, :environments
 
-  def initialize(dir, environments, settings, static)
-    @static = static
+  def initialize(dir, environments, settings, conf)
+    @conf = conf
     @dir = File.realpath(dir)
     @environments = environments
     @port = TCPServer.open('127.0.0.1', 0) { _1.addr[1] }
@@ -134,15 +137,17 @@ class Server
     raise "Puppet Server did not start:\n#{log.lines.grep_v(/^\s|:in `/).last(40).join}"
   end
 
-  def write_server_conf(*first_in_load_path) = ServerConf.write(@dir, @port, [*first_in_load_path, "#{@dir}/ruby"], @static)
+  def write_server_conf(*first_in_load_path) = ServerConf.write(@dir, @port, [*first_in_load_path, "#{@dir}/ruby"], @conf)
 end
 
 # The two files that configure a server in its scratch folder.
 module ServerConf
   PACKAGED = "#{Server::ROOT}/etc/puppet/puppetserver".freeze
   STATIC_CATALOGS = %w[code-id code-content].map { %(versioned-code.#{_1}-command: "#{Server::CONTRIB}/#{_1}") }.join("\n").freeze
+  # A JRuby that lives for seconds spends more on compiling Ruby than that saves.
+  INTERPRETED = 'jruby-puppet.compile-mode: off'
 
-  def self.write(dir, port, load_path, static)
+  def self.write(dir, port, load_path, more)
     services = File.readlines("#{PACKAGED}/services.d/bootstrap.cfg", chomp: true).grep_v(/analytics/)
     services << 'puppetlabs.services.ca.certificate-authority-disabled-service/certificate-authority-disabled-service'
     File.write("#{dir}/bootstrap.cfg", services.join("\n"))
@@ -152,7 +157,7 @@ module ServerConf
       dropsonde.enabled: false
       webserver: { host: 127.0.0.1, port: #{port} }
       metrics: { server-id: localhost, metrics-webservice.jolokia.enabled: false }
-      #{STATIC_CATALOGS if static}
+      #{more.join("\n")}
       authorization.version: 1
       authorization.rules: [{ match-request: { path: "/", type: path }, allow-unauthenticated: true, sort-order: 1, name: loopback }]
       jruby-puppet: {

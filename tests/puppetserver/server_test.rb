@@ -14,11 +14,12 @@ class ServerTest < Minitest::Test
   include FleetSteps
 
   ACTIVE = /^INFO Puppet onceload: active/
+  CONF = [ServerConf::STATIC_CATALOGS, ServerConf::INTERPRETED].freeze
 
   def test_the_cure_from_its_install_to_its_removal
     Trial.environments(nil) do |environments, sites|
       Dir.rmdir("#{environments}/production")
-      Server.run(environments, cured: false, settings: { versioned_environment_dirs: true }, static: true) do |server|
+      Server.run(environments, cured: false, settings: { versioned_environment_dirs: true }, conf: CONF) do |server|
         @server = server
         puts "Puppet Server #{server.version}"
         assert_stock_faults
