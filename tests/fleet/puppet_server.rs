@@ -198,6 +198,26 @@ fn the_protected_environment_keeps_its_ruby_and_is_never_blocked() {
 }
 
 #[test]
+#[ignore = "needs Consul"]
+fn a_branch_may_patch_a_class_only_as_production_does() {
+    let (_consul, shell, machine) = start();
+    let puppet = Puppet::start(&machine);
+    let _follower = puppet.follow(&machine, &shell, &[]);
+    let files = [HELPER, "modules/a/lib/puppet/functions/f.rb"];
+    for (number, file) in files.into_iter().enumerate() {
+        let patched = format!("patched{number}");
+        machine.add(&patched, &[SITE, (file, "String.class_eval { def upcase; self; end }")]);
+        shell.publish("deploy production r1 --wait 90");
+        shell.publish(&format!("deploy qa {patched}"));
+        shell.until_status_has(&format!("{file}, which production lacks"));
+
+        shell.publish(&format!("deploy production {patched} --wait 90"));
+        shell.until_current(1).says(&[&format!("qa\t{patched}\tcurrent")]);
+        shell.publish("deploy qa r2 --wait 90");
+    }
+}
+
+#[test]
 #[ignore = "needs Consul and ONCELOAD_CORPUS"]
 fn debians_modules_need_no_restart_for_new_manifests_or_for_a_branch() {
     let (_consul, shell, machine) = start();

@@ -26,6 +26,8 @@ pub(super) struct Plugins {
     types: Vec<PathBuf>,
     /// The files that no other copy can stand in for, or be loaded after.
     unique: Vec<Unique>,
+    /// The files that change classes for environments which never load them.
+    patches: Vec<PathBuf>,
 }
 
 struct Unique {
@@ -75,11 +77,12 @@ impl Plugins {
         if !file.is_shared {
             return;
         }
-        // Whichever module has it, a file in `lib` is required by its path from there.
-        let name = below_lib(file.path).unwrap_or(file.path).to_string_lossy().into_owned();
-        for name in file.ruby.members.iter().cloned().chain([name]) {
+        for name in file.ruby.members.iter().cloned().chain([shared_name(file.path)]) {
             let copies = self.shared.entry(name).or_default();
             copies.insert(file.digest.clone(), file.path.to_owned());
+        }
+        if file.ruby.patches {
+            self.patches.push(file.path.to_owned());
         }
         let reason = if file.ruby.loads_only_once {
             "is not safe to load twice"
@@ -116,6 +119,15 @@ impl Plugins {
              run `puppet generate types`",
             file.display()
         ))
+    }
+
+    /// Why this would change the catalogs of `other` through a file that `other` lacks, if it would.
+    pub(super) fn intrusion(&self, other: &Self, name: &str, global: &[Self]) -> Option<String> {
+        let is_known = |file: &Path| {
+            [other].into_iter().chain(global).any(|it| it.shared.contains_key(&shared_name(file)))
+        };
+        let file = self.patches.iter().find(|file| !is_known(file))?;
+        Some(format!("{}, which {name} lacks, changes a class for {name} too", file.display()))
     }
 
     /// A file of its own that gives something which `other` has in another version.
@@ -167,9 +179,10 @@ impl<'a> Loadable<'a> {
             drop(fs::File::open(root.join(path)).and_then(|mut it| digest.add_content(&mut it)));
         }
         let is_shared = match role {
-            Role::Function => !ruby.members.is_empty() || ruby.loads_only_once,
+            Role::Function => !ruby.members.is_empty() || ruby.loads_only_once || ruby.patches,
             Role::Type => !is_generated(root, path),
-            Role::ForAgents => false,
+            // A server loads the providers of each type that it loads.
+            Role::ForAgents => ruby.patches,
             Role::Helper => is_plugin(root, path),
         };
         Self { path, digest: digest.finish(), role, ruby, is_shared }
@@ -256,6 +269,11 @@ fn module_of(file: &Path) -> Option<&Path> {
 
 fn below_lib(file: &Path) -> Option<&Path> {
     file.strip_prefix(module_of(file)?.join("lib")).ok()
+}
+
+/// Whichever module has it, a file in `lib` is required by its path from there.
+fn shared_name(file: &Path) -> String {
+    below_lib(file).unwrap_or(file).to_string_lossy().into_owned()
 }
 
 /// Whether `file` is in a `lib` for Puppet's sake, as opposed to that of a gem or of a lint tool.

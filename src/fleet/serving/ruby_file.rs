@@ -29,6 +29,8 @@ pub(super) struct RubyFile {
     pub uses_its_path: bool,
     /// Whether loading a second copy may fail, or change what the first one does.
     pub loads_only_once: bool,
+    /// Whether it changes a class that environments use without loading this file.
+    pub patches: bool,
 }
 
 const OWN_PATH: [&str; 5] =
@@ -37,6 +39,19 @@ const READS: [&str; 8] =
     [".read", ".binread", ".open", ".foreach", "File.new", "load_file", "Dir.", "Dir["];
 const UNREPEATABLE: [&str; 6] =
     ["freeze", "prepend", "remove_const", "remove_method", "undef", "undef_method"];
+/// The classes of Ruby and Puppet that any compile may use.
+const BUILT_IN: &str = "Array BasicObject Class Comparable Dir Enumerable FalseClass File Float \
+    Hash Hiera IO IPAddr Integer JSON Kernel Math Module NilClass Numeric Object Psych Puppet \
+    Puppet::Parameter Puppet::Property Puppet::Type Puppet::Util Range Regexp Set String Struct \
+    Symbol Time TrueClass URI YAML";
+/// The same, for those whose inner classes count too.
+const BUILT_IN_NAMESPACES: &str = "Puppet::Node Puppet::Parser::AST Puppet::Parser::Compiler \
+    Puppet::Parser::Resource Puppet::Parser::Scope Puppet::Parser::TemplateWrapper Puppet::Pops \
+    Puppet::Resource";
+/// The methods that change the class on which they are called.
+const PATCHING: &str = "alias_method class_eval class_exec const_set define_method \
+    define_singleton_method extend include instance_eval module_eval prepend remove_method send \
+    singleton_class undef_method";
 
 impl RubyFile {
     pub(super) fn read(text: &str, role: Role) -> Self {
@@ -47,7 +62,8 @@ impl RubyFile {
             if it.loads_code() {
                 file.requires.push(it.text.to_owned());
             }
-            let is_in_class = it.around.iter().any(|outer| opened_class(outer).is_some());
+            file.patches |= it.is_patch();
+            let is_in_class = it.classes().next().is_some();
             let constant = it
                 .assigned()
                 .filter(|name| is_constant(name) || name.starts_with('$') && it.runs_at_once());
@@ -58,11 +74,12 @@ impl RubyFile {
             if is_private {
                 return;
             }
-            let method = it.text.strip_prefix("def ").map(name_at);
+            let method = it.method();
             let owned_method = method.filter(|_| is_in_class || it.around.is_empty());
             if let Some(member) = constant.or(owned_method) {
-                let classes = it.around.iter().filter_map(|outer| opened_class(outer));
-                file.members.push(classes.chain([member]).collect::<Vec<_>>().join("::"));
+                // Inside `class << self`, the same method has no receiver.
+                let member = member.trim_start_matches("self.");
+                file.members.push(it.classes().chain([member]).collect::<Vec<_>>().join("::"));
             }
             assigned.extend(constant);
             file.uses_its_path |= role != Role::ForAgents && it.keeps_own_path();
@@ -135,12 +152,47 @@ impl<'text> Statement<'text, '_> {
         self.around.iter().any(|outer| name_at(outer) == "def")
     }
 
+    /// The classes and modules that it is in, the outermost first.
+    fn classes(&self) -> impl Iterator<Item = &'text str> {
+        self.around.iter().filter_map(|outer| opened_class(outer))
+    }
+
+    /// The method that it defines, with any receiver.
+    fn method(&self) -> Option<&'text str> {
+        self.text.strip_prefix("def ").map(name_at)
+    }
+
     fn loads_code(&self) -> bool {
-        let loads = |text: &&str| {
-            ["load", "require", "require_relative"].contains(&name_at(text))
-                || ["$LOAD_PATH", "$:", "| require"].iter().any(|it| text.contains(it))
+        loads_code(self.text) || self.around.iter().any(|outer| loads_code(outer))
+    }
+
+    /// Whether it is in a method, or in a block that may be kept and called later.
+    fn may_run_later(&self) -> bool {
+        let runs_now = |outer: &&str| {
+            is_plain_opener(outer)
+                || loads_code(outer)
+                || name_at(outer) != "def" && (outer.contains(".each") || outer.contains("newtype"))
         };
-        loads(&self.text) || self.around.iter().any(loads)
+        !self.around.iter().all(runs_now)
+    }
+
+    /// Whether it changes a built-in class, or any class from outside that class's definition.
+    fn is_patch(&self) -> bool {
+        let class = self.classes().collect::<Vec<_>>().join("::");
+        let is_patching = |call: &str| PATCHING.split(' ').any(|it| it == call);
+        if let Some(method) = self.method() {
+            let receiver = method.split_once('.').map(|(receiver, _)| receiver);
+            let is_foreign = receiver.is_some_and(|it| is_constant(it) && !class.ends_with(it));
+            // A method in a block belongs to whatever the block is given to.
+            return is_foreign || self.runs_at_once() && is_built_in(&class);
+        }
+        match name_at(self.text).split_once('.') {
+            Some((receiver, calls)) => is_constant(receiver) && calls.split('.').any(is_patching),
+            None => {
+                let call = name_at(self.text);
+                (call == "alias" || is_patching(call)) && self.runs_at_once() && is_built_in(&class)
+            }
+        }
     }
 
     /// Whether it uses the file's path for more than loading other files straight away.
@@ -149,7 +201,7 @@ impl<'text> Statement<'text, '_> {
         let is_harmless = ["__LINE__", "$0", "$PROGRAM_NAME", "== 'windows'"];
         OWN_PATH.iter().any(|word| self.text.contains(word))
             && !is_harmless.iter().any(|word| self.text.contains(word))
-            && (self.is_in_method() || !self.loads_code())
+            && (self.may_run_later() || !self.loads_code())
     }
 
     /// The name that it assigns to with `=` or `||=`.
@@ -173,8 +225,7 @@ impl<'text> Statement<'text, '_> {
 
     /// Whether it is in no method or block, and so runs as the file loads.
     fn runs_at_once(&self) -> bool {
-        let openers = ["begin", "class", "if", "module", "unless"];
-        self.around.iter().all(|outer| openers.contains(&name_at(outer)))
+        self.around.iter().all(|outer| is_plain_opener(outer))
     }
 
     /// Whether it changes or tests, as the file loads, something that an earlier load has changed.
@@ -194,6 +245,23 @@ impl<'text> Statement<'text, '_> {
             || outlives_load && is_changed
             || refuses_second_load
     }
+}
+
+fn loads_code(statement: &str) -> bool {
+    ["load", "require", "require_relative"].contains(&name_at(statement))
+        || ["$LOAD_PATH", "$:", "| require"].iter().any(|it| statement.contains(it))
+}
+
+/// Whether what is nested in `statement` runs straight away, and at most once.
+fn is_plain_opener(statement: &str) -> bool {
+    ["begin", "case", "class", "if", "module", "unless"].contains(&name_at(statement))
+}
+
+fn is_built_in(class: &str) -> bool {
+    let is_within = |namespace| {
+        class.strip_prefix(namespace).is_some_and(|rest| rest.is_empty() || rest.starts_with("::"))
+    };
+    BUILT_IN.split(' ').any(|it| it == class) || BUILT_IN_NAMESPACES.split(' ').any(is_within)
 }
 
 /// The word that ends the here document which `line` begins.
@@ -240,6 +308,10 @@ mod tests {
             ("module A; def self.a; File.read(File.join(__dir__, 'a')); end; end", true),
             ("A = <<~TEXT\nin #{__dir__}\nTEXT", true),
             ("def a\n  1\nrescue A\n  require_relative 'b'\nend", true),
+            ("%w[a b].each do |it|\n  require_relative it\nend", false),
+            ("define_method(:a) do\n  require_relative 'b'\nend", true),
+            ("private_class_method def self.a\n  require_relative 'b'\nend", true),
+            ("newtype(:a) do\n  validate do\n    require_relative 'b'\n  end\nend", true),
             ("autoload :A, File.expand_path('a', __dir__)", true),
         ] {
             assert_eq!(helper(text).uses_its_path, is_kept, "{text}");
@@ -274,8 +346,28 @@ mod tests {
             "module A\n  module B\n    C = 1\n    def self.d(e)\n    end\n  end\nend",
             "module A; module Z; end; module B; C = 1; def self.d; end; end; end",
             "module ::A::B\r\n\tC ||= 1\r\n\tdef self.d = 1\r\nend",
+            "module A::B\n  C = 1\n  class << self\n    def d; end\n  end\nend",
         ] {
-            assert_eq!(helper(text).members, ["A::B::C", "A::B::self.d"], "{text}");
+            assert_eq!(helper(text).members, ["A::B::C", "A::B::d"], "{text}");
+        }
+    }
+
+    #[test]
+    fn a_patch_is_a_change_to_a_class_that_is_not_the_files_own() {
+        for (text, patches) in [
+            ("class String\n  def upcase; self; end\nend", true),
+            ("class ::Hash; alias to_s inspect; end", true),
+            ("class Array\n  prepend Sorted\nend", true),
+            ("module Puppet\n  class Resource::Catalog\n    def a; end\n  end\nend", true),
+            ("Puppet::Resource.class_eval do\n  def a; end\nend", true),
+            ("PuppetX::App.singleton_class.prepend(Mine)", true),
+            ("def File.read(path); end", true),
+            ("module A\n  class String\n    def a; end\n  end\n  def A.b; end\nend", false),
+            ("module Puppet::Util\n  class Ini\n    include A\n    def a; end\n  end\nend", false),
+            ("module Puppet\n  Type.newtype(:a) do\n    def a; end\n  end\nend", false),
+            ("NAMES.include?(a)", false),
+        ] {
+            assert_eq!(helper(text).patches, patches, "{text}");
         }
     }
 

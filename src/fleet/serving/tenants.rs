@@ -3,6 +3,7 @@
 //! 1. No two environments whose Ruby [clashes](Plugins::clash) are served together.
 //! 2. The *protected* environment may always be deployed. Those that clash with it must go.
 //! 3. Any other is refused if it clashes with one that is served.
+//! 4. An [intrusion](Plugins::intrusion) is a clash only if it is into the protected environment.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -46,7 +47,7 @@ impl Tenants {
         let mut displaced = Vec::new();
         if let Some(Some(protected)) = changes.get(&*self.protected) {
             after.retain(|name, plugins| {
-                let clashes = plugins.clash(protected, &self.protected, &self.global).is_some();
+                let clashes = self.clash(plugins, &self.protected, protected).is_some();
                 if clashes {
                     displaced.push((*name).to_owned());
                 }
@@ -58,13 +59,22 @@ impl Tenants {
             let Some(plugins) = plugins else { continue };
             // The protected environment comes first, since it is the one to catch up with.
             let others = after.get_key_value(&*self.protected).into_iter().chain(&after);
-            let mut clashes = others.filter_map(|(it, p)| plugins.clash(p, it, &self.global));
+            let mut clashes = others.filter_map(|(it, p)| self.clash(plugins, it, p));
             if let Some(why) = clashes.next() {
                 return Err(format!("{name} cannot have its own Ruby in a shared JRuby: {why}"));
             }
             after.insert(name, plugins);
         }
         Ok(displaced)
+    }
+
+    /// Why `plugins` cannot be served beside `other`, the Ruby of the environment `name`.
+    fn clash(&self, plugins: &Plugins, name: &str, other: &Plugins) -> Option<String> {
+        let clash = plugins.clash(other, name, &self.global);
+        if clash.is_none() && name == self.protected {
+            return plugins.intrusion(other, name, &self.global);
+        }
+        clash
     }
 
     /// Whether `name` is served in breach of rule 1, and is not the protected environment.
