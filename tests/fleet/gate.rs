@@ -6,11 +6,11 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use crate::machine::{Machine, Shell, start};
 
 const SITE: [(&str, &str); 7] = [
-    ("environment.conf", "modulepath = site:vendor/*:modules"),
+    ("environment.conf", "modulepath = site:vendor/*:.forge:modules"),
     (
         "hiera.yaml",
         "version: 5\ndefaults: {datadir: keys, data_hash: yaml_data}\nhierarchy:\n\
-         - {name: a, paths: ['nodes/%{trusted.certname}.yaml', common.yaml]}",
+         - {name: a, paths: ['nodes/%{trusted.certname}.yaml', 'dns/%{facts.domain}/a.yaml', common.yaml]}",
     ),
     ("keys/common.yaml", "a::port: 1"),
     ("manifests/site.pp", "include a"),
@@ -55,9 +55,16 @@ fn a_dangling_link_is_refused_only_where_puppet_would_follow_it() {
     let harmless = [
         "Puppetfile",
         "README",
+        "README.md",
+        ".cache/latest",
         "docs/latest",
         "keys/README",
+        "keys/nodes/.#web1.yaml",
+        "keys/nodes/README",
+        "keys/nodes/web1.yaml.bak",
+        "keys/notes.txt",
         "keys/unused.yaml",
+        "manifests/.old/site.pp",
         "manifests/.#site.pp",
         "manifests/notes",
         "modules/README",
@@ -66,16 +73,22 @@ fn a_dangling_link_is_refused_only_where_puppet_would_follow_it() {
         "modules/a/files/etc/localtime",
         "modules/a/manifests/README",
         "modules/a/spec/fixtures/modules/a",
+        "modules/a/tasks/init.sh",
+        "modules/a/REFERENCE.md",
+        "scripts/deploy.sh",
     ];
     add_with_links(&machine, "harmless", &harmless);
     shell.publish("deploy production harmless --wait 90");
 
     let followed = [
+        ".forge",
+        ".forge/b",
         "environment.conf",
         "functions",
         "hiera.yaml",
         "keys",
         "keys/common.yaml",
+        "keys/dns/example.com",
         "keys/nodes",
         "keys/nodes/web1.yaml",
         "manifests",
@@ -128,6 +141,7 @@ fn the_manifest_and_the_config_version_must_be_there_and_able_to_run() {
         "manifest = manifests/site.pp\nconfig_version = 'bin/good $environmentpath $environment'",
         "manifest = $codedir/site.pp\nconfig_version = $codedir/version",
         "config_version = /bin/sh $environmentpath/$environment/bin/plain",
+        "manifest = $environmentpath/site.pp\nconfig_version = /bin/sh -c date",
         "config_version = bin/absent || /bin/echo 1",
         "#manifest = absent\n[other]\nconfig_version = bin/absent",
     ];
@@ -138,6 +152,9 @@ fn the_manifest_and_the_config_version_must_be_there_and_able_to_run() {
 
     let failing = [
         ("manifest = site.pp", "`manifest` names \"site.pp\", which does not exist"),
+        ("manifest = $environmentpath/$environment/manifests", "leaves `$environment` as it is"),
+        ("config_version = /bin/sh bin/plain", "is not sought in the release"),
+        ("config_version = /bin/sh /no/such/script", "does not exist"),
         ("config_version = bin/absent $environment", "\"bin/absent\" does not exist"),
         ("config_version = git rev-parse HEAD", "\"git\" does not exist"),
         ("config_version = $environmentpath/$environment/bin/absent", "does not exist"),
@@ -157,8 +174,8 @@ fn the_manifest_and_the_config_version_must_be_there_and_able_to_run() {
     shell.until_status_has("cannot run from a path");
 
     // A build that differs in this alone has the same digest, and so may be copied over this one.
-    fs::set_permissions(machine.path("releases/good4/bin/good"), Permissions::from_mode(0o644))
+    fs::set_permissions(machine.path("releases/good5/bin/good"), Permissions::from_mode(0o644))
         .unwrap();
-    machine.seal("good4");
-    shell.until_status_has("good4 has been replaced");
+    machine.seal("good5");
+    shell.until_status_has("good5 has been replaced");
 }

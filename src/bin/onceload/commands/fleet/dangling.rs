@@ -20,7 +20,9 @@ const CODE: [(&str, &[&str]); 5] = [
     ("templates", &["epp", "erb"]),
     ("types", &["pp"]),
 ];
-const DATA_EXTENSIONS: [&str; 6] = ["conf", "eyaml", "hocon", "json", "yaml", "yml"];
+/// A name with any other extension may be that of a folder of data, such as `example.com`.
+const FILE_EXTENSIONS: [&str; 12] =
+    ["bak", "conf", "eyaml", "hocon", "json", "md", "old", "orig", "swp", "txt", "yaml", "yml"];
 
 /// The first such link, by its path from the environment. `builder` is what opened `env`.
 pub fn followed_link(
@@ -49,7 +51,11 @@ pub fn followed_link(
 
 /// Only the hierarchies say where the data is, and `affected` follows those.
 fn is_data(link: &Path, env: &Environment, builder: &Builder) -> Result<bool, Failure> {
-    if !env.affected([link])?.is_empty() {
+    let mut paths = vec![link.to_owned()];
+    if link.extension().is_some_and(|found| !FILE_EXTENSIONS.iter().any(|it| found == *it)) {
+        paths.push(link.join("any"));
+    }
+    if !env.affected(&paths)?.is_empty() {
         return Ok(true);
     }
     // The classes that read the data may all be in global modules, so one stands in for them.
@@ -62,30 +68,37 @@ fn is_data(link: &Path, env: &Environment, builder: &Builder) -> Result<bool, Fa
     };
     let modules = stand_in()
         .map_err(|error| Failure::Other(format!("cannot write a temporary file: {error}")))?;
-    Ok(!builder.clone().modulepath([&modules]).open()?.affected([link])?.is_empty())
+    Ok(!builder.clone().modulepath([&modules]).open()?.affected(&paths)?.is_empty())
 }
 
-/// It leaves out hidden names, such as an editor's locks, which Puppet's globs pass over.
+/// It leaves out an editor's locks, and hidden files. A setting may name a hidden folder.
 fn dangling_links(root: &Path) -> Vec<PathBuf> {
     let walker = WalkDir::new(root).min_depth(1).follow_links(true).sort_by_file_name();
-    let is_hidden = |path: &Path| {
-        path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
+    let is_litter = |path: &Path| {
+        let name = path.file_name().unwrap_or_default();
+        name.as_encoded_bytes().starts_with(b".#") || is_hidden(name) && path.extension().is_some()
     };
     // These links of a module may lead anywhere on the machine.
     let is_fixture = |entry: &DirEntry| {
         let mut folders = entry.path().iter().skip(root.iter().count() + 2);
         entry.path_is_symlink() && folders.any(|it| it == "files" || it == "spec")
     };
-    let entries = walker.into_iter().filter_entry(|it| !is_hidden(it.path()) && !is_fixture(it));
+    let entries = walker.into_iter().filter_entry(|it| it.file_name() != ".git" && !is_fixture(it));
     // A link that cannot be followed comes as an error.
     let paths = entries.filter_map(|entry| Some(entry.err()?.path()?.to_owned()));
-    paths.filter(|it| it.is_symlink() && fs::metadata(it).is_err() && !is_hidden(it)).collect()
+    paths.filter(|it| it.is_symlink() && fs::metadata(it).is_err() && !is_litter(it)).collect()
+}
+
+/// Puppet's globs pass over such a name, and none of its own names gives one.
+fn is_hidden(name: &OsStr) -> bool {
+    name.as_encoded_bytes().starts_with(b".")
 }
 
 fn is_environment_code(link: &Path, relative: &Path, settings: &Settings<'_>) -> bool {
     let is_main_manifest = settings.manifest().is_some_and(|manifest| {
         let is_manifest = link.extension().is_some_and(|it| it == "pp");
-        manifest.starts_with(link) || is_manifest && link.starts_with(manifest)
+        let is_globbed = link.strip_prefix(&manifest).is_ok_and(|it| !it.iter().any(is_hidden));
+        manifest.starts_with(link) || is_manifest && is_globbed
     });
     let is_module = |entry: &PathBuf| match depth_below(entry, link) {
         Some(0) => true,
@@ -110,7 +123,7 @@ fn may_be_data(link: &Path, in_module: Option<&Path>, settings: &Settings<'_>) -
                 || settings.modulepath().iter().any(|it| depth_below(it, link) == Some(1))
         }
     };
-    may_be(link, &DATA_EXTENSIONS) && !has_other_use
+    !has_other_use && !link.ends_with("README")
 }
 
 /// How far `link` is below an `entry` of the modulepath, or 0 if it is that or on the way to it.
@@ -126,7 +139,9 @@ fn is_code(path: &Path) -> bool {
     let is_loaded = |(folder, extensions): &(&str, &[&str])| {
         path.starts_with(folder) && may_be(path, extensions)
     };
-    CODE.iter().any(is_loaded) && (path.extension().is_some() || is_named(path))
+    CODE.iter().any(is_loaded)
+        && !path.iter().any(is_hidden)
+        && (path.extension().is_some() || is_named(path))
 }
 
 /// Whether `path` has one of `extensions`, or none and so may be a folder.

@@ -9,6 +9,8 @@ const OWN_DIRECTORY: [&str; 2] =
     ["$environmentpath/$environment/", "$codedir/environments/$environment/"];
 /// The signs that a shell would not take as a part of a program's path.
 const SHELL_SIGNS: &str = "<>()&|;'`\"";
+/// The programs whose first argument is a script, by their names without any version.
+const INTERPRETERS: [&str; 6] = ["bash", "dash", "perl", "python", "ruby", "sh"];
 
 /// An `environment.conf` that Puppet is known to accept.
 pub struct Settings<'a> {
@@ -70,6 +72,9 @@ impl<'a> Settings<'a> {
             (Some(value), Some(path)) if !path.exists() => {
                 Err(format!("`manifest` names {value:?}, which does not exist"))
             }
+            (Some(value), None) if uses_environment(value) => Err(format!(
+                "`manifest` names {value:?}, where Puppet leaves `$environment` as it is"
+            )),
             _ => Ok(()),
         }
     }
@@ -92,13 +97,34 @@ impl<'a> Settings<'a> {
         if let Some(why) = path.and_then(|path| why_not_runnable(&path)) {
             return fault(program, &why);
         }
-        // An interpreter is given its script.
-        let script = words.next().and_then(below_own_directory);
-        match script.filter(|it| self.locate(it).is_some_and(|path| !path.exists())) {
-            Some(script) => fault(script, "does not exist"),
+        let script = words.next().filter(|_| is_interpreter(program));
+        match script.and_then(|script| Some((script, self.why_not_found(script)?))) {
+            Some((script, why)) => fault(script, why),
             None => Ok(()),
         }
     }
+
+    /// Why an interpreter would not find `script`. Puppet makes only the command's start absolute.
+    fn why_not_found(&self, script: &str) -> Option<&'static str> {
+        let script = script.trim_matches(['"', '\'']);
+        if !script.starts_with(['/', '$', '-', '~']) {
+            return Some(
+                "is not sought in the release; start it with $environmentpath/$environment/",
+            );
+        }
+        let path = below_own_directory(script).or(script.starts_with('/').then_some(script))?;
+        (!self.locate(path)?.exists()).then_some("does not exist")
+    }
+}
+
+fn uses_environment(value: &str) -> bool {
+    let continues_name = |c: char| c.is_alphanumeric() || c == '_';
+    value.split("$environment").skip(1).any(|rest| !rest.starts_with(continues_name))
+}
+
+fn is_interpreter(program: &str) -> bool {
+    let name = program.rsplit('/').next().unwrap_or(program);
+    INTERPRETERS.contains(&name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.'))
 }
 
 fn below_own_directory(word: &str) -> Option<&str> {
