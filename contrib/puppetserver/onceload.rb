@@ -185,6 +185,29 @@ module Onceload # rubocop:disable Metrics/ModuleLength
     end
   end
 
+  # A resource type notes each answer about an attribute in a table, and then reads it back. By then another thread may
+  # have replaced the table, or be half through adding to it. What the answers come from never changes, so they need no table.
+  cure 'attributes', 'Puppet::Type.singleton_class',
+       { 'Puppet::Type.singleton_class' => { propertybyname: 1, paramclass: 1, metaparamclass: 1,
+                                             validproperty?: 1, validparameter?: 1, metaparam?: 1 } } do
+    def attrtype(name)
+      return unless name.is_a?(Symbol)
+      return :property if propertybyname(name)
+      return :param if paramclass(name)
+
+      :meta if metaparamclass(name)
+    end
+
+    def attrclass(name)
+      propertybyname(name) || paramclass(name) || metaparamclass(name) if name.is_a?(Symbol)
+    end
+
+    def validattr?(name)
+      name = name.intern
+      name == :name || !!(validproperty?(name) || validparameter?(name) || metaparam?(name))
+    end
+  end
+
   # Puppet keeps a flushed environment for as long as any compile of it runs, which on a busy server is for ever.
   # It must, since a compile asks for its environment again by name. Here each request keeps the one that it began with.
   flushes = {}

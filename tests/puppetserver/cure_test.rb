@@ -56,6 +56,18 @@ class RaceTest < Minitest::Test
     end
   end
 
+  # The second request has found no table either, and puts an empty one in place of that which the first has just filled.
+  def test_two_first_requests_ask_a_type_for_an_attribute
+    { validattr?: :@validattrs, attrclass: :@attrclasses, attrtype: :@attrtypes }.each do |question, table|
+      assert_cured do
+        type = Puppet::Type.type(:notify)
+        first = type.instance_variable_set(table, {})
+        first.define_singleton_method(:[]=) { |*entry| super(*entry).tap { type.instance_variable_set(table, {}) } }
+        { question => ('no attribute' unless type.public_send(question, :message)) }
+      end
+    end
+  end
+
   def test_line_numbers
     assert_cured do
       environment = Library.environment('production')
@@ -102,6 +114,15 @@ class HarmlessTest < Minitest::Test
     assert_equal stock(&lines), cured(&lines)
   end
 
+  def test_every_type_has_the_same_attributes
+    answers = lambda do
+      %i[file notify component].product([:name, :ensure, :source, 'source', :tag, 'tag', :absent]).map do |type, name|
+        Puppet::Type.type(type).then { [_1.valid_parameter?(name), _1.validattr?(name), _1.attrtype(name), _1.attrclass(name).to_s] }
+      end
+    end
+    assert_equal stock(&answers), cured(&answers)
+  end
+
   def test_loading_twice_patches_and_logs_once
     logs, added = stock do
       before = Puppet::Pops::Types::PTypeAliasType.ancestors.size
@@ -143,8 +164,8 @@ class HarmlessTest < Minitest::Test
   end
 
   def test_without_the_lock_only_what_needs_none_is_cured
-    assert_equal('notice: onceload: active, curing races in line numbers, node patterns, broken manifests, settings, flushes, ' \
-                 'Deferred, termini',
+    assert_equal('notice: onceload: active, curing races in line numbers, node patterns, broken manifests, settings, attributes, ' \
+                 'flushes, Deferred, termini',
                  loading_after { Puppet::Node::Environment.remove_method(:lock) }.last)
   end
 
