@@ -43,6 +43,7 @@ pub(super) struct Listed {
 pub(super) struct Settings {
     pub modulepath: Vec<PathBuf>,
     pub manifest: PathBuf,
+    pub config_version: Option<String>,
 }
 
 impl Settings {

@@ -142,7 +142,8 @@ fn the_manifest_and_the_config_version_must_be_there_and_able_to_run() {
         "manifest = $codedir/site.pp\nconfig_version = $codedir/version",
         "config_version = /bin/sh $environmentpath/$environment/bin/plain",
         "manifest = $environmentpath/site.pp\nconfig_version = /bin/sh -c date",
-        "config_version = bin/absent || /bin/echo 1",
+        "config_version = bin/absent || /bin/echo 1\nmodulepath = modules:~root/no-modules\n\
+         rich_data = True\nstatic_catalogs = 'false'",
         "#manifest = absent\n[other]\nconfig_version = bin/absent",
     ];
     for (number, settings) in passing.into_iter().enumerate() {
@@ -153,6 +154,9 @@ fn the_manifest_and_the_config_version_must_be_there_and_able_to_run() {
     let failing = [
         ("manifest = site.pp", "`manifest` names \"site.pp\", which does not exist"),
         ("manifest = $environmentpath/$environment/manifests", "leaves `$environment` as it is"),
+        ("modulepath = modules:~no-such-user/a", "`~no-such-user` names no local user"),
+        ("static_catalogs = yes", "`static_catalogs` is \"yes\", and must be"),
+        ("rich_data = true # for Deferred", "`rich_data` is"),
         ("config_version = /bin/sh bin/plain", "is not sought in the release"),
         ("config_version = /bin/sh /no/such/script", "does not exist"),
         ("config_version = bin/absent $environment", "\"bin/absent\" does not exist"),
@@ -173,7 +177,7 @@ fn the_manifest_and_the_config_version_must_be_there_and_able_to_run() {
     shell.publish("deploy qa a&b");
     shell.until_status_has("cannot run from a path");
 
-    // A build that differs in this alone has the same digest, and so may be copied over this one.
+    // This leaves the seal's `digest` as it is.
     fs::set_permissions(machine.path("releases/good5/bin/good"), Permissions::from_mode(0o644))
         .unwrap();
     machine.seal("good5");

@@ -301,6 +301,32 @@ fn an_environment_is_current_only_while_the_server_shows_that_it_reads_the_relea
 
 #[test]
 #[ignore = "needs Consul"]
+fn what_the_servers_variables_lead_to_must_be_there() {
+    let (_consul, shell, machine) = start();
+    let puppet = Puppet::start(&machine);
+    let _follower = puppet.follow(&machine, &shell, &[]);
+    machine.add("named", &[SITE, ("environment.conf", "manifest = $codedir/site.pp")]);
+    let (present, absent) = (machine.path("releases/r2/manifests"), machine.path("absent"));
+    let answer = |release: &str, manifest: &Path, command: &str| {
+        let modulepath = [machine.path("releases").join(release).join("modules")];
+        let settings =
+            json!({ "modulepath": modulepath, "manifest": manifest, "config_version": command });
+        let list = json!({ "environments": { "production": { "settings": settings } } });
+        puppet.answer("GET", "200 OK", &list.to_string());
+    };
+    answer("r1", &absent, "/no/such/script || /bin/echo 1");
+    shell.publish("deploy production r1 --wait 90");
+    answer("named", &absent, "");
+    shell.publish("deploy production named");
+    shell.until_status_has("absent, which does not exist");
+    answer("named", &present, "/no/such/script production");
+    shell.until_status_has("/no/such/script is no executable file");
+    answer("named", &present, "/bin/echo 1");
+    shell.until_current(1);
+}
+
+#[test]
+#[ignore = "needs Consul"]
 fn a_release_that_is_sealed_again_under_its_name_needs_the_cure_or_a_restart() {
     let (_consul, shell, machine) = start();
     let puppet = Puppet::start(&machine);

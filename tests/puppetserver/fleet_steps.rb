@@ -58,6 +58,12 @@ module FleetSteps
     ids.each { |release, id| assert_equal "#{release}\n", @server.static_file('production', id, 'modules/app/files/text') }
   end
 
+  def assert_a_missing_script_is_not_current
+    @fleet.publish('production', @fleet.add('e_0', { 'environment.conf' => 'config_version = $codedir/absent $environment' }))
+    @fleet.await_complaint(%r{`config_version` /.*/code/absent is no executable file})
+    assert_match(/\Afailed: .*config_version/, served)
+  end
+
   def assert_a_branch_leaves_production_alone
     @fleet.deploy('production', @fleet.add('f_0'))
     @fleet.deploy('branch', @fleet.add('g_0'))

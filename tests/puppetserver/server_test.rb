@@ -53,6 +53,7 @@ class ServerTest < Minitest::Test
     assert_equal(1, loads { assert_a_busy_stock_server_is_not_current })
     assert_cured(%w[aliases])
     assert_a_busy_cured_server_reads_a_path_again
+    assert_a_missing_script_is_not_current
     assert_static_catalogs
   end
 

@@ -65,6 +65,8 @@ impl Plugins {
         }
         share_what_is_required(&mut loadable);
         let folders = folders_read_by(&loadable, &others);
+        mark_unstable_superclasses(&mut loadable);
+        mark_kept_paths(&mut loadable, &folders);
         for path in others.iter().filter(|file| file.ancestors().any(|it| folders.contains(it))) {
             loadable.push(Loadable { is_shared: true, ..Loadable::read(&plugins.root, path) });
         }
@@ -206,6 +208,29 @@ fn share_what_is_required(files: &mut [Loadable<'_>]) {
         if !has_grown {
             return;
         }
+    }
+}
+
+/// A class cannot be defined again once its superclass has been replaced, as one is that any file
+/// assigns to a constant.
+fn mark_unstable_superclasses(files: &mut [Loadable<'_>]) {
+    let shared = files.iter().filter(|it| it.is_shared);
+    let assigned: HashSet<_> =
+        shared.flat_map(|it| it.ruby.short_members()).map(str::to_owned).collect();
+    for file in files {
+        if file.ruby.superclasses.iter().any(|name| assigned.contains(name)) {
+            file.ruby.loads_only_once = true;
+            file.is_shared |= file.role == Role::Function;
+        }
+    }
+}
+
+/// A helper may keep the path of `folders` that are read in its module, though it was given that
+/// path by a function or by Puppet.
+fn mark_kept_paths(files: &mut [Loadable<'_>], folders: &HashSet<&Path>) {
+    let modules: HashSet<_> = folders.iter().filter_map(|folder| folder.parent()).collect();
+    for file in files.iter_mut().filter(|it| it.ruby.keeps_values) {
+        file.ruby.uses_its_path |= module_of(file.path).is_some_and(|it| modules.contains(it));
     }
 }
 
@@ -384,5 +409,33 @@ mod tests {
             let problem = clash(&[(HELPER, text)], &[], &[]).unwrap();
             assert!(problem.starts_with(HELPER) && problem.contains(why), "{problem}");
         }
+    }
+
+    #[test]
+    fn a_class_whose_superclass_is_made_anew_is_not_safe_to_load_twice() {
+        let with = |base, heir| clash(&[("modules/a/lib/puppet_x/base.rb", base), heir], &[], &[]);
+        let base = "module A\n  Base = Struct.new(:a)\nend";
+        for file in [HELPER, FUNCTION] {
+            let heir = (file, "class Pair < A::Base; end");
+            assert!(with(base, heir).unwrap().starts_with(file));
+            assert_eq!(with("module A\n  class Base; end\nend", heir), None);
+        }
+        assert!(with("", (HELPER, "Base = Class.new\nclass A < Base\nend")).is_some());
+    }
+
+    #[test]
+    fn a_helper_that_may_keep_a_path_which_it_was_given_stays_with_its_release() {
+        let reads = (FUNCTION, "File.read(File.join(A.root, 'files/text'))");
+        let with = |helper, function| {
+            clash(&[(HELPER, helper), function, ("modules/a/files/text", "")], &[], &[])
+        };
+        for helper in [
+            "def A.root\n  @root ||= Puppet::Module.find('a').path\nend",
+            "module A\n  class << self\n    attr_accessor :root\n  end\nend",
+        ] {
+            assert!(with(helper, reads).unwrap().contains("keeps using"), "{helper}");
+            assert_eq!(with(helper, (FUNCTION, "")), None);
+        }
+        assert_eq!(with("def A.root\n  Puppet::Module.find('a').path\nend", reads), None);
     }
 }

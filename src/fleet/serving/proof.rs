@@ -3,15 +3,17 @@
 //! 1. The only proof is the server's list of environments, with a path inside the release.
 //! 2. It is asked for again at each roll call and every few seconds, and a failure voids it.
 //! 3. A server that is running and too busy to answer keeps the proof that it has given.
+//! 4. The list has the server's variables filled in, so it shows faults that no check could see before.
 
 use std::collections::BTreeSet;
+use std::fs::{self, Metadata};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use super::Problem;
 use super::directory::Directory;
-use crate::fleet::PuppetServer;
-use crate::fleet::puppet_server::{Environments, Failure, PATIENCE};
+use crate::fleet::puppet_server::{Environments, Failure, PATIENCE, Settings};
+use crate::fleet::{PuppetServer, seal};
 
 const PERIOD: Duration = Duration::from_secs(10);
 /// Two requests of this length fit in a roll call.
@@ -73,8 +75,10 @@ impl Proof {
         let settings = listed.environments.get(name).map(|it| &it.settings);
         let paths = || settings.into_iter().flat_map(|it| it.paths());
         let releases = &links.releases.root;
-        if release.is_some_and(|it| paths().any(|path| path.starts_with(releases.join(it)))) {
-            return Ok(());
+        if let Some((settings, release)) = settings.zip(release.map(|it| releases.join(it)))
+            && paths().any(|path| path.starts_with(&release))
+        {
+            return check_manifest(settings, &release).and(check_config_version(settings));
         }
         if let Some(other) = paths().find(|path| path.starts_with(releases)) {
             return Err(format!(
@@ -107,4 +111,31 @@ impl Proof {
             ),
         })
     }
+}
+
+/// A site that has a classifier may do without the default manifest, but not without one that it names.
+fn check_manifest(settings: &Settings, release: &Path) -> Result<(), Problem> {
+    let manifest = &settings.manifest;
+    if manifest.starts_with(release) || !manifest.is_absolute() || manifest.exists() {
+        return Ok(());
+    }
+    let text = seal::read_file(&release.join("environment.conf")).unwrap_or_default();
+    let text = String::from_utf8_lossy(&text);
+    if !text.lines().filter_map(|it| it.split_once('=')).any(|(key, _)| key.trim() == "manifest") {
+        return Ok(());
+    }
+    Err(format!("Puppet Server's `manifest` is {}, which does not exist", manifest.display()))
+}
+
+fn check_config_version(settings: &Settings) -> Result<(), Problem> {
+    // A command with a fallback may succeed without its first program.
+    let command = settings.config_version.as_deref().filter(|it| !it.contains("||"));
+    let ends_word = |c: char| c.is_whitespace() || ";|&<>".contains(c);
+    let program = command.and_then(|it| it.split(ends_word).next()).unwrap_or_default();
+    let is_plain_path = program.starts_with('/') && !program.contains(['\'', '"', '\\', '*', '?']);
+    let is_runnable = |it: Metadata| it.is_file() && seal::is_executable(&it);
+    if cfg!(unix) && is_plain_path && !fs::metadata(program).is_ok_and(is_runnable) {
+        return Err(format!("Puppet Server's `config_version` {program} is no executable file"));
+    }
+    Ok(())
 }

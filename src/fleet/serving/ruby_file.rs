@@ -25,6 +25,10 @@ pub(super) struct RubyFile {
     pub requires: Vec<String>,
     /// Its lines that have a string, if it reads files. They may name the folders that it reads.
     pub paths: Vec<String>,
+    /// The classes that its own inherit from, without their namespaces.
+    pub superclasses: Vec<String>,
+    /// Whether it keeps a value that may be a path, for use after the call that gave it.
+    pub keeps_values: bool,
     /// Whether it goes on using the place that it was loaded from.
     pub uses_its_path: bool,
     /// Whether loading a second copy may fail, or change what the first one does.
@@ -56,8 +60,7 @@ const PATCHING: &str = "alias_method class_eval class_exec const_set define_meth
 impl RubyFile {
     pub(super) fn read(text: &str, role: Role) -> Self {
         let mut file = Self::default();
-        // The constants and the aliased methods so far.
-        let (mut assigned, mut aliased) = (Vec::new(), Vec::new());
+        let mut aliased = Vec::new();
         for_each_statement(text, |it| {
             if it.loads_code() {
                 file.requires.push(it.text.to_owned());
@@ -68,9 +71,14 @@ impl RubyFile {
                 .assigned()
                 .filter(|name| is_constant(name) || name.starts_with('$') && it.runs_at_once());
             let is_private = role == Role::Function && !is_in_class && constant.is_none();
-            file.loads_only_once |= it.superclass().is_some_and(|superclass| {
-                superclass != name_at(superclass) || assigned.contains(&superclass)
-            });
+            match it.superclass() {
+                Some(name) if is_constant(name) && name == name_at(name) && !name.contains('.') => {
+                    file.superclasses.push(last_part(name).to_owned());
+                }
+                // An expression may give another class each time.
+                Some(_) => file.loads_only_once = true,
+                None => {}
+            }
             if is_private {
                 return;
             }
@@ -81,7 +89,7 @@ impl RubyFile {
                 let member = member.trim_start_matches("self.");
                 file.members.push(it.classes().chain([member]).collect::<Vec<_>>().join("::"));
             }
-            assigned.extend(constant);
+            file.keeps_values |= role == Role::Helper && it.keeps_value();
             file.uses_its_path |= role != Role::ForAgents && it.keeps_own_path();
             if matches!(role, Role::Helper | Role::Function) && !it.is_in_method() {
                 // A second load would alias the new method, which then calls itself for ever.
@@ -95,6 +103,11 @@ impl RubyFile {
             file.paths = code.filter(|it| it.contains(['\'', '"'])).map(str::to_owned).collect();
         }
         file
+    }
+
+    /// Its members without their namespaces. A class among them is made anew by each load.
+    pub(super) fn short_members(&self) -> impl Iterator<Item = &str> {
+        self.members.iter().map(|name| last_part(name))
     }
 }
 
@@ -204,6 +217,14 @@ impl<'text> Statement<'text, '_> {
             && (self.may_run_later() || !self.loads_code())
     }
 
+    /// Whether it sets a variable that outlives the call, to anything but a file's content.
+    fn keeps_value(&self) -> bool {
+        let is_lasting = |name: &str| name.starts_with(['@', '$']);
+        let is_writer = ["attr_accessor", "attr_writer"].contains(&name_at(self.text));
+        let is_content = READS.iter().any(|call| self.text.contains(call));
+        is_writer || self.assigned().is_some_and(is_lasting) && !is_content
+    }
+
     /// The name that it assigns to with `=` or `||=`.
     fn assigned(&self) -> Option<&'text str> {
         let name = name_at(self.text);
@@ -276,6 +297,10 @@ fn name_at(text: &str) -> &str {
     text.split(|c| !is_in_name(c)).next().unwrap_or_default()
 }
 
+fn last_part(name: &str) -> &str {
+    name.rsplit("::").next().unwrap_or(name)
+}
+
 fn is_constant(name: &str) -> bool {
     name.trim_start_matches("::").starts_with(char::is_uppercase)
 }
@@ -329,7 +354,9 @@ mod tests {
             ("Puppet.features.add(:a)", true),
             ("class Pair < Struct.new(:a); end", false),
             ("module A; class B<DelegateClass(Array); end; end", false),
-            ("Base = Class.new\nclass A < Base\nend", false),
+            ("class A < Class.new; end", false),
+            ("base = Struct.new(:a)\nclass A < base\nend", false),
+            ("class A <\n  Struct.new(:a)\nend", false),
             ("class String\n  alias_method :old, :upcase\n  def upcase; old; end\nend", false),
             ("module A\n  LIST ||= []\n  LIST << 1\nend", false),
             ("module A\n  @count += 1\nend", false),

@@ -29,7 +29,7 @@ pub fn admit(release: &Path, options: &Options, check: bool) -> Result<(), Failu
     if let Some(link) = dangling::followed_link(&env, &builder, &settings)? {
         return refuse(&format!("{} is a link that leads nowhere", link.display()));
     }
-    if let Err(why) = settings.check_manifest().and_then(|()| settings.check_config_version()) {
+    if let Err(why) = settings.check() {
         return refuse(&format!("in its environment.conf, {why}"));
     }
     let (manifests, modules) = (env.main_manifest()?, env.modules()?);

@@ -1,4 +1,4 @@
-//! Whether the paths in a release's `environment.conf` lead to something that Puppet can use.
+//! Whether Puppet can use the values in a release's `environment.conf`.
 
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Read};
@@ -66,8 +66,37 @@ impl<'a> Settings<'a> {
         entries.filter_map(|entry| self.locate(entry)).collect()
     }
 
+    /// Says why a value would break or empty every catalog, if one would.
+    pub fn check(&self) -> Result<(), String> {
+        self.check_switches()?;
+        self.check_homes()?;
+        self.check_manifest()?;
+        self.check_config_version()
+    }
+
+    fn check_switches(&self) -> Result<(), String> {
+        for key in ["rich_data", "static_catalogs"] {
+            let Some(value) = self.get(key).filter(|it| !it.contains('$')) else { continue };
+            if !["true", "false"].iter().any(|it| value.eq_ignore_ascii_case(it)) {
+                return Err(format!("`{key}` is {value:?}, and must be `true` or `false`"));
+            }
+        }
+        Ok(())
+    }
+
+    /// A server that cannot expand `~user` in one environment lists none of them.
+    fn check_homes(&self) -> Result<(), String> {
+        let entries = self.get("modulepath").into_iter().flat_map(|it| it.split(':'));
+        let paths = entries.chain(self.get("manifest")).chain(self.get("config_version"));
+        let mut users = paths.filter_map(|path| path.strip_prefix('~')?.split('/').next());
+        match users.find(|user| !user.is_empty() && !is_local_user(user)) {
+            Some(user) => Err(format!("`~{user}` names no local user; write the path in full")),
+            None => Ok(()),
+        }
+    }
+
     /// Puppet takes a main manifest that does not exist for an empty one.
-    pub fn check_manifest(&self) -> Result<(), String> {
+    fn check_manifest(&self) -> Result<(), String> {
         match (self.get("manifest"), self.manifest()) {
             (Some(value), Some(path)) if !path.exists() => {
                 Err(format!("`manifest` names {value:?}, which does not exist"))
@@ -80,7 +109,7 @@ impl<'a> Settings<'a> {
     }
 
     /// Every compile fails if this command does. It is looked at, and never run.
-    pub fn check_config_version(&self) -> Result<(), String> {
+    fn check_config_version(&self) -> Result<(), String> {
         // A command with a fallback may succeed without its first program.
         let command = self.get("config_version").filter(|it| !it.contains("||"));
         let Some(command) = command else { return Ok(()) };
@@ -115,6 +144,11 @@ impl<'a> Settings<'a> {
         let path = below_own_directory(script).or(script.starts_with('/').then_some(script))?;
         (!self.locate(path)?.exists()).then_some("does not exist")
     }
+}
+
+fn is_local_user(name: &str) -> bool {
+    let users = fs::read_to_string("/etc/passwd").unwrap_or_default();
+    users.lines().any(|line| line.split(':').next() == Some(name))
 }
 
 fn uses_environment(value: &str) -> bool {
