@@ -305,7 +305,8 @@ fn what_the_servers_variables_lead_to_must_be_there() {
     let (_consul, shell, machine) = start();
     let puppet = Puppet::start(&machine);
     let _follower = puppet.follow(&machine, &shell, &[]);
-    machine.add("named", &[SITE, ("environment.conf", "manifest = $codedir/site.pp")]);
+    let module = ("modules/a/manifests/init.pp", "class a {}");
+    machine.add("named", &[module, ("environment.conf", "manifest = $codedir/site.pp")]);
     let (present, absent) = (machine.path("releases/r2/manifests"), machine.path("absent"));
     let answer = |release: &str, manifest: &Path, command: &str| {
         let modulepath = [machine.path("releases").join(release).join("modules")];
