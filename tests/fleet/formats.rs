@@ -16,6 +16,9 @@ const MEMORY_V1: &str = include_str!("../fixtures/formats/fleet-memory-v1.json")
 /// The same version, with the fields that came with seals.
 const SEALED_MEMORY_V1: &str = include_str!("../fixtures/formats/fleet-memory-v1-sealed.json");
 const SEAL_V1: &str = include_str!("../fixtures/formats/fleet-seal-v1.json");
+/// These two are what one fleet stored while `qa` waited for a release. It had a Puppet Server.
+const SEALED_KEYS_V1: &str = include_str!("../fixtures/formats/fleet-keys-v1-sealed.tsv");
+const LINKS_MEMORY_V1: &str = include_str!("../fixtures/formats/fleet-memory-v1-links.json");
 
 /// Adds the release that the samples of a seal and of a sealed memory describe.
 fn add_sample(machine: &Machine) {
@@ -81,6 +84,44 @@ fn the_keys_of_version_1_are_read() {
          compiler2\tproduction\t3f2a\tfailed: Consul refused the token\n\
          compiler2\tqa\t-\tfailed: Consul refused the token\n"
     );
+}
+
+#[test]
+fn the_keys_that_came_with_seals_are_read() {
+    let shell = Shell::at(&StandIn::with_keys(SEALED_KEYS_V1).address);
+    assert_eq!(
+        shell.run("list").exits(0).out,
+        "production\tweb/91cc\t22\t91cc\nqa\t77aa\t26\t77aa\n"
+    );
+    assert_eq!(
+        shell.run("status").exits(1).out,
+        "server\tproduction\tweb/91cc\tcurrent\n\
+         server\tqa\t3f2a\tfailed: the release /srv/releases/77aa is absent\n"
+    );
+}
+
+#[test]
+fn a_follower_of_links_goes_on_from_the_memory_of_version_1() {
+    let machine = Machine::new();
+    add_sample(&machine);
+    machine.add("77aa", &[("manifests/site.pp", "")]);
+    symlink(machine.path("releases/web/91cc"), machine.path("environments/production")).unwrap();
+    let follow_until = |keys, logged: &[&str]| {
+        machine.write("environments/.onceload-1-served", LINKS_MEMORY_V1);
+        let shell = Shell::at(&StandIn::with_keys(keys).address);
+        let flags = ["--exec", "echo $ONCELOAD_ENVIRONMENT >>ran"];
+        let _follower = machine.follow(&shell, "server", &flags);
+        logged.iter().for_each(|text| machine.until_logged(text));
+    };
+    follow_until(SEALED_KEYS_V1, &["production serves web/91cc", "qa serves 77aa"]);
+    assert_eq!(machine.read("ran"), "qa\n");
+    assert!(machine.read("environments/.onceload-1-served").contains("11d16d6b05517b61"));
+
+    // Only the memory knows this id for that of an earlier deploy.
+    let backup = "environments/production\t\
+        {\"version\":1,\"deploy\":{\"release\":\"r1\",\"code_id\":\"r1\"},\"change\":{\"id\":\"bb54d648602bcec3\"}}";
+    follow_until(backup, &["production is not current: its key is older"]);
+    assert_eq!(machine.link("production").unwrap(), "web/91cc");
 }
 
 #[test]

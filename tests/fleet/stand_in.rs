@@ -37,7 +37,7 @@ impl StandIn {
         Self { address, requests }
     }
 
-    /// Lists `keys`, which are rows of a key under `onceload` and its value, all at index 42.
+    /// Lists `keys`, which are rows of a key under `onceload`, its value, and its index or else 42.
     pub fn with_keys(keys: &'static str) -> Self {
         Self::start(move |request| {
             let path = request.split([' ', '?']).nth(1).unwrap_or_default();
@@ -45,9 +45,11 @@ impl StandIn {
                 return reply("500 No", "", "");
             };
             let rows = keys.lines().filter(|row| row.starts_with(folder));
-            let entries = rows.filter_map(|row| row.split_once('\t')).map(|(key, value)| {
+            let entries = rows.filter_map(|row| row.split_once('\t')).map(|(key, rest)| {
+                let (value, index) = rest.split_once('\t').unwrap_or((rest, "42"));
+                let index: u64 = index.parse().unwrap();
                 let (key, value) = (format!("onceload/{key}"), BASE64_STANDARD.encode(value));
-                json!({ "Key": key, "Value": value, "ModifyIndex": 42, "Session": "1" })
+                json!({ "Key": key, "Value": value, "ModifyIndex": index, "Session": "1" })
             });
             reply("200 OK", "X-Consul-Index: 42\r\n", &Value::from_iter(entries).to_string())
         })
