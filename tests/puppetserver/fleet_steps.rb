@@ -61,7 +61,7 @@ module FleetSteps
   def assert_a_missing_script_is_not_current
     @fleet.publish('production', @fleet.add('e_0', { 'environment.conf' => 'config_version = $codedir/absent $environment' }))
     @fleet.await_complaint(%r{`config_version` /.*/code/absent is no executable file})
-    assert_match(/\Afailed: .*config_version/, served)
+    assert_match(%r{\Afailed: .*Cannot run program .*/code/absent}, served)
   end
 
   def assert_a_branch_leaves_production_alone
