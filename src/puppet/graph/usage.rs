@@ -77,7 +77,7 @@ pub(crate) const USABLE_KINDS: [NameKind; 7] = [
 ];
 /// Functions that declare what their caller names. An outline has that name at each call, so the
 /// unknown name in the function's own code is left out.
-const READ_AT_EACH_CALL: [&str; 3] = ["ensure_resource", "ensure_resources", "getvar"];
+pub(crate) const READ_AT_EACH_CALL: [&str; 3] = ["ensure_resource", "ensure_resources", "getvar"];
 
 /// Gives an argument of one of the site's includers as the class that it names, and drops the
 /// arguments of other functions.
@@ -137,7 +137,11 @@ impl<'e> Source<'e> {
                 reference.kind,
                 ReferenceKind::Code(Kind::Class) | ReferenceKind::Code(Kind::Resource)
             );
-            let is_callers = is_read_at_each_call && declares && reference.name.exact().is_none();
+            // This one calls only the validator that its caller names.
+            let validates = self.own_name() == Some((NameKind::Function, "validate_legacy"))
+                && matches!(reference.kind, ReferenceKind::Key | ReferenceKind::Template);
+            let is_callers =
+                (is_read_at_each_call && declares || validates) && reference.name.exact().is_none();
             if !is_callers && !takes(&reference) {
                 let Reference { kind, need, name, location, .. } = reference;
                 of_name(kind, need, name, |used| found(used, location.position));

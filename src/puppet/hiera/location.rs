@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::interpolation::{pieces, variable_of, with_holes};
+use super::interpolation::{Piece, pieces, variable_of, with_holes};
 use crate::puppet::formats::glob::Glob;
 use crate::puppet::fs::path;
 use crate::puppet::outline::HOLE;
@@ -40,6 +40,8 @@ pub(super) struct Location {
     glob: Option<Glob>,
     /// The variable of each hole, or none if some hole is no variable.
     pub variables: Vec<String>,
+    /// Those that are written with no `::` or `facts.`, and so may be variables of any scope.
+    locals: Vec<String>,
 }
 
 impl Location {
@@ -60,6 +62,7 @@ impl Location {
             base: path::clean(&directory.join(base)),
             rest: if glob.is_some() { rest } else { "*".to_owned() },
             variables: variables.unwrap_or_default(),
+            locals: pieces(written).filter_map(|(_, it)| local_of(it)).map(str::to_owned).collect(),
             glob,
         }
     }
@@ -85,10 +88,18 @@ impl Location {
 
     /// The one host for which it reads `file`, if a segment of the path goes by the host's name alone.
     /// `hostname_facts` are the facts that are the first label of that name.
-    pub(super) fn host_of(&self, file: &Path, hostname_facts: &[String]) -> Option<HostName> {
+    pub(super) fn host_of(
+        &self,
+        file: &Path,
+        hostname_facts: &[String],
+        is_assigned: impl FnOnce(&str) -> bool,
+    ) -> Option<HostName> {
         let mut holes = self.variables.iter().zip(self.rest.match_indices(HOLE));
         let (variable, (at, _)) =
             holes.find(|(it, _)| NODE_NAMES.contains(&&***it) || is_label(it, hostname_facts))?;
+        if self.locals.contains(variable) && is_assigned(variable) {
+            return None;
+        }
         let (before, after) = (&self.rest[..at], &self.rest[at + 1..]);
         let is_fixed = |text: &str| !text.contains(['*', '?', '[', '{', '\\', HOLE]);
         let rest = self.rest_of(file)?;
@@ -111,6 +122,11 @@ impl Location {
     fn rest_of(&self, file: &Path) -> Option<String> {
         Some(path::slashed(&path::from_bytes(path::below(&self.base, file)?)))
     }
+}
+
+fn local_of(piece: Piece<'_>) -> Option<&str> {
+    let Piece::Variable(name) = piece else { return None };
+    Some(name).filter(|it| !it.contains([':', '.']))
 }
 
 fn is_label(variable: &str, hostname_facts: &[String]) -> bool {

@@ -142,6 +142,11 @@ impl Outline {
         })
     }
 
+    /// Its kept values, in which each string stands as it is.
+    pub(crate) fn encoded_values(&self) -> &[u8] {
+        &self.values
+    }
+
     /// Whether the items may be less than all that the author meant the file to hold.
     pub(crate) fn is_partial(&self) -> bool {
         self.items_of(&[Role::Failure, Role::Unread]).next().is_some()

@@ -1,27 +1,30 @@
 //! What changed paths stand for. A path stands for all that Puppet could have found there, unless
 //! it is data or a part of the main manifest, and what it held before is known.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use foldhash::{HashMap, HashSet};
+use memchr::memmem;
 
 use super::change::{Change, Version};
 use super::file_edges::Ownership;
 use super::hosts::Hosts;
-use super::name_graph::NameGraph;
+use super::name_graph::{File, NameGraph};
 use super::node_edits;
 use crate::puppet::error::{Result, unless_lasting};
+use crate::puppet::fs::Files;
 use crate::puppet::fs::path::{self, slashed};
 use crate::puppet::graph::matcher::Matcher;
 use crate::puppet::graph::usage::{NameKind, plugin_named};
 use crate::puppet::hiera::{self, Hiera, Layer};
 use crate::puppet::layout::area::Area;
-use crate::puppet::layout::{Layout, Metadata};
+use crate::puppet::layout::{Layout, Metadata, changed_modules};
 use crate::puppet::load::Code;
 use crate::puppet::name::{Name, is_module_name};
-use crate::puppet::outline::Pattern;
+use crate::puppet::outline::{Detail, Language, Outline, Pattern};
+use crate::puppet::syntax::Dialect;
 
 /// The changed path that is to blame for something, by its index among those that were given.
 pub(super) type Cause = usize;
@@ -34,6 +37,22 @@ const MODULE_AREAS: [Area; 6] =
 const ENVIRONMENT_AREAS: [Area; 4] = [Area::Functions, Area::Types, Area::Library, Area::Generated];
 /// The names of folders and files whose YAML and JSON is for tests and tools.
 const NOT_FOR_CATALOGS: [&str; 4] = ["spec", "tasks", "examples", "metadata.json"];
+/// The starts of the paths, and of the names of files, of documentation and of settings for CI.
+const NOT_FOR_SERVERS: [&str; 7] =
+    ["/doc/", "/docs/", "/spec/", "/.github/", "/.gitlab/", "/.circleci/", "/.ci/"];
+const NAMES_NOT_FOR_SERVERS: [&str; 11] = [
+    "README",
+    "CHANGELOG",
+    "LICENSE",
+    "Jenkinsfile",
+    ".git",
+    ".travis.",
+    ".rubocop",
+    ".fixtures.",
+    ".sync.",
+    ".pre-commit",
+    ".yamllint",
+];
 /// Where a module keeps its facts, which any code may read.
 const FACTS: [&str; 2] = ["lib/facter", "facts.d"];
 
@@ -94,6 +113,10 @@ pub(super) struct ChangeFinder<'e> {
     layers: BTreeMap<&'e Path, Vec<&'e Layer>>,
     /// The keys that some code or data looks up by name.
     used_keys: HashSet<&'e str>,
+    /// The ends of the paths that code opens, where they are known in full.
+    used_file_names: HashSet<&'e str>,
+    /// For the variables that choose a host's data, whether code sets them.
+    assigned: HashMap<String, bool>,
     /// The spellings of each path that is named as data is, and that Puppet does not read.
     unread: Vec<(Cause, Vec<PathBuf>)>,
     /// The names of the changed files that a `source` could have.
@@ -126,17 +149,20 @@ impl<'e> ChangeFinder<'e> {
         let entries = layout.modulepath.iter().enumerate().rev().map(|(at, it)| (&*it.path, at));
         let mut layers = BTreeMap::<_, Vec<_>>::new();
         for layer in &hiera.layers {
-            let places: std::collections::BTreeSet<_> = layer.places().collect();
+            let places: BTreeSet<_> = layer.places().collect();
             places.into_iter().for_each(|place| layers.entry(place).or_default().push(layer));
         }
-        let used_keys = graph.of_kind(NameKind::Key).filter(|(_, key)| key.is_used);
+        let used =
+            |kind| graph.of_kind(kind).filter(|it| it.1.is_used).map(|it| &*it.1.name).collect();
         Ok(Self {
             layout,
             hiera,
             graph,
             entries: entries.collect(),
             layers,
-            used_keys: used_keys.map(|(_, key)| &*key.name).collect(),
+            used_keys: used(NameKind::Key),
+            used_file_names: used(NameKind::FileName),
+            assigned: HashMap::default(),
             unread: Vec::new(),
             sources: Vec::new(),
             puppetfile: puppetfile_that_reads(layout).unwrap_or_default(),
@@ -165,14 +191,15 @@ impl<'e> ChangeFinder<'e> {
 
     /// The changes of data that neither Hiera nor any code in sight reads.
     pub(super) fn not_understood(&self) -> impl Iterator<Item = Cause> {
-        let paths =
-            self.unread.iter().flat_map(|(cause, all)| all.iter().map(|it| (slashed(it), *cause)));
+        let paths = self.unread.iter().flat_map(|(cause, all)| {
+            all.iter().map(|it| (own_path(&self.layout.files, it), *cause))
+        });
         let paths: Vec<_> = paths.collect();
         let ends = paths.iter().flat_map(|(path, cause)| ends_of(path).map(|end| (end, *cause)));
         let mut matcher = Matcher::new(ends);
         let mut loaded = HashSet::default();
-        for (_, end) in self.graph.of_kind(NameKind::FileName).filter(|(_, end)| end.is_used) {
-            loaded.extend(matcher.matches_or_rest(&Pattern::new(&end.name)));
+        for end in BTreeSet::from_iter(&self.used_file_names) {
+            loaded.extend(matcher.matches_or_rest(&Pattern::new(end)));
         }
         self.unread.iter().map(|(cause, _)| *cause).filter(move |it| !loaded.contains(it))
     }
@@ -239,10 +266,19 @@ impl<'e> ChangeFinder<'e> {
 
     fn add_spelling(&mut self, change @ Spelling { path, cause, .. }: Spelling<'_>) -> Result<()> {
         let layout = self.layout;
-        ends_of(&slashed(path)).for_each(|end| self.changes.exact(NameKind::FileName, end, cause));
+        let own = own_path(&layout.files, path);
+        // Code that names such a file in full does read it.
+        let is_for_people = is_for_people(&own);
+        for end in ends_of(&own).filter(|it| !is_for_people || self.used_file_names.contains(it)) {
+            self.changes.exact(NameKind::FileName, end, cause);
+        }
         if self.affects_everything(path) {
             self.is_placed = true;
-            if self.in_node_definitions(change).is_none() {
+            if let Some(modules) = self.repinned_modules(change) {
+                for path in &modules {
+                    self.add_spelling(Spelling { path, cause, before: None })?;
+                }
+            } else if self.in_node_definitions(change).is_none() {
                 self.changes.everything.get_or_insert(cause);
             }
         }
@@ -298,6 +334,41 @@ impl<'e> ChangeFinder<'e> {
         files.present_type(path).map(|_| files.read(path)).transpose().ok()
     }
 
+    /// The directories of the modules whose lines differ. `None` unless it is the `Puppetfile`, nothing
+    /// else in it differs, and each of those is installed on the modulepath.
+    fn repinned_modules(
+        &self,
+        Spelling { path, before, .. }: Spelling<'_>,
+    ) -> Option<Vec<PathBuf>> {
+        let layout = self.layout;
+        if path != layout.files.root().join("Puppetfile") {
+            return None;
+        }
+        let uninstalled = layout.uninstalled().ok()?;
+        let mut directories = Vec::new();
+        for name in changed_modules(before??, &self.present(path)??)? {
+            if uninstalled.has(&name) || uninstalled.off_modulepath(&name).is_some() {
+                return None;
+            }
+            directories.push(layout.path_of(layout.copies(name.as_bytes()).next()?));
+        }
+        Some(directories)
+    }
+
+    /// Whether any code sets a variable. Hiera then sees it in place of a fact of that name.
+    fn is_assigned(&mut self, name: &str) -> bool {
+        let written = format!("${name}");
+        let sets_it = |file: &File| {
+            let Ok(bytes) = self.layout.files.read(&file.path) else { return true };
+            let read = || Outline::read(&bytes, Language::Puppet(Dialect::Manifest), Detail::Whole);
+            memmem::find(&bytes, written.as_bytes()).is_some()
+                && read().is_ok_and(|it| it.scopes().flat_map(|it| it.sets()).any(|it| it == name))
+        };
+        let mut code =
+            self.graph.files.iter().filter(|it| it.path.extension() == Some("pp".as_ref()));
+        *self.assigned.entry(name.to_owned()).or_insert_with(|| code.any(sets_it))
+    }
+
     /// `None` unless it is a file of the main manifest in which only node definitions differ.
     fn in_node_definitions(
         &mut self,
@@ -327,7 +398,8 @@ impl<'e> ChangeFinder<'e> {
         for layer in layers {
             self.is_placed = true;
             let changed = self.changed_keys(layer, change);
-            let hosts = layer.hosts_reading(path, &self.layout.server.hostname_facts);
+            let facts = &self.layout.server.hostname_facts;
+            let hosts = layer.hosts_reading(path, facts, |name| self.is_assigned(name));
             let changes = if hosts.is_some() { &mut self.of_hosts } else { &mut self.changes };
             hosts.into_iter().flatten().for_each(|host| changes.hosts.add(host, cause));
             let Some(changed) = changed else {
@@ -566,6 +638,22 @@ fn puppetfile_that_reads(layout: &Layout) -> Option<String> {
 /// What follows `directory` in `path`, with `/` between its segments.
 fn below(directory: &Path, path: &Path) -> Option<String> {
     Some(slashed(&path::from_bytes(path::below(directory, path)?)))
+}
+
+/// A path with a `/` before each segment. It starts at the environment if it lies there, since the
+/// folders above that have other names on the server.
+pub(super) fn own_path(files: &Files, path: &Path) -> String {
+    format!("/{}", slashed(files.relative(path)).trim_start_matches('/'))
+}
+
+/// Whether an [`own_path`] is that of documentation or of a setting for CI.
+fn is_for_people(path: &str) -> bool {
+    let name = path.rsplit('/').next().unwrap_or(path);
+    let is_asset = path.contains("/files/") || path.contains("/templates/");
+    let is_listed = NOT_FOR_SERVERS.iter().any(|it| path.starts_with(it))
+        || NAMES_NOT_FOR_SERVERS.iter().any(|it| name.starts_with(it))
+        || name.ends_with(".md");
+    is_listed && !is_asset
 }
 
 /// The file's name, then that with its folder's, and so on.

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use memchr::memmem;
 use rayon::prelude::*;
 
-use super::changes::ends_of;
+use super::changes::{ends_of, own_path};
 use super::file_edges::{Edge, FileEdges, Ownership};
 use crate::puppet::error::Result;
 use crate::puppet::formats::lossy;
@@ -67,7 +67,7 @@ fn candidates(resolver: &Resolver, kind: NameKind) -> Result<Vec<(String, PathBu
             layout.files.walk(top, |directory, entry| {
                 if is_data(&lossy(entry.name)) {
                     let path = path::child(directory, entry.name);
-                    all.push((path::slashed(&path), path));
+                    all.push((own_path(&layout.files, &path), path));
                 }
             })?;
         }

@@ -1,5 +1,5 @@
 //! Follows a name that is made from a parameter, as in `template($page)`, to the values that the
-//! parameter can have: its default, and what declarations and data give it.
+//! parameter can have: its default, and what declarations, calls and data give it.
 //!
 //! Whoever gives a value gets the edge to the resulting name. So a defined type that every node
 //! uses does not tie every node to each template that someone passes to it. Whoever gives a value
@@ -16,8 +16,7 @@ use crate::puppet::layout::area::Area;
 use crate::puppet::load::{FileId, Source};
 use crate::puppet::name::{Kind, Name};
 use crate::puppet::outline::{
-    DefinitionKind, EnclosingDefinitions, Form, Need, Reference, ReferenceKind, Signature, Text,
-    Titles, Value,
+    Call, DefinitionKind, Form, Need, Reference, ReferenceKind, Signature, Text, Titles, Value,
 };
 use crate::puppet::site::{Site, Statement};
 use crate::puppet::syntax::{MAX_NAME_BYTES, Position};
@@ -59,8 +58,18 @@ struct User {
     line: u32,
 }
 
-/// A class or defined type, and the name of one of its parameters or [constants](Signature::constants).
-type Parameter<'e> = (&'e str, String);
+/// A definition. A function may have the name of a class or a defined type.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Owner<'e> {
+    name: &'e str,
+    is_function: bool,
+}
+
+/// A definition, and the name of one of its parameters or [constants](Signature::constants).
+type Parameter<'e> = (Owner<'e>, String);
+
+/// A use of a function in the file of this index, with the call if its arguments are known.
+type Caller<'e> = (usize, Position, Option<Call<'e>>);
 
 struct Flow<'a, 'e> {
     parsed: &'a [Source<'e>],
@@ -69,9 +78,11 @@ struct Flow<'a, 'e> {
     site: &'a Site<'e>,
     /// The index of each of `parsed`.
     indexes: HashMap<FileId, usize>,
-    /// By the name of a class or defined type, with the index of the file.
-    signatures: HashMap<&'e str, Vec<(usize, Signature<'e>)>>,
-    spans: HashMap<usize, EnclosingDefinitions>,
+    /// Each with the index of its file.
+    signatures: HashMap<Owner<'e>, Vec<(usize, Signature<'e>)>>,
+    /// By the name of the function. It is filled when it is first needed.
+    callers: Option<HashMap<String, Vec<Caller<'e>>>>,
+
     seen: HashMap<Parameter<'e>, HashSet<NameTemplate>>,
     pending: Vec<(Parameter<'e>, NameTemplate)>,
     steps_left: usize,
@@ -84,9 +95,11 @@ pub(super) fn follow<'e>(site: &Site<'e>, parsed: &[Source<'e>], files: &mut Vec
     for (file, Source { outline, .. }) in parsed.iter().enumerate() {
         for signature in outline.signatures() {
             let definition = outline.definition(signature.definition);
-            if matches!(definition.kind, DefinitionKind::Class | DefinitionKind::Define) {
-                signatures.entry(definition.name).or_default().push((file, signature));
-            }
+            let is_function = definition.kind == DefinitionKind::Function;
+            signatures
+                .entry(Owner { name: definition.name, is_function })
+                .or_default()
+                .push((file, signature));
         }
     }
     let mut flow = Flow {
@@ -95,7 +108,7 @@ pub(super) fn follow<'e>(site: &Site<'e>, parsed: &[Source<'e>], files: &mut Vec
         site,
         indexes: parsed.iter().map(|it| it.file.id).zip(0..).collect(),
         signatures,
-        spans: HashMap::default(),
+        callers: None,
         seen: HashMap::default(),
         pending: Vec::new(),
         steps_left: FREE_STEPS + STEPS_EACH * site.declarations().len(),
@@ -122,9 +135,7 @@ impl<'e> Flow<'_, 'e> {
     fn user_at(&mut self, file: usize, position: Position) -> User {
         let source = self.parsed[file];
         let holders = if Area::CODE.contains(&source.file.area) {
-            let spans =
-                self.spans.entry(file).or_insert_with(|| EnclosingDefinitions::new(source.outline));
-            self.files[file].holders_for(spans.at(position))
+            self.files[file].holders_for(self.site.enclosing(source, position))
         } else {
             0..self.files[file].holders.len()
         };
@@ -148,20 +159,28 @@ impl<'e> Flow<'_, 'e> {
     /// The parameter that a variable is, in the code of `user`.
     fn parameter(&mut self, user: &User, variable: &str) -> Option<Parameter<'e>> {
         if let Some((class, name)) = variable.trim_start_matches("::").rsplit_once("::") {
-            return self.parameter_of(class, name);
+            return self.parameter_of(self.owner(class, false)?, name);
         }
         let owner = match &self.files[user.file].holders.get(user.holders.start)?.0 {
-            (NameKind::Class | NameKind::Resource, owner) => owner.clone(),
+            (NameKind::Class | NameKind::Resource, name) => self.owner(name, false)?,
+            (NameKind::Function, name) => self.owner(name, true)?,
             _ => return None,
         };
-        self.parameter_of(&owner, variable).or_else(|| match self.signatures.get(&*owner)?[..] {
-            [(_, only)] => self.parameter_of(only.parent?, variable),
+        self.parameter_of(owner, variable).or_else(|| match self.signatures[&owner][..] {
+            [(_, only)] => self.parameter_of(self.owner(only.parent?, false)?, variable),
             _ => None,
         })
     }
 
-    fn parameter_of(&mut self, owner: &str, name: &str) -> Option<Parameter<'e>> {
-        let (owner, signatures) = self.signatures.get_key_value(owner)?;
+    fn owner(&self, name: &str, is_function: bool) -> Option<Owner<'e>> {
+        let (file, signature) = self.signatures.get(&Owner { name, is_function })?.first()?;
+        Some(Owner {
+            name: self.parsed[*file].outline.definition(signature.definition).name,
+            is_function,
+        })
+    }
+
+    fn parameter_of(&mut self, owner: Owner<'e>, name: &str) -> Option<Parameter<'e>> {
         let has_it = |&(file, signature): &(usize, Signature<'_>)| {
             let is_define =
                 self.files[file].holders[signature.definition].0.0 == NameKind::Resource;
@@ -170,7 +189,7 @@ impl<'e> Flow<'_, 'e> {
             is_define && is_title(name)
                 || names.take_while(|_| spend(&mut self.steps_left)).any(|it| it == name)
         };
-        signatures.iter().all(has_it).then(|| (*owner, name.to_owned()))
+        self.signatures[&owner].iter().all(has_it).then(|| (owner, name.to_owned()))
     }
 
     /// Notes that the code of `user` puts `text` in `template`.
@@ -209,24 +228,31 @@ impl<'e> Flow<'_, 'e> {
         for (file, signature) in self.signatures[class].clone() {
             let module = self.files[file].module;
             for (_, value) in signature.constants().filter(|it| it.0 == name) {
-                for_each_text(value, &mut |it| {
-                    self.fill(user, &it.pattern(module).into_text(), template)
+                value.for_each_item(&mut |it| {
+                    self.fill(user, &it.into_text().pattern(module).into_text(), template)
                 });
             }
         }
     }
 
     fn give_value(&mut self, user: &User, value: Value<'_>, template: &NameTemplate) {
-        for_each_text(value, &mut |text| self.give(user, text, template));
+        value.for_each_item(&mut |it| self.give(user, it.into_text(), template));
     }
 
     /// Puts in `template` each value that a parameter can have.
-    fn trace(&mut self, (owner, name): &Parameter<'e>, template: &NameTemplate) {
-        let unknown: UsedName<'e> = (NameKind::UnknownArgument, format!("{owner}${name}").into());
+    fn trace(&mut self, (definition, name): &Parameter<'e>, template: &NameTemplate) {
+        let owner = definition.name;
+        let sign = if definition.is_function { "()" } else { "$" };
+        let unknown: UsedName<'e> =
+            (NameKind::UnknownArgument, format!("{owner}{sign}{name}").into());
         let wildcard = self.other_user(unknown.clone(), template);
         self.fill(&wildcard, ANY, template);
-        let is_given = self.trace_declarations(owner, name, template, &unknown);
-        for (file, signature) in self.signatures[owner].clone() {
+        let is_given =
+            !definition.is_function && self.trace_declarations(owner, name, template, &unknown);
+        for (file, signature) in self.signatures[definition].clone() {
+            if definition.is_function {
+                self.trace_calls(owner, (signature, name), template, &unknown);
+            }
             let parameter = signature.parameters().find(|it| it.name == name);
             let (default, line) =
                 parameter.map_or((None, 1), |it| (it.default(), it.position.line));
@@ -242,10 +268,39 @@ impl<'e> Flow<'_, 'e> {
             if is_class {
                 self.trace_data(key, template);
             }
-            if is_class && is_elsewhere || self.steps_left == 0 {
+            let mut backends = self.site.hiera.layers.iter().flat_map(|it| it.functions());
+            let is_backend =
+                definition.is_function && backends.any(|it| it.trim_start_matches(':') == owner);
+            if is_class && is_elsewhere || is_backend || self.steps_left == 0 {
                 self.add(&user, &unknown);
             }
             default.into_iter().for_each(|value| self.give_value(&user, value, template));
+        }
+    }
+
+    fn trace_calls(
+        &mut self,
+        function: &str,
+        (signature, name): (Signature<'e>, &str),
+        template: &NameTemplate,
+        unknown: &UsedName<'e>,
+    ) {
+        let mut parameters = signature.parameters().enumerate();
+        let Some((index, parameter)) = parameters.find(|(_, it)| it.name == name) else { return };
+        let count = if parameter.is_rest { usize::MAX } else { 1 };
+        let callers = self.callers.get_or_insert_with(|| callers(self.parsed, &self.signatures));
+        for (file, position, call) in callers.get(function).cloned().unwrap_or_default() {
+            if !spend(&mut self.steps_left) {
+                break;
+            }
+            let user = self.user_at(file, position);
+            match call {
+                Some(call) => {
+                    let given = call.arguments().into_iter().skip(index).take(count);
+                    given.for_each(|it| self.give_value(&user, it, template));
+                }
+                None => self.add(&user, unknown),
+            }
         }
     }
 
@@ -305,6 +360,19 @@ impl<'e> Flow<'_, 'e> {
             let user = self.user_at(file, body.location.position);
             self.add(&user, &(NameKind::UnknownArgument, ANY.into()));
         }
+        // A call of a function whose name is not known may give any function any argument.
+        for file in &mut *self.files {
+            let calls = file
+                .edges
+                .iter()
+                .filter(|it| it.used.0 == NameKind::Function && it.used.1.contains(ANY));
+            let arguments = |edge: &Edge<'_>| Edge {
+                used: (NameKind::UnknownArgument, format!("{}(){ANY}", edge.used.1).into()),
+                ..*edge
+            };
+            let edges: Vec<_> = calls.map(arguments).collect();
+            file.edges.extend(edges);
+        }
         let in_ruby = self.parsed.iter().zip(&mut *self.files);
         for (_, file) in in_ruby.filter(|(parsed, _)| !Area::CODE.contains(&parsed.file.area)) {
             let declared = file.edges.iter().filter(|edge| edge.used.0 == NameKind::Resource);
@@ -319,14 +387,29 @@ impl<'e> Flow<'_, 'e> {
     }
 }
 
-/// Gives `found` what each alternative of a value, or each item of an array, is as a string.
-fn for_each_text<'v>(value: Value<'v>, found: &mut dyn FnMut(Text<'v>)) {
-    for value in value.alternatives() {
-        match value {
-            Value::Array(items) => items.into_iter().for_each(|it| for_each_text(it, found)),
-            value => found(value.into_text()),
+/// The uses of each function that is written in Puppet.
+fn callers<'e, T>(
+    parsed: &[Source<'e>],
+    defined: &HashMap<Owner<'_>, T>,
+) -> HashMap<String, Vec<Caller<'e>>> {
+    let mut all = HashMap::<_, Vec<_>>::default();
+    let is_defined = |name: &str| defined.contains_key(&Owner { name, is_function: true });
+    for (file, source) in parsed.iter().enumerate() {
+        let is_called =
+            source.outline.symbols().any(|it| it.kind == Kind::Function && is_defined(it.name));
+        let calls = source.outline.calls().take_while(|_| is_called);
+        let calls: HashMap<_, _> = calls.map(|it| (it.location.position, it)).collect();
+        let direct = source.outline.direct_references().take_while(|_| is_called);
+        for Reference { kind, name, location, symbol, .. } in
+            direct.chain(source.indirect_references())
+        {
+            if kind.loaded_as() == Some(Kind::Function) && is_defined(name.prefix()) {
+                let call = symbol.and(calls.get(&location.position)).copied();
+                all.entry(name.to_string()).or_default().push((file, location.position, call));
+            }
         }
     }
+    all
 }
 
 fn is_title(parameter: &str) -> bool {

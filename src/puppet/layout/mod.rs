@@ -25,6 +25,7 @@ use once_cell::sync::OnceCell;
 
 pub(crate) use metadata::{Metadata, Release};
 pub(crate) use module::Module;
+pub(crate) use puppetfile::changed_modules;
 pub(crate) use settings::Overrides;
 pub use settings::PuppetVersion;
 pub(crate) use task::module_lacked_by_task;

@@ -41,7 +41,7 @@ impl Server {
         Ok(Self { hiera_config: Some(config), ..self.clone() })
     }
 
-    /// The part of an absolute path of the server that lies below the environment's directory.
+    /// The part of a path of the server that lies below the environment's directory.
     pub(crate) fn below_environment<'a>(
         &self,
         written: &'a str,
@@ -66,7 +66,8 @@ impl Server {
             })
         });
         let by_name = || {
-            written.split_once("/environments/").filter(|_| is_global).map(|(_, rest)| split(rest))
+            let inner = written.split_once("/environments/").map(|(_, rest)| rest);
+            written.strip_prefix("environments/").or(inner).filter(|_| is_global).map(split)
         };
         let rest =
             by_directory.or_else(|| by_name().filter(|(name, _)| is_its_name(name)).map(|it| it.1));

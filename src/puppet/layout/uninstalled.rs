@@ -24,6 +24,8 @@ pub(crate) struct Uninstalled {
     unfilled: BTreeSet<PathBuf>,
     /// Whether some module of the `Puppetfile` is uninstalled.
     pub awaits_puppetfile: bool,
+    /// Whether the `Puppetfile` is UTF-16, which Ruby does not read.
+    pub is_utf16: bool,
     /// The version of stdlib that the `Puppetfile` asks for.
     pub stdlib_version: Option<String>,
 }
@@ -37,7 +39,10 @@ impl Uninstalled {
             }
             return Ok(found);
         }
-        let mut puppetfile = Puppetfile::parse(&read(&layout.files, "Puppetfile")?);
+        let bytes = read(&layout.files, "Puppetfile")?;
+        let mut puppetfile = Puppetfile::parse(&bytes);
+        found.is_utf16 = matches!(bytes[..], [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..]);
+        puppetfile.is_partial |= found.is_utf16;
         puppetfile.add_locked(&read(&layout.files, "Puppetfile.lock")?);
         if puppetfile.uses_metadata {
             let release =

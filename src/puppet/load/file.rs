@@ -12,7 +12,7 @@ use crate::puppet::fs::{FileType, Parsed, path};
 use crate::puppet::layout::area::Area;
 use crate::puppet::layout::walk::Found;
 use crate::puppet::name::{Kind, Name, Named};
-use crate::puppet::outline::{Declaration, Definition, Outline, Reference};
+use crate::puppet::outline::{Declaration, Definition, Mention, Outline, Reference};
 
 /// Tells the files of one environment apart. They are numbered from 0 as they are found, which
 /// depends on the schedule of threads, so no answer may depend on their order.
@@ -96,6 +96,10 @@ impl<'e> Source<'e> {
 
     pub(crate) fn indirect_references(self) -> impl Iterator<Item = Reference<'e>> {
         self.outline.indirect_references(self.module())
+    }
+
+    pub(crate) fn mentions(self) -> impl Iterator<Item = Mention<'e>> {
+        self.outline.mentions(self.module())
     }
 
     pub(crate) fn declarations(self) -> impl Iterator<Item = Declaration<'e>> {

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::signatures::Parameter;
-use super::{File, Outline, Packed, Packer, Section, TypeContext, Value, builtins};
+use super::{Detail, File, Outline, Packed, Packer, Section, TypeContext, Value, builtins};
 use crate::puppet::syntax::{Expr, ExprKind, Location};
 
 /// A function with more parameters than this is not judged, so that a call takes a bounded time.
@@ -136,7 +136,7 @@ pub(crate) fn refusal(
     Some(Refusal::Type(format!("expects {types} as argument {}, and {how} {given}", at + 1)))
 }
 
-pub(super) fn find(file: &File<'_>, out: &mut Packer<'_>) {
+pub(super) fn find(file: &File<'_>, detail: Detail, out: &mut Packer<'_>) {
     let (mut arguments, mut buffer) = (Vec::new(), Vec::new());
     for call in file.tree.of_kind(&[ExprKind::Call, ExprKind::MethodCall]) {
         let Some(function) = call.function_name() else { continue };
@@ -147,15 +147,16 @@ pub(super) fn find(file: &File<'_>, out: &mut Packer<'_>) {
             continue;
         }
         let builtin = builtins::dispatches(function);
+        if builtin.is_some() && detail < Detail::Whole {
+            continue;
+        }
         let is_needed = |at| builtin.is_none_or(|all| !all.iter().all(|it| it.takes_any(at)));
         let value = |(at, it)| if is_needed(at) { given(file, it) } else { Value::Unknown };
         arguments.clear();
         arguments.extend(call.arguments().enumerate().map(value));
         if function == "epp" || builtin.is_none_or(|it| refusal(it, &arguments, &()).is_some()) {
             let arguments = Packed::of(&mut buffer, &arguments);
-            let last =
-                file.scopes.definition(call).parameters().next().map(|it| it.parent().last());
-            let is_in_default = last.is_some_and(|it| call.start() < it.span().end);
+            let is_in_default = file.is_in_default(call);
             out.push(&Call {
                 function,
                 location: file.location(call.first()),
@@ -172,7 +173,7 @@ fn is_unfolded(argument: Expr<'_>) -> bool {
 
 /// The value of an argument. That of a variable is unknown if a condition may have tested it.
 fn given<'t>(file: &File<'t>, argument: Expr<'t>) -> Value<'t> {
-    let value = |it| if file.may_be_tested(it) { Value::Unknown } else { file.literals.value(it) };
+    let value = |it| file.untested_value(it);
     match argument.kind {
         ExprKind::Hash if argument.children().len() <= MAX_VALUES => Value::Hash(
             argument.children().map(|it| (value(it.first()), value(it.last()))).collect(),

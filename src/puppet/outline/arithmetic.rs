@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{File, Outline, Packer, Section, Value};
+use super::{File, HOLE, Outline, Packer, Section, Value};
 use crate::puppet::syntax::{Expr, ExprKind, Location};
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -72,9 +72,18 @@ fn string<'t>(file: &File<'t>, operand: Expr<'t>) -> Option<StringOperand> {
     for value in file.literals.value(operand).alternatives() {
         let Value::String(text) = value else { return None };
         let text = text.pattern(None);
-        may_convert |= text.exact().is_none_or(|it| it.contains(|c: char| c.is_ascii_digit()));
+        may_convert |= may_be_number(&text.0);
     }
     found(true, may_convert)
+}
+
+/// Whether the text of a pattern may spell a number, in any base.
+fn may_be_number(text: &str) -> bool {
+    let is_in_number =
+        |c: char| c.is_ascii_hexdigit() || c.is_whitespace() || "xX+-.\0".contains(c);
+    text.contains(|c: char| c.is_ascii_digit() || c == HOLE)
+        && text.chars().all(is_in_number)
+        && text.matches('.').count() < 2
 }
 
 /// Whether it is a fact with the number of a release, which Facter gives as a string.

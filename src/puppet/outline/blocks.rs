@@ -7,9 +7,13 @@ use serde::{Deserialize, Serialize};
 
 use super::declarations::Statement;
 use super::packed::MAX_ITEMS;
-use super::{File, Form, Need, Outline, Packed, Packer, Pattern, Section, Text};
+use super::pattern::MODULE;
+use super::{File, Form, HOLE, Need, Outline, Packed, Packer, Pattern, Section, Text, Value};
 use crate::puppet::syntax::ExprKind::*;
 use crate::puppet::syntax::{Expr, Location, Position};
+
+/// A statement with more bodies than this is not searched for a `default` that could rename them.
+const MAX_BODIES: usize = 64;
 
 /// The body of a class, a defined type or a node, or the top level of a file.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -21,10 +25,11 @@ pub(crate) struct Block<'a> {
     steps: Packed<'a>,
 }
 
-/// A resource with a literal title, or a class.
+/// A class, or a resource with a literal title. In a defined type, the title may have unknown parts,
+/// which are the type's own title.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Step<'a> {
-    /// `None` if it includes or inherits a class, which may be done any number of times.
+    /// `None` if it declares only what is not there yet, as `include` and `ensure_packages` do.
     pub form: Option<Form>,
     /// In lower case. It is `class` for a class.
     #[serde(borrow)]
@@ -32,6 +37,8 @@ pub(crate) struct Step<'a> {
     #[serde(borrow)]
     pub title: Pattern<'a>,
     pub location: Location,
+    /// No attribute can make its `$name` another than its title.
+    pub is_named_by_title: bool,
 }
 
 /// An attribute that a body gives again, or a resource that a block declares again.
@@ -42,7 +49,17 @@ pub(crate) struct Repeat<'a> {
     #[serde(borrow)]
     pub name: Pattern<'a>,
     pub location: Location,
-    pub first_line: u32,
+    pub earlier: Earlier,
+}
+
+/// What has given an attribute, or declared a resource, before.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Earlier {
+    Line(u32),
+    /// The same statement, in an earlier turn of its loop.
+    Turn,
+    /// The same, in a loop that may have only one turn.
+    PossibleTurn,
 }
 
 impl<'a> Block<'a> {
@@ -51,11 +68,9 @@ impl<'a> Block<'a> {
         &self,
         module: Option<&'a str>,
     ) -> impl Iterator<Item = Step<'a>> + use<'a> {
-        let steps = self
-            .steps
-            .items()
-            .map(move |it: Step<'a>| Step { title: it.title.in_module(module), ..it });
-        steps.filter(|it| it.title.exact().is_some())
+        let is_known = move |it: &Step<'a>| module.is_some() || !it.title.0.contains(MODULE);
+        let steps = self.steps.items().filter(is_known);
+        steps.map(move |it| Step { title: it.title.in_module(module), ..it })
     }
 }
 
@@ -76,87 +91,186 @@ impl Outline {
 
 /// Fills `out` with the blocks, and `repeats` with the repeats.
 pub(super) fn find(file: &File<'_>, out: &mut Packer<'_>, repeats: &mut Packer<'_>) {
-    let (mut labels, mut steps, mut buffer) = (Vec::new(), Vec::new(), Vec::new());
-    for expr in file.tree.of_kind(&[Body, Defaults, Override, Block]) {
-        match expr.kind {
-            // A collector takes the last of an attribute's values.
-            Body | Defaults | Override => {
-                labels.clear();
-                labels.extend(
-                    expr.attributes()
-                        .filter(|it| it.kind != SplatAttribute)
-                        .map(Expr::first)
-                        .take(MAX_ITEMS),
-                );
-                labels.sort_by_key(|it| (it.text().len(), it.text()));
-                for pair in labels.windows(2).filter(|it| it[0].text() == it[1].text()) {
-                    let (name, location) = (Pattern::new(pair[1].text()), file.location(pair[1]));
-                    let first_line = file.lines.position(pair[0].start()).line;
-                    if repeats.has_room() {
-                        repeats.push(&Repeat { type_name: None, name, location, first_line });
-                    }
-                }
+    let mut labels = Vec::new();
+    // A collector takes the last of an attribute's values.
+    for body in file.tree.of_kind(&[Body, Defaults, Override]) {
+        let named = body.attributes().filter(|it| it.kind != SplatAttribute);
+        labels.clear();
+        labels.extend(named.map(Expr::first).take(MAX_ITEMS));
+        labels.sort_by_key(|it| (it.text().len(), it.text()));
+        for pair in labels.windows(2).filter(|it| it[0].text() == it[1].text()) {
+            if repeats.has_room() {
+                repeats.push(&Repeat {
+                    type_name: None,
+                    name: Pattern::new(pair[1].text()),
+                    location: file.location(pair[1]),
+                    earlier: Earlier::Line(file.lines.position(pair[0].start()).line),
+                });
             }
-            Block => {
-                let owner = expr.parent();
-                steps.clear();
-                for parent in (owner.kind == Class).then(|| owner.find(Parent)).flatten().iter() {
-                    let title = Pattern::new(parent.text()).normalized();
-                    let location = file.location(*parent);
-                    steps.push(Step { form: None, type_name: "class".into(), title, location });
-                }
-                let mut sure = steps.len();
-                for statement in expr.children() {
-                    let before = steps.len();
-                    let enters = |it: Expr<'_>| {
-                        matches!(it.kind, Relationship | Virtual | Exported | Group | List)
-                    };
-                    statement.walk(enters).for_each(|it| add_steps(file, it, &mut steps));
-                    if steps.len() > before && !file.scopes.is_conditional(statement) {
-                        sure = steps.len();
-                    }
-                }
-                let is_new = take_repeats(&steps, repeats);
-                if sure > 0
-                    && matches!(owner.kind, Class | Define | Node | Manifest)
-                    && out.has_room()
-                {
-                    let start = if owner.kind == Node { owner.first() } else { owner }.start();
-                    let steps = steps[..sure].iter().zip(is_new).filter(|it| it.1).map(|it| it.0);
-                    out.push(&self::Block {
-                        owner: (owner.kind != Manifest).then(|| file.lines.position(start)),
-                        is_node: owner.kind == Node,
-                        steps: Packed::of(&mut buffer, steps),
-                    });
-                }
+        }
+    }
+    let mut buffer = Vec::new();
+    for block in file.tree.of_kind(&[Block]) {
+        let owner = block.parent();
+        add_repeats_of_loop(file, block, repeats);
+        let mut finder = Finder { file, steps: Vec::new(), title: literal_title };
+        if owner.kind == Define {
+            finder.title = Text::of_own_title;
+        } else if owner.kind == Class
+            && let Some(parent) = owner.find(Parent)
+        {
+            finder.push(None, "class".into(), Pattern::new(parent.text()), parent);
+        }
+        let mut sure = finder.steps.len();
+        for statement in block.children() {
+            let before = finder.steps.len();
+            finder.statement(statement);
+            if finder.steps.len() > before && !file.scopes.is_conditional(statement) {
+                sure = finder.steps.len();
             }
-            _ => {}
+        }
+        let is_new = take_repeats(&finder.steps, repeats);
+        if sure > 0 && matches!(owner.kind, Class | Define | Node | Manifest) && out.has_room() {
+            let start = if owner.kind == Node { owner.first() } else { owner }.start();
+            let steps = finder.steps[..sure].iter().zip(is_new).filter(|it| it.1).map(|it| it.0);
+            out.push(&self::Block {
+                owner: (owner.kind != Manifest).then(|| file.lines.position(start)),
+                is_node: owner.kind == Node,
+                steps: Packed::of(&mut buffer, steps),
+            });
         }
     }
 }
 
-fn add_steps<'t>(file: &File<'t>, expr: Expr<'t>, steps: &mut Vec<Step<'t>>) {
-    let mut add = |form, type_name: &Cow<'t, str>, titles: Expr<'t>| {
+fn literal_title<'t>(title: &Text<'t>) -> Option<Pattern<'t>> {
+    (!title.has_unknown_parts()).then(|| Pattern(title.0.clone()))
+}
+
+/// A title that is the same in each turn of a loop. A lone variable may be an empty array, and
+/// one such as `$1` changes with each match.
+fn constant_title<'t>(title: &Text<'t>) -> Option<Pattern<'t>> {
+    let may_vary = title.0.contains(HOLE)
+        || title.sole_variable().is_some()
+        || title.variables().any(|it| it.starts_with(|c: char| c.is_ascii_digit()));
+    (!may_vary).then(|| title.clone().without_variables())
+}
+
+/// Lists what a block declares in each turn, if it is that of a loop.
+fn add_repeats_of_loop<'t>(file: &File<'t>, block: Expr<'t>, repeats: &mut Packer<'_>) {
+    let call = block.parent().parent();
+    let is_loop = matches!(call.function_name(), Some("each" | "reverse_each" | "map"));
+    if block.parent().kind != Lambda || !is_loop {
+        return;
+    }
+    let mut finder = Finder { file, steps: Vec::new(), title: constant_title };
+    let sure = block.children().take_while(|it| !file.scopes.may_have_returned(*it));
+    sure.for_each(|it| finder.statement(it));
+    for step in finder.steps.iter().filter(|it| it.form.is_some()) {
+        let earlier = match call.child(1).map(|it| file.untested_value(it)) {
+            Some(Value::Array(items)) if items.len() < 2 => return,
+            Some(Value::Hash(pairs)) if pairs.len() < 2 => return,
+            Some(Value::Array(_) | Value::Hash(_)) if !block.text().contains("break") => {
+                Earlier::Turn
+            }
+            _ => Earlier::PossibleTurn,
+        };
+        add_repeat(step, earlier, repeats);
+    }
+}
+
+/// Gathers the steps of one block.
+struct Finder<'f, 't> {
+    file: &'f File<'t>,
+    steps: Vec<Step<'t>>,
+    /// Says which titles count.
+    title: fn(&Text<'t>) -> Option<Pattern<'t>>,
+}
+
+impl<'t> Finder<'_, 't> {
+    fn statement(&mut self, statement: Expr<'t>) {
+        let enters =
+            |it: Expr<'_>| matches!(it.kind, Relationship | Virtual | Exported | Group | List);
+        for expr in statement.walk(enters) {
+            match (expr.function_name(), expr.child(1), expr.kind) {
+                (Some("include" | "contain" | "require"), ..) => {
+                    expr.arguments().for_each(|it| self.add(None, "class".into(), it));
+                }
+                (Some("ensure_packages" | "stdlib::ensure_packages"), Some(titles), _) => {
+                    self.add(None, "package".into(), titles);
+                }
+                (Some("ensure_resource"), Some(name), _) if name.is_literal() => {
+                    let name = Pattern(name.literal()).normalized().0;
+                    self.add(None, name, expr.child(2).unwrap_or(expr));
+                }
+                (_, Some(block), If | Unless) => self.guarded(expr, block),
+                (.., Resource | ClassDeclaration) => {
+                    let statement = Statement::new(self.file, expr);
+                    for body in statement.bodies().filter(|_| !statement.type_name.is_empty()) {
+                        self.add(Some(statement.form), statement.type_name.clone(), body.first());
+                    }
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// Adds the resource of `if !defined(Type[title]) { type { title: } }`.
+    fn guarded(&mut self, conditional: Expr<'t>, block: Expr<'t>) {
+        let mut test = conditional.first();
+        let mut runs_if_absent = conditional.kind == Unless;
+        while matches!(test.kind, Not | Group) {
+            runs_if_absent ^= test.kind == Not;
+            test = test.first();
+        }
+        let Some(type_name) = test.last().indexed_type() else { return };
+        if !runs_if_absent || test.function_name() != Some("defined") {
+            return;
+        }
+        let mut inner = Finder { steps: Vec::new(), ..*self };
+        inner.add(None, Pattern::new(type_name).normalized().0, test.last().last());
+        let Some(tested) = inner.steps.pop().filter(|_| inner.steps.is_empty()) else { return };
+        block
+            .children()
+            .filter(|it| !matches!(it.kind, If | Unless))
+            .for_each(|it| inner.statement(it));
+        let is_tested =
+            |it: &Step<'_>| it.type_name == tested.type_name && it.title == tested.title;
+        if let Some(step) = inner.steps.into_iter().find(is_tested) {
+            self.steps.push(Step { form: None, ..step });
+        }
+    }
+
+    fn add(&mut self, form: Option<Form>, type_name: Cow<'t, str>, titles: Expr<'t>) {
+        let first = self.steps.len();
         for item in titles.flatten() {
-            file.literals.for_each_name(item, |Text(title), need| {
-                if need >= Need::Likely
-                    && !title.contains(['\0', '\u{2}'])
-                    && steps.len() < MAX_ITEMS
-                {
-                    let title = Pattern(title);
-                    let title = if type_name == "class" { title.normalized() } else { title };
-                    let (type_name, location) = (type_name.clone(), file.location(item));
-                    steps.push(Step { form, type_name, title, location });
+            self.file.literals.for_each_name(item, |title, need| {
+                let Some(title) = (self.title)(&title) else { return };
+                let is_resource = form.is_some() && type_name != "class";
+                if need >= Need::Likely && (is_resource || title.exact().is_some()) {
+                    self.push(form, type_name.clone(), title, item);
                 }
             });
         }
-    };
-    if matches!(expr.function_name(), Some("include" | "contain" | "require")) {
-        expr.arguments().for_each(|it| add(None, &"class".into(), it));
-    } else if matches!(expr.kind, Resource | ClassDeclaration) {
-        let statement = Statement::new(file, expr);
-        for body in statement.bodies().filter(|_| !statement.type_name.is_empty()) {
-            add(Some(statement.form), &statement.type_name, body.first());
+        let body = titles.parent();
+        let renames = |it: Expr<'_>| it.kind == SplatAttribute || it.first().text() == "name";
+        let is_plain = body.kind == Body
+            && body.parent().children().len() <= MAX_BODIES
+            && body.parent().children().all(|it| it.first().kind != Default)
+            && !body.attributes().any(renames);
+        self.steps[first..].iter_mut().for_each(|it| it.is_named_by_title = is_plain);
+    }
+
+    fn push(
+        &mut self,
+        form: Option<Form>,
+        type_name: Cow<'t, str>,
+        title: Pattern<'t>,
+        at: Expr<'t>,
+    ) {
+        if self.steps.len() < MAX_ITEMS {
+            let title = if type_name == "class" { title.normalized() } else { title };
+            let location = self.file.location(at);
+            self.steps.push(Step { form, type_name, title, location, is_named_by_title: false });
         }
     }
 }
@@ -166,13 +280,28 @@ fn take_repeats(steps: &[Step<'_>], repeats: &mut Packer<'_>) -> Vec<bool> {
     let mut lines = HashMap::default();
     lines.reserve(steps.len());
     let mut is_first = Vec::with_capacity(steps.len());
-    for Step { form, type_name, title, location } in steps {
-        let earlier = lines.insert((type_name, title), location.position.line);
-        if let Some(first_line) = earlier.filter(|_| form.is_some() && repeats.has_room()) {
-            let (type_name, name) = (Some(&**type_name), title.clone());
-            repeats.push(&Repeat { type_name, name, location: *location, first_line });
+    for step in steps {
+        // A declaration may make `$name` and `$title` differ, so these are compared for each.
+        let earlier = match step.title.exact() {
+            Some(title) => lines.insert((&step.type_name, title), step.location.position.line),
+            None => None,
+        };
+        if let (Some(line), Some(_)) = (earlier, step.form) {
+            add_repeat(step, Earlier::Line(line), repeats);
         }
         is_first.push(earlier.is_none());
     }
     is_first
+}
+
+fn add_repeat(step: &Step<'_>, earlier: Earlier, repeats: &mut Packer<'_>) {
+    if repeats.has_room() {
+        let Step { type_name, title, location, .. } = step;
+        repeats.push(&Repeat {
+            type_name: Some(type_name),
+            name: title.clone(),
+            location: *location,
+            earlier,
+        });
+    }
 }

@@ -44,6 +44,11 @@ pub(super) fn names_nothing(function: &str) -> bool {
         || matches!(function, "versioncmp" | "regsubst" | "downcase")
 }
 
+/// Whether an attribute's value is the resources that its own is related to.
+pub(super) fn is_relationship(attribute: &str) -> bool {
+    matches!(attribute, "require" | "before" | "notify" | "subscribe")
+}
+
 /// The names in a data type that is given as a string, such as `Array[Web::Port]`.
 pub(super) fn type_names(text: &str) -> impl Iterator<Item = &str> {
     let words = text.split(|c: char| !c.is_ascii_alphanumeric() && !"_:".contains(c));

@@ -66,6 +66,29 @@ impl<'a> Value<'a> {
         only.into_iter().chain(several)
     }
 
+    /// Gives `found` each of its alternatives, and in place of an array each of its items.
+    pub(crate) fn for_each_item(self, found: &mut dyn FnMut(Self)) {
+        match self {
+            Self::Array(all) | Self::OneOf(all) => {
+                all.into_iter().for_each(|it| it.for_each_item(found))
+            }
+            item => found(item),
+        }
+    }
+
+    /// The keys and values of a hash. Anything else has none.
+    pub(crate) fn pairs(&self) -> &[(Self, Self)] {
+        if let Self::Hash(pairs) = self { pairs } else { &[] }
+    }
+
+    /// An array of its keys, if it is a hash.
+    pub(super) fn keys_or_self(self) -> Self {
+        match self {
+            Self::Hash(pairs) => Self::Array(pairs.into_iter().map(|(key, _)| key).collect()),
+            other => other,
+        }
+    }
+
     /// What it makes in an interpolation, unless it is a choice.
     pub(crate) fn into_text(self) -> Text<'a> {
         match self {

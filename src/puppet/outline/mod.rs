@@ -14,6 +14,8 @@ mod enclosing;
 mod functions;
 mod guards;
 mod literals;
+mod mentions;
+mod misuses;
 mod node_key;
 mod packed;
 mod pattern;
@@ -23,6 +25,7 @@ mod ruby;
 mod ruby_variables;
 mod scopes;
 mod signatures;
+mod splats;
 mod symbols;
 #[cfg(test)]
 mod tests;
@@ -31,17 +34,19 @@ mod variables;
 
 use serde::{Deserialize, Serialize};
 
-pub(crate) use arguments::{Dispatch, Refusal, refusal};
-pub(crate) use blocks::Step;
+pub(crate) use arguments::{Call, Dispatch, Refusal, refusal};
+pub(crate) use blocks::{Earlier, Step};
 pub(crate) use declarations::{Attribute, Body, Declaration, Form, Titles};
 pub(crate) use definitions::{Definition, DefinitionKind};
 pub(crate) use enclosing::EnclosingDefinitions;
 pub(crate) use guards::Guard;
 pub(crate) use literals::Value;
+pub(crate) use mentions::{Mention, Purpose};
 pub(crate) use packed::append;
 pub(crate) use pattern::{HOLE, Pattern, Text};
 pub(crate) use reference::{Need, Reference, ReferenceKind, Setting};
 pub(crate) use signatures::{Parameter, Signature};
+pub(crate) use splats::{Origin, Splat};
 pub(crate) use symbols::Symbol;
 pub(crate) use types::TypeContext;
 pub(crate) use variables::{Access, Scope, VariableUse};
@@ -66,7 +71,7 @@ pub(crate) enum Detail {
     Names,
     /// The repeated keys too, for which Puppet 8 refuses a file.
     RepeatedKeys,
-    /// The references, parameters and declarations too, from which the name graph is made.
+    /// The references, parameters, declarations and calls too, from which the name graph is made.
     Dependencies,
     /// What every pass finds.
     Whole,
@@ -91,13 +96,16 @@ enum Section {
     References,
     Signatures,
     Declarations,
+    Calls,
     Variables,
     /// The strings that are used as numbers.
     Arithmetic,
     /// The parameters of a template, or the attributes of a generated resource type.
     Header,
     Aliases,
-    Calls,
+    Mentions,
+    Misuses,
+    Splats,
     Blocks,
     Repeats,
 }
@@ -171,13 +179,18 @@ impl Outline {
         result
     }
 
+    /// Its defaults, attributes and arguments, in which each string stands as it is.
+    pub(crate) fn encoded_values(&self) -> &[u8] {
+        self.sections_from(Section::Signatures, Section::Calls)
+    }
+
     fn section(&self, section: Section) -> Packed<'_> {
-        let start = self.section_ends[..section as usize].last().map_or(0, |end| *end as usize);
-        Packed(
-            self.sections
-                .get(start..self.section_ends[section as usize] as usize)
-                .unwrap_or_default(),
-        )
+        Packed(self.sections_from(section, section))
+    }
+
+    fn sections_from(&self, first: Section, last: Section) -> &[u8] {
+        let start = self.section_ends[..first as usize].last().map_or(0, |end| *end as usize);
+        self.sections.get(start..self.section_ends[last as usize] as usize).unwrap_or_default()
     }
 }
 
@@ -192,7 +205,7 @@ struct File<'t> {
     is_inline: bool,
 }
 
-impl File<'_> {
+impl<'t> File<'t> {
     fn location(&self, expr: Expr<'_>) -> Location {
         self.lines.location(expr.span())
     }
@@ -207,6 +220,17 @@ impl File<'_> {
                 .bindings(expr)
                 .next()
                 .is_some_and(|it| scopes.region(it) != scopes.region(expr))
+    }
+
+    /// The value of an expression, which is unknown if it [may be tested](Self::may_be_tested).
+    fn untested_value(&self, expr: Expr<'t>) -> Value<'t> {
+        if self.may_be_tested(expr) { Value::Unknown } else { self.literals.value(expr) }
+    }
+
+    /// Whether an expression lies in the default of one of its definition's parameters.
+    fn is_in_default(&self, expr: Expr<'t>) -> bool {
+        let parameters = self.scopes.definition(expr).find(syntax::ExprKind::Parameters);
+        parameters.is_some_and(|it| expr.start() < it.span().end)
     }
 }
 
@@ -253,12 +277,15 @@ fn read_tree(
     let is_all_seen =
         outline.fill(Section::Signatures, |out| signatures::find(file, out)) && is_all_seen;
     outline.fill(Section::Declarations, |out| declarations::find(file, is_all_seen, out));
+    outline.fill(Section::Calls, |out| arguments::find(file, detail, out));
     if detail == Detail::Whole {
         outline.fill(Section::Variables, |out| variables::find(file, out));
         outline.fill(Section::Arithmetic, |out| arithmetic::find(file, out));
         outline.fill(Section::Header, |out| signatures::find_header(file, out));
         outline.fill(Section::Aliases, |out| signatures::find_aliases(file, out));
-        outline.fill(Section::Calls, |out| arguments::find(file, out));
+        outline.fill(Section::Mentions, |out| mentions::find(file, out));
+        outline.fill(Section::Misuses, |out| misuses::find(file, out));
+        outline.fill(Section::Splats, |out| splats::find(file, out));
         let mut repeats = Vec::new();
         outline
             .fill(Section::Blocks, |out| blocks::find(file, out, &mut Packer::new(&mut repeats)));

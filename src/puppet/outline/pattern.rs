@@ -94,6 +94,11 @@ impl<'a> Pattern<'a> {
             .is_some()
     }
 
+    /// The pattern with `text` for each unknown part.
+    pub(crate) fn filled(&self, text: &str) -> Pattern<'static> {
+        Pattern(self.0.replace(HOLE, text).into())
+    }
+
     /// The pattern with known text on each side.
     pub(crate) fn within(&self, before: &str, after: &str) -> Pattern<'static> {
         Pattern([before, &self.0, after].concat().into())
@@ -148,6 +153,22 @@ impl<'a> Text<'a> {
     /// With an unknown part for each variable. `module` is the value of `$module_name`.
     pub(crate) fn pattern(self, module: Option<&str>) -> Pattern<'a> {
         self.without_variables().in_module(module)
+    }
+
+    /// The name of the variable that is all of it.
+    pub(crate) fn sole_variable(&self) -> Option<&str> {
+        self.variables().next().filter(|name| name.len() + 2 == self.0.len())
+    }
+
+    /// With an unknown part for each `$title` and `$name`. `None` if anything else is unknown.
+    pub(super) fn of_own_title(&self) -> Option<Pattern<'a>> {
+        if !self.has_unknown_parts() {
+            return Some(Pattern(self.0.clone()));
+        }
+        if self.0.contains(HOLE) || self.variables().any(|it| !matches!(it, "title" | "name")) {
+            return None;
+        }
+        Some(Pattern(Vec::from_iter(self.0.split(VARIABLE).step_by(2)).join("\0").into()))
     }
 
     pub(super) fn has_unknown_parts(&self) -> bool {

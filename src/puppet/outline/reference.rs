@@ -19,6 +19,8 @@ pub(crate) struct Reference<'a> {
     pub guard: Guard,
     /// It is tried only if the reference before it names nothing, as `b` in `file(a, b)`.
     pub fallback: bool,
+    /// It is a lookup that gives no `merge`, and so goes by that of `lookup_options`.
+    pub takes_options: bool,
     /// If variables make up the unknown parts of the name, the text that has them.
     #[serde(borrow)]
     pub text: Option<Text<'a>>,
@@ -104,7 +106,6 @@ impl<'a> Reference<'a> {
         location: Location,
         need: Need,
     ) -> Self {
-        let (text, function, setting) = (None, Cow::Borrowed(""), None);
         Self {
             kind,
             name,
@@ -112,9 +113,10 @@ impl<'a> Reference<'a> {
             need,
             guard: Guard::None,
             fallback: false,
-            text,
-            function,
-            setting,
+            takes_options: false,
+            text: None,
+            function: Cow::Borrowed(""),
+            setting: None,
             symbol: None,
             bare_word: false,
         }

@@ -109,7 +109,14 @@ fn after_word(word: &str, line: &str, rest: &str, mut add: impl FnMut(ReferenceK
             let (function, arguments) = string(rest).unwrap_or((HOLE.into(), ""));
             call(&function, arguments, add);
         }
-        "function_" if line.starts_with("#{") => add(Code(Kind::Function), "\0"),
+        "function_" if line.starts_with("#{") => call("\0", "", add),
+        // These are Puppet's own ways to its data and its templates.
+        "Lookup" | "LookupAdapter" | "Hiera" | "HieraPuppet" if line.starts_with(['.', ':']) => {
+            add(ReferenceKind::Key, "\0")
+        }
+        "TemplateWrapper" | "EppEvaluator" if line.starts_with('.') => {
+            add(ReferenceKind::UnknownCode, "\0")
+        }
         "function" => argument().into_iter().for_each(|it| add(Code(Kind::Function), &it.0)),
         "type" if line.starts_with("(:") => {
             argument().into_iter().for_each(|it| add(Code(Kind::Resource), &it.0))
@@ -140,6 +147,12 @@ fn variable(arguments: &str, mut add: impl FnMut(ReferenceKind, &str)) {
 
 fn call(function: &str, mut arguments: &str, mut add: impl FnMut(ReferenceKind, &str)) {
     add(ReferenceKind::Code(Kind::Function), function);
+    if function.starts_with(HOLE) {
+        add(ReferenceKind::Key, "\0");
+        add(ReferenceKind::Template, "\0");
+    } else if matches!(function, "inline_template" | "inline_epp") {
+        add(ReferenceKind::UnknownCode, "\0");
+    }
     let Some((kind, which, _)) = names_of(function) else { return };
     // `lookup` takes a list of keys, and `scope` takes all the arguments as a list.
     let opening = arguments.chars().take_while(|c| c.is_whitespace() || "(,[".contains(*c));

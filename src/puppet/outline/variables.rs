@@ -25,7 +25,7 @@ pub(super) const MAX_USES: usize = 200_000;
 pub(crate) struct Scope<'a> {
     /// `None` for the top level of a manifest, a template or Ruby.
     pub kind: Option<DefinitionKind>,
-    /// That of a class or a defined type.
+    /// That of a class, a defined type or a function.
     pub name: &'a str,
     /// The class that it inherits.
     pub parent: Option<&'a str>,
@@ -139,7 +139,7 @@ pub(super) fn find(file: &File<'_>, out: &mut Packer<'_>) {
             ExprKind::Node => (Some(DefinitionKind::Node), String::new()),
             ExprKind::Class => (Some(DefinitionKind::Class), full_name(definition)),
             ExprKind::Define => (Some(DefinitionKind::Define), full_name(definition)),
-            ExprKind::Function => (Some(DefinitionKind::Function), String::new()),
+            ExprKind::Function => (Some(DefinitionKind::Function), full_name(definition)),
             ExprKind::Plan => continue,
             _ => (None, String::new()),
         };

@@ -9,19 +9,33 @@ use crate::puppet::graph::reachable;
 use crate::puppet::layout::area::Area;
 use crate::puppet::load::{FileId, Source};
 use crate::puppet::name::Kind;
-use crate::puppet::outline::{DefinitionKind, EnclosingDefinitions, Form, ReferenceKind, Step};
-use crate::puppet::syntax::Position;
+use crate::puppet::outline::{DefinitionKind, Form, ReferenceKind, Step};
+use crate::puppet::syntax::{MAX_NAME_BYTES, Position};
 
 /// The number of the block that is the top level of all the main manifest's files.
 pub(crate) const TOP: usize = 0;
 
+/// How many steps passed titles may add, beyond a few for each step that is written.
+const FREE_STEPS: usize = 1 << 16;
+
 /// A step, and where it stands.
+#[derive(Clone)]
 pub(crate) struct Placed<'e> {
     pub step: Step<'e>,
     pub source: Source<'e>,
     pub block: usize,
     /// The block of the class or the defined type that it runs.
     runs: Option<usize>,
+    /// If its title is made from that of a defined type's instance, the index of that.
+    parent: Option<usize>,
+    /// The index of the step in its block that it comes from: itself, or its first ancestor.
+    pub written: usize,
+}
+
+impl<'e> Placed<'e> {
+    pub(crate) fn start(&self) -> (Source<'e>, Position) {
+        (self.source, self.step.location.position)
+    }
 }
 
 #[derive(Default)]
@@ -32,7 +46,10 @@ pub(crate) struct Blocks<'e> {
     pub includers: HashMap<usize, Vec<usize>>,
     /// For each defined type's block, the steps that each run it anew.
     pub instances: HashMap<usize, Vec<usize>>,
+    /// Sorted.
     pub nodes: Vec<usize>,
+    /// For each defined type's block, the steps whose titles are made from its own.
+    by_title: HashMap<usize, Vec<Placed<'e>>>,
 }
 
 /// The classes that the main manifest runs before a node classifier can declare them.
@@ -70,34 +87,29 @@ impl<'e> Site<'e> {
                         if seen.insert(definition.source.file.id) {
                             pending.push_back(definition.source);
                         }
-                        if !matches!(step.form, Some(Form::Virtual | Form::Exported)) {
-                            let run = blocks.number(definition.source, definition.position);
-                            let runners = match definition.kind {
-                                Kind::Class => &mut blocks.includers,
-                                _ => &mut blocks.instances,
-                            };
-                            runners.entry(run).or_default().push(blocks.steps.len());
-                            runs = Some(run);
+                        if definition.kind == Kind::Class || step.form == Some(Form::Resource) {
+                            runs = Some(blocks.number(definition.source, definition.position));
                         }
                     }
-                    blocks.steps.push(Placed { step, source, block: number, runs });
+                    let written = blocks.steps.len();
+                    let placed =
+                        Placed { step, source, block: number, runs, parent: None, written };
+                    match placed.step.title.exact() {
+                        Some(_) => blocks.push(placed),
+                        None => blocks.by_title.entry(number).or_default().push(placed),
+                    }
                 }
             }
         }
+        blocks.nodes.sort_unstable();
         blocks
     }
 
     /// Whether code runs before a node classifier can declare a class with its parameters, as the
     /// top level of the main manifest and the definition of a node do.
-    pub(crate) fn runs_first(
-        &self,
-        Source { file, outline, .. }: Source<'e>,
-        at: Position,
-    ) -> bool {
-        let is_node = |index| outline.definition(index).kind == DefinitionKind::Node;
-        file.area == Area::Main
-            && (self.enclosing.get_or_init(&file.id, || EnclosingDefinitions::new(outline)))
-                .is_ok_and(|it| it.at(at).all(is_node))
+    pub(crate) fn runs_first(&self, source: Source<'e>, at: Position) -> bool {
+        let is_node = |index| source.outline.definition(index).kind == DefinitionKind::Node;
+        source.file.area == Area::Main && self.enclosing(source, at).all(is_node)
     }
 
     /// If a class always runs before a node classifier can declare it: whether for every node.
@@ -138,7 +150,44 @@ impl<'e> Site<'e> {
     }
 }
 
-impl Blocks<'_> {
+impl<'e> Blocks<'e> {
+    /// Adds beside each instance of a defined type the resources that its title is passed on to.
+    pub(crate) fn with_passed_titles(mut self) -> Self {
+        let by_title = std::mem::take(&mut self.by_title);
+        let most = FREE_STEPS + 8 * self.steps.len();
+        let mut parent = 0;
+        while parent < self.steps.len() && self.steps.len() < most {
+            let Placed { ref step, block, runs, written, .. } = self.steps[parent];
+            let title = step.title.clone().into_text();
+            if step.is_named_by_title && title.len() <= MAX_NAME_BYTES {
+                for inner in runs.and_then(|it| by_title.get(&it)).into_iter().flatten() {
+                    let step =
+                        Step { title: inner.step.title.filled(&title), ..inner.step.clone() };
+                    self.push(Placed { step, block, parent: Some(parent), written, ..*inner });
+                }
+            }
+            parent += 1;
+        }
+        self
+    }
+
+    /// Whether two steps are alike only because the resources that pass them their titles are.
+    pub(crate) fn follows_from_parents(&self, first: usize, second: usize) -> bool {
+        let [Some(one), Some(other)] = [first, second].map(|it| self.steps[it].parent) else {
+            return false;
+        };
+        let name = |it: usize| (&self.steps[it].step.type_name, &self.steps[it].step.title);
+        (first == second || one != other) && name(one) == name(other)
+    }
+
+    fn push(&mut self, placed: Placed<'e>) {
+        if let Some(run) = placed.runs {
+            let is_class = placed.step.type_name == "class";
+            let runners = if is_class { &mut self.includers } else { &mut self.instances };
+            runners.entry(run).or_default().push(self.steps.len());
+        }
+        self.steps.push(placed);
+    }
     fn number(&mut self, source: Source<'_>, definition: Position) -> usize {
         let next = self.numbers.len() + 1;
         *self.numbers.entry((source.file.id, definition)).or_insert(next)

@@ -6,6 +6,7 @@ use foldhash::{HashMap, HashSet};
 use once_cell::sync::OnceCell;
 
 use super::{CODE_AND_TEMPLATES, Site};
+use crate::puppet::layout::area::Area;
 use crate::puppet::load::{CodeFile, Source};
 use crate::puppet::name::Kind;
 use crate::puppet::outline::{Attribute, Body, Form, Pattern, Setting, Titles, Value};
@@ -89,9 +90,15 @@ impl<'e> Site<'e> {
         may_replace(attribute) || *attribute == "source" && may_be_removed()
     }
 
-    /// Whether some statement declares a class or a defined type, and nothing gives it any of
-    /// `parameters`.
+    /// Whether some statement declares a class or a defined type, or calls a function, and nothing gives
+    /// it any of `parameters`.
     pub(crate) fn surely_leaves_out(&self, kind: Kind, name: &str, parameters: &[&str]) -> bool {
+        if kind == Kind::Function {
+            let function = self.definition(kind, name).zip(self.fewest_arguments().get(name));
+            return function.is_some_and(|(function, given)| {
+                function.names().take(*given).all(|it| !parameters.contains(&it))
+            });
+        }
         let is_class = kind == Kind::Class;
         if is_class && self.may_hide_data()
             || parameters.iter().any(|it| self.may_supply(kind, name, it))
@@ -102,6 +109,21 @@ impl<'e> Site<'e> {
         let mut declared = all.given(kind, name).into_iter().flat_map(|it| &it.declared);
         declared.any(|given| parameters.iter().all(|it| !given.contains(it)))
             || is_class && self.is_included_first(name) && !all.may_declare(name)
+    }
+
+    /// The fewest arguments that any call gives each function.
+    fn fewest_arguments(&self) -> &HashMap<&'e str, usize> {
+        let files = self.files(&Area::CODE);
+        self.fewest_arguments.get_or_init(|| {
+            let mut fewest = HashMap::default();
+            for call in
+                files.iter().flat_map(|it| it.outline.calls()).filter(|it| !it.is_in_default)
+            {
+                let count = call.arguments().len();
+                fewest.entry(call.function).and_modify(|it| *it = count.min(*it)).or_insert(count);
+            }
+            fewest
+        })
     }
 
     /// The files with resource defaults that may keep a `file` from existing.

@@ -1,6 +1,7 @@
 //! What a name leads to, and the parameters and variables of each definition.
 
 use std::iter;
+use std::ops::Range;
 
 use foldhash::{HashMap, HashSet};
 use once_cell::sync::OnceCell;
@@ -10,7 +11,9 @@ use crate::KeyedRegistry;
 use crate::puppet::layout::area::Area;
 use crate::puppet::load::{CodeFile, FileId, Source};
 use crate::puppet::name::{Kind, Name, split_key};
-use crate::puppet::outline::{DefinitionKind, Dispatch, Parameter, Scope, Signature};
+use crate::puppet::outline::{
+    DefinitionKind, Dispatch, EnclosingDefinitions, Parameter, Reference, Scope, Signature,
+};
 use crate::puppet::resolve::Origin;
 use crate::puppet::syntax::Position;
 
@@ -38,6 +41,8 @@ type ByName<'e> = HashMap<&'e str, Vec<Definition<'e>>>;
 pub(super) struct Definitions<'e> {
     classes: KeyedRegistry<str, Resolution<'e>>,
     resources: KeyedRegistry<str, Resolution<'e>>,
+    functions: KeyedRegistry<str, Resolution<'e>>,
+    enclosing: KeyedRegistry<FileId, EnclosingDefinitions>,
     by_file: KeyedRegistry<FileId, ByName<'e>>,
 }
 
@@ -65,10 +70,13 @@ struct Parameters<'e> {
 }
 
 impl<'e> Site<'e> {
-    /// Where a class or a resource type is found. `name` must be in lower case.
+    /// Where a class, a resource type or a function is found. `name` must be in lower case.
     pub(crate) fn resolve(&self, kind: Kind, name: &str) -> Resolution<'e> {
-        let Definitions { classes, resources, .. } = &self.definitions;
-        let known = if kind == Kind::Class { classes } else { resources };
+        let known = match kind {
+            Kind::Class => &self.definitions.classes,
+            Kind::Function => &self.definitions.functions,
+            _ => &self.definitions.resources,
+        };
         let found = known.get_or_init(name, || self.search(kind, name));
         found.copied().unwrap_or(Resolution::Broken)
     }
@@ -84,7 +92,30 @@ impl<'e> Site<'e> {
         }
     }
 
-    /// The class or defined type that Puppet would take for `name`.
+    /// The indexes of the innermost definition round a position, which are none at a file's top level.
+    pub(crate) fn enclosing(&self, source: Source<'_>, at: Position) -> Range<usize> {
+        let build = || EnclosingDefinitions::new(source.outline);
+        let all = self.definitions.enclosing.get_or_init(&source.file.id, build);
+        all.map_or(0..0, |it| it.at(at))
+    }
+
+    /// The parameter that is the whole name in a reference, as in `include $helper`, and its owner.
+    pub(crate) fn parameter_in(
+        &self,
+        source: Source<'e>,
+        reference: &Reference<'_>,
+    ) -> Option<(&Definition<'e>, &Parameter<'e>)> {
+        let variable = reference.text.as_ref()?.sole_variable()?;
+        if variable.contains("::") {
+            return self.parameter(variable.trim_start_matches("::"));
+        }
+        let owner = self.enclosing(source, reference.location.position).next()?;
+        let owner = source.outline.definition(owner);
+        let owner = self.definition_in(source.file, owner.kind.supplies()?, owner.name)?;
+        Some((owner, owner.parameter(variable)?))
+    }
+
+    /// The class, defined type or function that Puppet would take for `name`.
     pub(crate) fn definition(&self, kind: Kind, name: &str) -> Option<&Definition<'e>> {
         match self.resolve(kind, name) {
             Resolution::File(file) if !file.area.is_ruby() => self.definition_in(file, kind, name),

@@ -11,13 +11,18 @@ use crate::puppet::graph::usage::ANY;
 use crate::puppet::hiera::root_of;
 use crate::puppet::layout::area::Area;
 use crate::puppet::load::Source;
-use crate::puppet::outline::{Pattern, Reference, ReferenceKind};
+use crate::puppet::name::Kind;
+use crate::puppet::outline::{Guard, Pattern, Reference, ReferenceKind};
 
 /// What the files of some areas look up.
 #[derive(Default)]
 pub(crate) struct Lookups<'e> {
     pub exact: HashSet<Cow<'e, str>>,
     patterns: BTreeSet<Cow<'e, str>>,
+    /// The keys that some lookup merges as `lookup_options` say.
+    pub merged_by_options: HashSet<Cow<'e, str>>,
+    /// The keys of the classes' parameters whose values are included, each with the file that does so.
+    pub included_parameters: Vec<(Source<'e>, String)>,
     /// The lookups whose values are included as classes.
     pub class_lists: Vec<(Source<'e>, Reference<'e>)>,
 }
@@ -28,7 +33,7 @@ impl<'e> Site<'e> {
         let files = self.read(areas);
         let build = || {
             let mut lookups = Lookups::default();
-            files.sources.iter().for_each(|source| lookups.add_file(*source));
+            files.sources.iter().for_each(|source| lookups.add_file(self, *source));
             lookups
         };
         self.lookups.get_or_init(areas, build).ok().filter(|_| files.is_whole)
@@ -36,13 +41,26 @@ impl<'e> Site<'e> {
 }
 
 impl<'e> Lookups<'e> {
-    fn add_file(&mut self, source: Source<'e>) {
+    fn add_file(&mut self, site: &Site<'e>, source: Source<'e>) {
         if !source.is_parsed {
             self.add(source, Pattern::UNKNOWN);
         }
         for reference in source.indirect_references() {
             match reference.kind {
-                ReferenceKind::Key => self.add(source, reference.name),
+                ReferenceKind::Key => {
+                    if reference.takes_options && !reference.fallback {
+                        self.merged_by_options.insert(reference.name.clone().into_text());
+                    }
+                    self.add(source, reference.name);
+                }
+                ReferenceKind::Code(Kind::Class) if reference.guard == Guard::None => {
+                    if let Some((class, parameter)) = site.parameter_in(source, &reference)
+                        && class.kind == Kind::Class
+                    {
+                        self.included_parameters
+                            .push((source, format!("{}::{}", class.name, parameter.name)));
+                    }
+                }
                 ReferenceKind::ClassListKey => self.class_lists.push((source, reference)),
                 _ => {}
             }

@@ -12,6 +12,7 @@ mod definitions;
 mod keys;
 mod lookups;
 mod may_run;
+mod resources;
 mod types;
 mod unseen;
 mod variables;
@@ -32,7 +33,7 @@ use super::hiera::Hiera;
 use super::layout::area::Area;
 use super::layout::{Layout, PuppetVersion, Uninstalled};
 use super::load::{FileId, Source};
-use super::outline::EnclosingDefinitions;
+
 use super::resolve::Resolver;
 use super::threads::isolated;
 use crate::KeyedRegistry;
@@ -54,7 +55,8 @@ pub(crate) struct Site<'e> {
     lookups: KeyedRegistry<[Area], lookups::Lookups<'e>>,
     setters: OnceCell<Setters<'e>>,
     run_first: OnceCell<always_runs::RunFirst>,
-    enclosing: KeyedRegistry<FileId, EnclosingDefinitions>,
+    resources: OnceCell<resources::Resources<'e>>,
+    fewest_arguments: OnceCell<foldhash::HashMap<&'e str, usize>>,
     under_file_defaults: OnceCell<Option<HashSet<FileId>>>,
     may_gain_data: OnceCell<bool>,
     has_ignored_data: OnceCell<bool>,
@@ -86,7 +88,8 @@ impl<'e> Site<'e> {
             lookups: Default::default(),
             setters: OnceCell::new(),
             run_first: OnceCell::new(),
-            enclosing: Default::default(),
+            resources: OnceCell::new(),
+            fewest_arguments: OnceCell::new(),
             under_file_defaults: OnceCell::new(),
             may_gain_data: OnceCell::new(),
             has_ignored_data: OnceCell::new(),

@@ -1,4 +1,4 @@
-//! Arguments that a function or an EPP template does not take.
+//! Arguments that a function or an EPP template does not take, and operands that an operator does not.
 
 use super::parameters::{WRONG_TYPE, whereabouts};
 use super::paths::module_of;
@@ -14,6 +14,18 @@ fn run<'a>(check: &'a Check<'a, '_>, out: &mut Findings<'a>) {
         let functions = file.node.edges().filter(|(symbol, _)| symbol.kind == Kind::Function);
         let targets =
             Lazy::new(|| HashMap::from_iter(functions.map(|(it, target)| (it.name, target))));
+        for misuse in file.source.outline.misuses() {
+            let (code, noun) = if misuse.is_argument {
+                (WRONG_ARGUMENTS, "function")
+            } else {
+                (WRONG_TYPE, "operator")
+            };
+            let severity = if misuse.is_in_default { Severity::Warning } else { file.max_severity };
+            let finding = Finding::new(severity, code, file.place(misuse.location), misuse.message);
+            if !check.ignored.matches(misuse.subject) {
+                out.add(finding.subject(format!("{noun} {}", misuse.subject)));
+            }
+        }
         for call in file.source.outline.calls().filter(|it| !check.ignored.matches(it.function)) {
             let name = call.function;
             let defined = match targets.get(name) {

@@ -6,7 +6,7 @@ use crate::puppet::outline::{Declaration, Form, Titles, builtins};
 use crate::puppet::site::Resolution;
 
 pub(super) const RULE: Rule = Rule { codes: &[UNKNOWN_ATTRIBUTE], run };
-const UNKNOWN_ATTRIBUTE: Code = Code("unknown-attribute");
+pub(super) const UNKNOWN_ATTRIBUTE: Code = Code("unknown-attribute");
 
 /// What a resource type is known to take.
 #[derive(Clone, Copy)]

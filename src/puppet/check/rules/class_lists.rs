@@ -45,7 +45,11 @@ pub(super) fn included<'a>(check: &Check<'a, '_>, least: Inclusion) -> ClassList
         let key = lookup.name.exact().filter(|key| root_of(key) == *key)?;
         (inclusion >= least && check.selection.reaches(source.file)).then_some(key)
     });
-    ClassLists::new(check.site.hiera, keys)
+    // A condition or a declaration may keep a parameter's value in data from being included.
+    let lookups = check.site.lookups(&Area::CODE).filter(|_| least == Inclusion::Possible);
+    let parameters = lookups.into_iter().flat_map(|it| &it.included_parameters);
+    let parameters = parameters.filter(|(source, _)| check.selection.reaches(source.file));
+    ClassLists::new(check.site.hiera, keys.chain(parameters.map(|(_, key)| &**key)))
 }
 
 fn run<'a>(check: &'a Check<'a, '_>, out: &mut Findings<'a>) {

@@ -6,6 +6,7 @@
 use std::collections::VecDeque;
 
 use super::prelude::*;
+use crate::puppet::outline::Earlier;
 use crate::puppet::site::{Blocks, Placed, TOP};
 
 pub(super) const RULE: Rule = Rule { codes: &[REPEATED_ATTRIBUTE, DUPLICATE_RESOURCE], run };
@@ -28,27 +29,34 @@ struct Way {
     start: usize,
 }
 
+/// The steps for one resource.
+#[derive(Default)]
+struct Rivals {
+    declarations: Vec<Way>,
+    /// Those that declare it only if it is not there yet.
+    guarded: Vec<Way>,
+}
+
+struct Search<'a, 'e> {
+    check: &'a Check<'a, 'e>,
+    blocks: &'a Blocks<'e>,
+    /// How many more includes and references may be followed.
+    room: usize,
+}
+
 fn run<'a>(check: &'a Check<'a, '_>, out: &mut Findings<'a>) {
     check.files.iter().for_each(|file| within_blocks(file, out));
-    let blocks = check.site.always_runs(check.files.iter().map(|it| it.source));
+    let blocks =
+        &check.site.always_runs(check.files.iter().map(|it| it.source)).with_passed_titles();
     let is_checked: HashSet<_> = check.files.iter().map(|it| it.source.file.id).collect();
-    let mut by_resource = HashMap::<_, Vec<_>>::default();
-    by_resource.reserve(blocks.steps.len());
-    for (declaration, Placed { step, block, .. }) in blocks.steps.iter().enumerate() {
-        if step.form.is_some() {
-            let instances = blocks.instances.get(block).into_iter().flatten().take(MAX_INSTANCES);
-            let ways = [declaration].into_iter().chain(instances.copied());
-            let ways = ways.map(|step| Way { step, declaration, start: step });
-            by_resource.entry((&step.type_name, &step.title)).or_default().extend(ways);
-        }
-    }
-    let mut shared = Vec::from_iter(by_resource.into_values().filter(|starts| starts.len() > 1));
-    shared.sort_unstable_by_key(|starts| starts[0].step);
-    let mut room = FREE_INCLUDES + INCLUDES_EACH * blocks.steps.len();
-    for starts in shared {
-        for [first, second] in meetings(&blocks, starts, &mut room) {
+    let room = FREE_INCLUDES + INCLUDES_EACH * blocks.steps.len();
+    let mut search = Search { check, blocks, room };
+    for Rivals { declarations, guarded } in rivals(blocks) {
+        let (reached, mut pairs) = search.meetings(declarations);
+        pairs.extend(search.after_guarded(guarded, &reached));
+        for (first, second, doubt) in pairs {
             if is_checked.contains(&blocks.steps[second.step].source.file.id) {
-                out.add(declared_twice(check, &blocks.steps, first, second));
+                out.add(search.finding(first, second).doubt(doubt));
             }
         }
     }
@@ -68,65 +76,156 @@ fn within_blocks(file: &Judged<'_, '_>, out: &mut Findings<'_>) {
                 format!("the attribute '{name}' is already given"),
             ),
         };
-        let message = format!("{what}, on line {}", repeat.first_line);
+        let message = match repeat.earlier {
+            Earlier::Line(line) => format!("{what}, on line {line}"),
+            _ => format!("{subject} is declared in each turn of this loop"),
+        };
+        let may_run_once = repeat.earlier == Earlier::PossibleTurn;
         out.add(
             Finding::new(file.max_severity, code, file.place(repeat.location), message)
-                .subject(subject),
+                .subject(subject)
+                .doubt(may_run_once.then_some("the compile fails if the loop has a second turn")),
         );
     }
 }
 
-/// The pairs of ways that meet in a block, each pair once and in the order in which it runs.
-fn meetings(blocks: &Blocks<'_>, starts: Vec<Way>, room: &mut usize) -> Vec<[Way; 2]> {
-    let (mut pending, mut reached) = (VecDeque::from(starts), HashMap::<_, Way>::default());
-    let (mut met, mut found) = (HashSet::default(), Vec::new());
-    while let Some(way) = pending.pop_front() {
-        let block = blocks.steps[way.step].block;
-        let first = *reached.entry(block).or_insert_with(|| {
-            let includers = blocks.includers.get(&block).map_or(&[][..], Vec::as_slice);
-            let includers = &includers[..includers.len().min(*room)];
-            *room -= includers.len();
-            pending.extend(includers.iter().map(|&step| Way { step, ..way }));
-            way
-        });
-        if first.start != way.start
-            && met.insert((first.start.min(way.start), first.start.max(way.start)))
-        {
-            found.push(if first.step < way.step { [first, way] } else { [way, first] });
+/// The resources that more than one step declares, in an order that is the same in every run.
+fn rivals(blocks: &Blocks<'_>) -> Vec<Rivals> {
+    let way =
+        |declaration, start: usize| Way { step: blocks.steps[start].written, declaration, start };
+    let mut by_resource = HashMap::<_, Rivals>::default();
+    by_resource.reserve(blocks.steps.len());
+    let steps = blocks.steps.iter().enumerate();
+    for (number, Placed { step, block, .. }) in steps.clone().filter(|it| it.1.step.form.is_some())
+    {
+        let instances = blocks.instances.get(block).into_iter().flatten().take(MAX_INSTANCES);
+        let ways = [number].into_iter().chain(instances.copied()).map(|it| way(number, it));
+        by_resource.entry((&step.type_name, &step.title)).or_default().declarations.extend(ways);
+    }
+    for (number, Placed { step, .. }) in steps.filter(|it| it.1.step.form.is_none()) {
+        if let Some(rivals) = by_resource.get_mut(&(&step.type_name, &step.title)) {
+            rivals.guarded.push(way(number, number));
         }
     }
-    // The top level has run before any node does.
-    if let Some(&top) = reached.get(&TOP) {
-        let nodes = &blocks.nodes[..blocks.nodes.len().min(*room)];
-        *room -= nodes.len();
-        let ways = nodes.iter().filter_map(|it| reached.get(it)).filter(|it| it.start != top.start);
-        let ways = ways.filter(|it| met.insert((top.start.min(it.start), top.start.max(it.start))));
-        found.extend(ways.map(|way| [top, *way]));
-    }
-    found
+    let all = by_resource.into_values();
+    let mut shared = Vec::from_iter(all.filter(|it| it.declarations.len() + it.guarded.len() > 1));
+    shared.sort_unstable_by_key(|it| it.declarations[0].declaration);
+    shared
 }
 
-fn declared_twice(
-    check: &Check<'_, '_>,
-    steps: &[Placed<'_>],
-    first: Way,
-    second: Way,
-) -> Finding<'static> {
-    let line = |number: usize| {
-        let Placed { step, source, .. } = &steps[number];
-        format!("{}:{}", check.shown(&source.file.path), step.location.position.line)
-    };
-    let note = |way: Way| match way.step == way.declaration {
-        true => format!("it is declared at {}", line(way.step)),
-        false => {
-            format!("it is declared at {}, by way of {}", line(way.declaration), line(way.step))
+/// Two ways to one resource in the order in which they run, and why Puppet may not fail on them.
+type Pair = (Way, Way, Option<&'static str>);
+
+impl Search<'_, '_> {
+    /// The first way into each block that leads to one of `starts`. `meet` is given that and each
+    /// later one. A defined type runs after the block that declares it, so it is left out unless the
+    /// order is of no matter.
+    fn climb(
+        &mut self,
+        starts: Vec<Way>,
+        is_in_order: bool,
+        mut meet: impl FnMut(&mut Way, Way),
+    ) -> HashMap<usize, Way> {
+        let Blocks { steps, includers, instances, .. } = self.blocks;
+        let mut pending = VecDeque::from(starts);
+        let mut reached = HashMap::default();
+        while let Some(way) = pending.pop_front() {
+            let block = steps[way.step].block;
+            if let Some(first) = reached.get_mut(&block) {
+                meet(first, way);
+                continue;
+            }
+            reached.insert(block, way);
+            // The instances of the type that holds the declaration are starts of their own.
+            let skips_instances = is_in_order || block == steps[way.declaration].block;
+            let runners = if skips_instances { None } else { instances.get(&block) };
+            for &runner in includers.get(&block).or(runners).into_iter().flatten().take(self.room) {
+                self.room -= 1;
+                pending.push_back(Way { step: steps[runner].written, ..way });
+            }
         }
-    };
-    let Placed { step, source, .. } = &steps[second.declaration];
-    let resource = format!("{}['{}']", Kind::Type.spell(&step.type_name), step.title);
-    let place = Place::in_code(steps[second.step].source, steps[second.step].step.location);
-    Finding::error(DUPLICATE_RESOURCE, place, format!("{resource} is declared twice"))
-        .subject(resource)
-        .needs_module(source.module().is_some_and(|it| check.site.could_install(Kind::Class, it)))
-        .notes([note(first), note(second)])
+        reached
+    }
+
+    /// The ways into each block, and the pairs of them that meet.
+    fn meetings(&mut self, starts: Vec<Way>) -> (HashMap<usize, Way>, Vec<Pair>) {
+        let blocks = self.blocks;
+        let mut met = HashSet::default();
+        let mut found = Vec::new();
+        let mut add = |first: Way, second: Way| {
+            let starts = (first.start.min(second.start), first.start.max(second.start));
+            let is_implied = blocks.follows_from_parents(first.declaration, second.declaration);
+            if starts.0 != starts.1 && !is_implied && met.insert(starts) {
+                found.push((first, second, None));
+            }
+        };
+        let reached = self.climb(starts, false, |&mut first, way| {
+            if first.step < way.step { add(first, way) } else { add(way, first) }
+        });
+        // The top level has run before any node does.
+        if let Some(&top) = reached.get(&TOP) {
+            let nodes = &blocks.nodes[..blocks.nodes.len().min(self.room)];
+            self.room -= nodes.len();
+            nodes.iter().filter_map(|it| reached.get(it)).for_each(|way| add(top, *way));
+        }
+        (reached, found)
+    }
+
+    /// The declarations that run after one of `guarded` has made their resource.
+    fn after_guarded(&mut self, guarded: Vec<Way>, declared: &HashMap<usize, Way>) -> Vec<Pair> {
+        let Self { check: &Check { site, .. }, blocks, .. } = *self;
+        let earliest = self.climb(guarded, true, |first, way| {
+            if way.step < first.step {
+                *first = way;
+            }
+        });
+        let mut pairs = Vec::new();
+        for (block, &second) in declared {
+            let before = earliest.get(block).filter(|it| it.step < second.step);
+            let at_top = earliest.get(&TOP).filter(|_| blocks.nodes.binary_search(block).is_ok());
+            pairs.extend(before.or(at_top).map(|first| (*first, second)));
+        }
+        pairs.sort_unstable_by_key(|(_, second)| second.step);
+        let mut said = HashSet::default();
+        let mut found = Vec::new();
+        for (first, second) in pairs {
+            let written = blocks.steps[second.declaration].written;
+            let [step, target] = [second.step, written].map(|it| blocks.steps[it].start());
+            if said.contains(&second.declaration) {
+                continue;
+            }
+            let doubt = match site.may_run_before(step, target, &mut self.room) {
+                Some(false) | None if second.step == written => None,
+                Some(false) if site.runs_first(step.0, step.1) => None,
+                Some(false) => Some("the compile fails unless the second has run before this code"),
+                _ => continue,
+            };
+            said.insert(second.declaration);
+            found.push((first, second, doubt));
+        }
+        found
+    }
+
+    fn finding(&self, first: Way, second: Way) -> Finding<'static> {
+        let Self { check, blocks: Blocks { steps, .. }, .. } = self;
+        let line = |number: usize| {
+            let (source, position) = steps[number].start();
+            format!("{}:{}", check.shown(&source.file.path), position.line)
+        };
+        let note = |way: Way| match way.step == way.declaration {
+            true => format!("it is declared at {}", line(way.step)),
+            false => {
+                format!("it is declared at {}, by way of {}", line(way.declaration), line(way.step))
+            }
+        };
+        let Placed { step, source, .. } = &steps[second.declaration];
+        let resource = format!("{}['{}']", Kind::Type.spell(&step.type_name), step.title);
+        let place = Place::in_code(steps[second.step].source, steps[second.step].step.location);
+        Finding::error(DUPLICATE_RESOURCE, place, format!("{resource} is declared twice"))
+            .subject(resource)
+            .needs_module(
+                source.module().is_some_and(|it| check.site.could_install(Kind::Class, it)),
+            )
+            .notes([note(first), note(second)])
+    }
 }

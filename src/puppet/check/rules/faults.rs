@@ -100,6 +100,19 @@ fn errors_of_files(check: &Check<'_, '_>, out: &mut Findings<'_>) -> Vec<(Severi
             Ok(_) => {}
         }
     }
+    // A lookup finds a generated type by its path, and a declaration then loads it.
+    for (_, target) in check.files.iter().flat_map(|it| it.node.edges()) {
+        if let Target::Resolved(file) = target
+            && file.area == Area::Generated
+        {
+            grave.extend(resolver.code.load(file).err());
+        }
+    }
+    let puppetfile = site.layout.files.root().join("Puppetfile");
+    if site.uninstalled.is_utf16 && selection.covers(&puppetfile) {
+        let message = "r10k cannot read this file, as it is UTF-16; save it as UTF-8".to_owned();
+        grave.push(Error::Syntax { path: puppetfile, line: 1, column: 1, message });
+    }
     for layer in &site.hiera.layers {
         let is_covered =
             |it: &&Error| it.path().is_some_and(|it| selection.covers_data(layer.name(), it));

@@ -106,7 +106,11 @@ fn check_lookups(check: &Check<'_, '_>, out: &mut Findings<'_>) {
         let hidden = if is_option { site.hides_options(key, entry) } else { site.hides(entry) };
         // A call of `lookup` may give a `merge` of its own.
         let is_read = || {
-            interpolated.contains(key) || is_left_to_hiera(key) || !is_option && is_looked_up(key)
+            let is_merged =
+                || site.lookups(&Area::CODE).is_some_and(|it| it.merged_by_options.contains(key));
+            interpolated.contains(key)
+                || is_left_to_hiera(key)
+                || if is_option { is_merged() } else { is_looked_up(key) }
         };
         let (what, doubt) = match key {
             LOOKUP_OPTIONS => ("every lookup".to_owned(), None),

@@ -15,6 +15,8 @@ mod near_keys;
 mod near_paths;
 mod parameters;
 mod paths;
+mod relationships;
+mod splats;
 mod unresolved;
 mod upgrade;
 mod variables;
@@ -66,8 +68,10 @@ const RULES: &[Rule] = &[
     paths::RULE,
     attributes::RULE,
     parameters::RULE,
+    splats::RULE,
     arguments::RULE,
     duplicates::RULE,
+    relationships::RULE,
 ];
 
 /// Runs the rules that have a code which is not disabled.

@@ -7,7 +7,7 @@ use crate::puppet::outline::{Attribute, Body, Declaration, Form, Titles, Value};
 
 pub(super) const RULE: Rule =
     Rule { codes: &[UNKNOWN_PARAMETER, MISSING_PARAMETER, WRONG_TYPE], run };
-const UNKNOWN_PARAMETER: Code = Code("unknown-parameter");
+pub(super) const UNKNOWN_PARAMETER: Code = Code("unknown-parameter");
 pub(super) const MISSING_PARAMETER: Code = Code("missing-parameter");
 pub(super) const WRONG_TYPE: Code = Code("wrong-type");
 

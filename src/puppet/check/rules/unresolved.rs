@@ -13,6 +13,7 @@ use crate::puppet::check::findings::MAX_LISTED;
 use crate::puppet::check::uses::{self, NameUse, Uses};
 use crate::puppet::explain::{self, Cause, Effort, Explanation, Question};
 use crate::puppet::graph::Target;
+use crate::puppet::layout::Metadata;
 use crate::puppet::load::CodeFile;
 
 pub(super) const RULE: Rule = Rule {
@@ -141,7 +142,7 @@ fn run<'a>(check: &'a Check<'a, '_>, out: &mut Findings<'a>) {
     out.append(singles);
 }
 
-/// Whether a name that no lookup finds does not fail this use.
+/// Whether a name that no lookup finds does not fail this use, or has an error elsewhere.
 fn is_there_anyway(
     check: &Check<'_, '_>,
     file: &CodeFile,
@@ -150,6 +151,14 @@ fn is_there_anyway(
 ) -> bool {
     let Symbol { kind, name } = symbol;
     let module = file.module.as_deref();
+    // Such a module has one error of its own, whatever the check is limited to.
+    if let Ok(Some(broken)) = check.site.layout.module(Name::new(name).head())
+        && matches!(broken.metadata, Metadata::Fatal(_))
+        && !check.selection.excludes(&broken.metadata_path())
+        && !check.options.disabled.iter().any(|it| it == "broken-environment")
+    {
+        return true;
+    }
     let manifest = || check.site.manifest_defining(kind, name);
     if !matches!(how, ReferenceKind::Code(_)) {
         // Such a reference loads nothing, and other code may have loaded the file.

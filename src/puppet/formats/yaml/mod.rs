@@ -117,9 +117,12 @@ fn describe(error: &libyaml_safer::Error, text: &str) -> Refusal {
     if text.as_bytes().get(mark.index as usize) == Some(&b'\t') {
         message.push_str("; indent with spaces, not tabs");
     }
-    let lines = [error.context_mark(), Some(mark)].into_iter().flatten();
-    if lines.filter_map(|it| text.lines().nth(it.line as usize)).any(|it| it.contains('\u{A0}')) {
-        message.push_str("; a no-break space (U+00A0) here is no space to YAML");
+    // What follows such a space on one line is often refused only on the next.
+    let first = error.context_mark().map_or(mark.line, |it| it.line).saturating_sub(1);
+    let mut lines = (0..=mark.line).zip(text.lines()).skip(first as usize);
+    if let Some((number, _)) = lines.find(|(_, line)| line.contains('\u{A0}')) {
+        let number = number + 1;
+        message += &format!("; the no-break space (U+00A0) on line {number} is no space to YAML");
     }
     Refusal::Invalid(at, message)
 }

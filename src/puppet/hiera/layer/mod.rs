@@ -172,11 +172,13 @@ impl Layer {
         fits.all(|it| self.sources[it.1].tag == Some(tag)).then_some((tag, best == Fit::Unlikely))
     }
 
-    /// The only hosts that read `file`. `None` if any might.
+    /// The only hosts that read `file`. `None` if any might, as they do if code sets a variable in
+    /// its path.
     pub(crate) fn hosts_reading(
         &self,
         file: &Path,
         hostname_facts: &[String],
+        mut is_assigned: impl FnMut(&str) -> bool,
     ) -> Option<Vec<HostName>> {
         let fits = self.fits(file);
         let least = fits.first()?.0.min(Fit::SomeNodes);
@@ -186,7 +188,7 @@ impl Layer {
             fits.iter().filter(|(fit, _)| *fit >= least).map(|it| (it.0, &self.sources[it.1]));
         let deepest = fits.clone().map(|(_, source)| depth(source)).max()?;
         let fits = fits.filter(|(fit, source)| *fit != Fit::SomeNodes || depth(source) == deepest);
-        fits.map(|(_, source)| source.location.host_of(file, hostname_facts)).collect()
+        fits.map(|(_, it)| it.location.host_of(file, hostname_facts, &mut is_assigned)).collect()
     }
 
     /// The folders in or below which its data lies, and the data files that it names in full.

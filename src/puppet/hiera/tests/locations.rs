@@ -46,7 +46,8 @@ fn a_glob_is_rubys() {
 #[test]
 fn only_the_certificates_name_ties_a_file_to_a_node() {
     let file = Path::new(ROOT).join("data/n-web1.yaml");
-    let node = |written| Location::new(Path::new(ROOT), written, false).host_of(&file, &[]);
+    let node =
+        |written| Location::new(Path::new(ROOT), written, false).host_of(&file, &[], |_| false);
     assert_eq!(node("data/n-%{::trusted.certname}.yaml"), Some(HostName::Whole("web1".into())));
     assert_eq!(node("data/n-%{facts.hostname}.yaml"), None);
     assert_eq!(node("data/%{a}-%{trusted.certname}.yaml"), None);

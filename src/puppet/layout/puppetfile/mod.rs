@@ -3,9 +3,12 @@
 //! The file is Ruby, which is never run. Calls of `mod` and `moduledir` are read wherever they
 //! stand, so both branches of an `if` count.
 
+mod edits;
 mod ruby;
 
 use std::collections::HashMap;
+
+pub(crate) use edits::changed_modules;
 
 use self::ruby::Token;
 

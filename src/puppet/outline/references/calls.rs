@@ -82,12 +82,8 @@ impl<'t> Finder<'_, 't> {
                     if which == Arguments::FirstFound {
                         self.make_fallbacks(first);
                     } else if self.declares_classes(call, kind) {
-                        // The keys of a hash are not followed, and so count as any class.
-                        call.arguments()
-                            .skip(1)
-                            .take(1)
-                            .flat_map(Expr::flatten)
-                            .for_each(|it| self.included(it, need));
+                        let classes = call.child(2).into_iter().flat_map(Expr::flatten);
+                        classes.for_each(|it| self.declared_classes(it, need));
                     }
                 }
                 None => self.parts_of_names(function, arguments),
@@ -99,6 +95,8 @@ impl<'t> Finder<'_, 't> {
         match kind {
             _ if argument.is_literal() && symbols::named_by(call).is_some() => {}
             ReferenceKind::Code(Kind::Class) => self.included(argument, need),
+            // The call that has found the file has named it.
+            ReferenceKind::File if self.is_found_path(argument) => {}
             ReferenceKind::Code(Kind::Resource) => {
                 self.file.literals.for_each_name(argument, |name, most| {
                     let name = not_virtual(&name.0);
@@ -109,6 +107,26 @@ impl<'t> Finder<'_, 't> {
             }
             _ => self.names(kind, argument, need),
         }
+    }
+
+    fn is_found_path(&self, expr: Expr<'t>) -> bool {
+        let binding =
+            (expr.kind == ExprKind::Variable).then(|| self.file.scopes.sole_binding(expr));
+        let assignment =
+            binding.flatten().map(Expr::parent).filter(|it| it.kind == ExprKind::Assign);
+        let value = assignment.map_or(expr, Expr::last);
+        matches!(value.function_name(), Some("find_file" | "find_template"))
+    }
+
+    /// Adds the classes that are the keys of a hash, or that an expression names otherwise.
+    fn declared_classes(&mut self, expr: Expr<'t>, need: Need) {
+        let hash @ Value::Hash(_) = self.file.literals.value(expr) else {
+            return self.included(expr, need);
+        };
+        hash.keys_or_self().for_each_name(false, &mut |name, is_choice| {
+            let need = if is_choice { Need::Possible } else { need.min(Need::Likely) };
+            self.add(ReferenceKind::Code(Kind::Class), name, expr, need);
+        });
     }
 
     /// Whether a call is one such as `create_resources('class', ..)`.

@@ -14,6 +14,7 @@ struct Lookup<'t> {
     keys: Vec<Expr<'t>>,
     /// Whatever may give the result if no data has a key.
     defaults: Vec<Expr<'t>>,
+    may_merge: bool,
 }
 
 impl<'t> Lookup<'t> {
@@ -23,6 +24,11 @@ impl<'t> Lookup<'t> {
         for (index, argument) in arguments.take(4).enumerate() {
             let is_type = matches!(argument.kind, ExprKind::TypeName | ExprKind::Undef)
                 || argument.indexed_type().is_some();
+            lookup.may_merge |= match index {
+                0 => argument.kind == ExprKind::Unfold,
+                1 => !is_type && argument.kind != ExprKind::Hash,
+                _ => index == 2 && argument.kind != ExprKind::Undef,
+            };
             match (function, index, argument.kind) {
                 ("lookup", 0 | 1, ExprKind::Hash) => {
                     argument.children().take(MAX_FOLLOWED).for_each(|it| lookup.option(it))
@@ -40,8 +46,12 @@ impl<'t> Lookup<'t> {
     fn option(&mut self, pair: Expr<'t>) {
         match pair.first().is_literal().then(|| pair.first().literal()).as_deref() {
             Some("name") => self.keys.push(pair.last()),
-            Some("value_type" | "merge") => {}
-            _ => self.defaults.push(pair.last()),
+            Some("value_type") => {}
+            Some("merge") => self.may_merge = true,
+            option => {
+                self.may_merge |= option.is_none();
+                self.defaults.push(pair.last());
+            }
         }
     }
 }
@@ -54,11 +64,15 @@ impl<'t> Finder<'_, 't> {
         call: Expr<'t>,
         arguments: impl Iterator<Item = Expr<'t>>,
     ) {
-        let (Lookup { keys, defaults }, first) =
-            (Lookup::new(function, call, arguments), self.found.len());
+        let Lookup { keys, defaults, may_merge } = Lookup::new(function, call, arguments);
+        let first = self.found.len();
         self.keys(ReferenceKind::Key, &keys, Need::Certain);
-        if self.found.len() > first + 1 || !defaults.is_empty() {
-            self.found[first..].iter_mut().for_each(|(_, key)| key.need = Need::Optional);
+        let is_optional = self.found.len() > first + 1 || !defaults.is_empty();
+        for (_, key) in &mut self.found[first..] {
+            key.takes_options = function == "lookup" && !may_merge;
+            if is_optional {
+                key.need = Need::Optional;
+            }
         }
     }
 
@@ -82,7 +96,7 @@ impl<'t> Finder<'_, 't> {
         arguments: impl Iterator<Item = Expr<'t>>,
         need: Need,
     ) {
-        let Lookup { keys, defaults } = Lookup::new(function, call, arguments);
+        let Lookup { keys, defaults, .. } = Lookup::new(function, call, arguments);
         self.keys(ReferenceKind::ClassListKey, &keys, need);
         // `include` fails on an empty name, which `hiera_include` passes over.
         let is_empty = |it: &Expr<'_>| {

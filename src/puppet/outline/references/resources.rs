@@ -2,6 +2,7 @@
 
 use super::{Expr, ExprKind, Finder, HOLE, Kind, Need, ReferenceKind, Text, source};
 use crate::puppet::outline::declarations::{Statement, title_of, titles};
+use crate::puppet::outline::functions::is_relationship;
 use crate::puppet::outline::{Form, Setting, Titles};
 
 /// What `ensure` makes of a file.
@@ -48,7 +49,7 @@ impl<'t> Finder<'_, 't> {
             let mut known = None;
             for attribute in body.attributes() {
                 let (name, first) = (attribute.first().text(), self.found.len());
-                if !matches!(name, "require" | "before" | "notify" | "subscribe" | "source") {
+                if !is_relationship(name) && name != "source" {
                     continue;
                 }
                 let (in_catalog, ensure) = *known.get_or_insert_with(|| {

@@ -24,6 +24,9 @@ const ALL_SECTIONS: [Section; SECTIONS] = {
         Aliases,
         Declarations,
         Calls,
+        Mentions,
+        Misuses,
+        Splats,
         Blocks,
         Repeats,
     ]
@@ -31,7 +34,7 @@ const ALL_SECTIONS: [Section; SECTIONS] = {
 /// Something for each section that the generator seldom fills.
 const SAMPLE: &str = "
 type A = Struct[{ b => Optional[Enum['c']] }]
-class a::params(A $d = {}) { $e = '1' * 2  notify { 'f': tag => $g, tag => a::h(1) } }
+class a::params(A $d = {}) { $e = '1' * 2  notify { 'f': tag => $g, tag => a::h(1), * => { i => j['k'] } } }
 ";
 
 #[test]
@@ -213,6 +216,14 @@ fn positions_in(outline: &Outline, section: Section) -> Vec<Position> {
                 call.arguments().iter().for_each(exercise);
             }
         }
+        Section::Mentions => {
+            all.extend(outline.mentions(Some("a")).filter_map(|it| match it.purpose {
+                crate::puppet::outline::Purpose::Needs(location) => Some(location.position),
+                _ => None,
+            }))
+        }
+        Section::Misuses => all.extend(outline.misuses().map(|it| it.location.position)),
+        Section::Splats => all.extend(outline.splats().map(|it| it.location.position)),
         Section::Blocks => {
             for block in outline.blocks() {
                 all.extend(block.owner);

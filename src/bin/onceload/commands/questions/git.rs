@@ -31,7 +31,8 @@ pub fn changes_since(env: &Path, revision: &str) -> Result<Vec<Change>, String> 
     // Each entry is `:OLD_MODE NEW_MODE OLD_ID NEW_ID STATUS`, and then its path.
     for entry in fields(&diff).collect::<Vec<_>>().chunks_exact(2) {
         let (head, file) = (String::from_utf8_lossy(entry[0]), top.join(path(entry[1])));
-        let is_compared = file.extension().is_some_and(|it| COMPARED.iter().any(|c| it == *c));
+        let is_compared = file.extension().is_some_and(|it| COMPARED.iter().any(|c| it == *c))
+            || file.ends_with("Puppetfile");
         let change = match head.split(' ').collect::<Vec<_>>()[..] {
             [":000000", _, _, _, "A"] => Change::added(&file),
             [":100644" | ":100755", _, id, _, "M" | "D"] if is_compared => {

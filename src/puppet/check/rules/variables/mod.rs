@@ -92,8 +92,8 @@ fn common_doubt(site: &Site<'_>, suspect: &Suspect<'_>) -> Option<&'static str> 
 
 /// Whether some statement surely leaves all of these parameters of a scope to their defaults.
 fn is_default_used(site: &Site<'_>, scope: Scope<'_>, parameters: &[&str]) -> bool {
-    let kind = if scope.kind == Some(DefinitionKind::Class) { Kind::Class } else { Kind::Resource };
-    !scope.name.is_empty() && site.surely_leaves_out(kind, scope.name, parameters)
+    let kind = scope.kind.and_then(DefinitionKind::supplies);
+    kind.is_some_and(|kind| site.surely_leaves_out(kind, scope.name, parameters))
 }
 
 fn legacy(site: &Site<'_>, suspect: &Suspect<'_>, fact: LegacyFact<'_>) -> Finding<'static> {

@@ -1,0 +1,139 @@
+//! The resources that a file may declare, and those that its relationships need.
+
+use std::borrow::Cow;
+
+use serde::{Deserialize, Serialize};
+
+use super::declarations::{STATEMENTS, Statement};
+use super::definitions::full_name;
+use super::functions::{is_relationship, not_virtual};
+use super::{File, Form, Outline, Packer, Pattern, Section, Text, Value};
+use crate::puppet::syntax::{Expr, ExprKind, Location};
+
+/// A resource, by its type and its title or an alias.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Mention<'a> {
+    /// In lower case. It is empty if it is known only at run time.
+    pub type_name: &'a str,
+    #[serde(borrow)]
+    pub title: Pattern<'a>,
+    #[serde(borrow)]
+    pub purpose: Purpose<'a>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) enum Purpose<'a> {
+    /// The code may declare it, or tests whether other code has.
+    Declares,
+    /// This defined type declares it, and each unknown part of the title is the type's own title.
+    DeclaresByTitleOf(&'a str),
+    /// A relationship or a call of `realize` fails without it.
+    Needs(Location),
+}
+
+impl Outline {
+    pub(crate) fn mentions<'a>(
+        &'a self,
+        module: Option<&'a str>,
+    ) -> impl Iterator<Item = Mention<'a>> {
+        let mentions = self.section(Section::Mentions).items();
+        mentions.map(move |it: Mention<'a>| Mention { title: it.title.in_module(module), ..it })
+    }
+}
+
+struct Finder<'f, 't, 'p> {
+    file: &'f File<'t>,
+    out: &'f mut Packer<'p>,
+}
+
+pub(super) fn find(file: &File<'_>, out: &mut Packer<'_>) {
+    let mut finder = Finder { file, out };
+    file.tree.of_kind(STATEMENTS).for_each(|it| finder.statement(Statement::new(file, it)));
+    file.tree.of_kind(&[ExprKind::Call, ExprKind::MethodCall]).for_each(|it| finder.call(it));
+    for arrow in file.tree.of_kind(&[ExprKind::Relationship]) {
+        arrow.children().for_each(|side| finder.needed(side));
+    }
+    if !out.has_room() {
+        out.push(&Mention { type_name: "", title: Pattern::UNKNOWN, purpose: Purpose::Declares });
+    }
+}
+
+impl<'t> Finder<'_, 't, '_> {
+    fn add(&mut self, type_name: &str, title: Pattern<'_>, purpose: Purpose<'_>) {
+        if self.out.has_room() && type_name != "class" {
+            self.out.push(&Mention { type_name, title, purpose });
+        }
+    }
+
+    fn statement(&mut self, statement: Statement<'t>) {
+        let type_name = &*statement.type_name;
+        if statement.form == Form::ExportedCollector {
+            self.add(type_name, Pattern::UNKNOWN, Purpose::Declares);
+        }
+        for body in statement.bodies() {
+            if statement.form.declares() {
+                self.declared(type_name, body.first());
+            }
+            for attribute in body.attributes() {
+                match (attribute.first().text(), type_name) {
+                    ("name" | "alias", _) | ("path", "file" | "tidy") => {
+                        self.declared(type_name, attribute.last());
+                    }
+                    (name, _) if is_relationship(name) => self.needed(attribute.last()),
+                    _ => {}
+                }
+            }
+        }
+    }
+
+    fn call(&mut self, call: Expr<'t>) {
+        let Some((function, first)) = call.function_name().zip(call.child(1)) else { return };
+        match function {
+            "realize" => call.arguments().for_each(|it| self.needed(it)),
+            "defined" => call.arguments().for_each(|it| self.referenced(it, Purpose::Declares)),
+            "ensure_packages" | "stdlib::ensure_packages" => self.declared("package", first),
+            "create_resources" | "ensure_resource" | "ensure_resources" => {
+                self.file.literals.for_each_name(first, |name, _| {
+                    let name = name.pattern(None);
+                    let name = Pattern::new(not_virtual(&name.0)).normalized();
+                    self.declared(name.exact().unwrap_or_default(), call.child(2).unwrap_or(call));
+                });
+            }
+            _ => {}
+        }
+    }
+
+    /// Adds the titles that an expression is, or has as its keys.
+    fn declared(&mut self, type_name: &str, titles: Expr<'t>) {
+        let file = self.file;
+        let definition = file.scopes.definition(titles);
+        let mut add = |title: Text<'t>, _| match title.of_own_title() {
+            Some(title) if definition.kind == ExprKind::Define && title.exact().is_none() => {
+                self.add(type_name, title, Purpose::DeclaresByTitleOf(&full_name(definition)));
+            }
+            _ => self.add(type_name, title.without_variables(), Purpose::Declares),
+        };
+        for item in titles.flatten() {
+            file.literals.value(item).keys_or_self().for_each_name(false, &mut add);
+        }
+    }
+
+    fn needed(&mut self, expr: Expr<'t>) {
+        for item in expr.flatten() {
+            self.referenced(item, Purpose::Needs(self.file.location(item)));
+        }
+    }
+
+    /// Adds each `Type[title]` that an expression may be or hold, if the title is known.
+    fn referenced(&mut self, expr: Expr<'t>, purpose: Purpose<'_>) {
+        self.file.literals.value(expr).for_each_item(&mut |item| {
+            let Value::Type(name, titles) = item else { return };
+            let type_name: Cow<'_, str> = Pattern::new(name).normalized().0;
+            Value::Array(titles).for_each_name(false, &mut |title, is_choice| {
+                if !is_choice && !title.has_unknown_parts() {
+                    self.add(&type_name, title.without_variables(), purpose);
+                }
+            });
+        });
+    }
+}
