@@ -36,6 +36,8 @@ pub(crate) enum NameKind {
     NodeBody,
     /// A value for a parameter that is known only at run time. It is named `DEFINITION$PARAMETER`.
     UnknownArgument,
+    /// The same for a parameter of a function, which no declaration can give.
+    UnknownCallArgument,
     /// A `source` that is not known, and so may be any file that nothing in sight names.
     UnknownSource,
     /// All the code of the modules that are not installed.
@@ -132,16 +134,14 @@ impl<'e> Source<'e> {
                 && (READ_AT_EACH_CALL.contains(&name)
                     || includers.class(name, &Pattern::new("")).is_some())
         });
+        // This calls only the function that its caller names, and an outline has that at each call.
+        let is_validator = self.own_name() == Some((NameKind::Function, "validate_legacy"));
         for reference in with_includers(resolver, self.outline.references(self.module())) {
-            let declares = matches!(
-                reference.kind,
-                ReferenceKind::Code(Kind::Class) | ReferenceKind::Code(Kind::Resource)
-            );
-            // This one calls only the validator that its caller names.
-            let validates = self.own_name() == Some((NameKind::Function, "validate_legacy"))
-                && matches!(reference.kind, ReferenceKind::Key | ReferenceKind::Template);
-            let is_callers =
-                (is_read_at_each_call && declares || validates) && reference.name.exact().is_none();
+            let is_passed = match reference.kind {
+                ReferenceKind::Code(Kind::Class | Kind::Resource) => is_read_at_each_call,
+                _ => is_validator,
+            };
+            let is_callers = is_passed && reference.name.exact().is_none();
             if !is_callers && !takes(&reference) {
                 let Reference { kind, need, name, location, .. } = reference;
                 of_name(kind, need, name, |used| found(used, location.position));

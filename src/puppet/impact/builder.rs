@@ -97,7 +97,9 @@ impl<'a> Builder<'a> {
         }
         for &Edge { holder, used: (kind, ref name), line } in &file.edges {
             let (from, to) = (held[holder], self.add_edge(held[holder], kind, &**name));
-            let is_wildcard = self.vertices[to].is_pattern && kind != NameKind::UnknownArgument;
+            let is_argument =
+                matches!(kind, NameKind::UnknownArgument | NameKind::UnknownCallArgument);
+            let is_wildcard = self.vertices[to].is_pattern && !is_argument;
             if is_wildcard || kind == NameKind::ClassList {
                 self.pattern_uses.push(PatternUse { from, to, file: number, line });
             }

@@ -242,9 +242,12 @@ impl<'e> Flow<'_, 'e> {
     /// Puts in `template` each value that a parameter can have.
     fn trace(&mut self, (definition, name): &Parameter<'e>, template: &NameTemplate) {
         let owner = definition.name;
-        let sign = if definition.is_function { "()" } else { "$" };
-        let unknown: UsedName<'e> =
-            (NameKind::UnknownArgument, format!("{owner}{sign}{name}").into());
+        let kind = if definition.is_function {
+            NameKind::UnknownCallArgument
+        } else {
+            NameKind::UnknownArgument
+        };
+        let unknown: UsedName<'e> = (kind, format!("{owner}${name}").into());
         let wildcard = self.other_user(unknown.clone(), template);
         self.fill(&wildcard, ANY, template);
         let is_given =
@@ -350,7 +353,7 @@ impl<'e> Flow<'_, 'e> {
     }
 
     /// A declaration whose type or class is not known may give any parameter any value. So may Ruby
-    /// that declares resources, since its arguments are not read.
+    /// that declares resources, since its arguments are not read, and a call of a function that is not known.
     fn add_unseen_declarations(&mut self) {
         let declarations = self.site.declarations();
         let classes = declarations.of(Kind::Class, "").iter();
@@ -360,28 +363,20 @@ impl<'e> Flow<'_, 'e> {
             let user = self.user_at(file, body.location.position);
             self.add(&user, &(NameKind::UnknownArgument, ANY.into()));
         }
-        // A call of a function whose name is not known may give any function any argument.
-        for file in &mut *self.files {
-            let calls = file
-                .edges
-                .iter()
-                .filter(|it| it.used.0 == NameKind::Function && it.used.1.contains(ANY));
-            let arguments = |edge: &Edge<'_>| Edge {
-                used: (NameKind::UnknownArgument, format!("{}(){ANY}", edge.used.1).into()),
-                ..*edge
-            };
-            let edges: Vec<_> = calls.map(arguments).collect();
-            file.edges.extend(edges);
-        }
-        let in_ruby = self.parsed.iter().zip(&mut *self.files);
-        for (_, file) in in_ruby.filter(|(parsed, _)| !Area::CODE.contains(&parsed.file.area)) {
-            let declared = file.edges.iter().filter(|edge| edge.used.0 == NameKind::Resource);
+        for (source, file) in self.parsed.iter().zip(&mut *self.files) {
+            let is_ruby = !Area::CODE.contains(&source.file.area);
             let arguments = |edge: &Edge<'_>| {
-                let name =
-                    if edge.used.1 == ANY { ANY.into() } else { format!("{}${ANY}", edge.used.1) };
-                Edge { used: (NameKind::UnknownArgument, name.into()), ..*edge }
+                let (kind, name) = match &edge.used {
+                    (NameKind::Resource, name) if is_ruby => (NameKind::UnknownArgument, name),
+                    (NameKind::Function, name) if name.contains(ANY) => {
+                        (NameKind::UnknownCallArgument, name)
+                    }
+                    _ => return None,
+                };
+                let name = if name == ANY { ANY.into() } else { format!("{name}${ANY}") };
+                Some(Edge { used: (kind, name.into()), ..*edge })
             };
-            let edges: Vec<_> = declared.map(arguments).collect();
+            let edges: Vec<_> = file.edges.iter().filter_map(arguments).collect();
             file.edges.extend(edges);
         }
     }

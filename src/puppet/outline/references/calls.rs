@@ -48,6 +48,9 @@ impl<'t> Finder<'_, 't> {
             "generate" | "loadyaml" | "loadjson" | "stdlib::loadyaml" | "stdlib::loadjson" => {
                 arguments.flat_map(Expr::flatten).for_each(|path| self.server_path(path));
             }
+            "validate_legacy" => arguments.skip(1).take(1).for_each(|name| {
+                self.names(ReferenceKind::Code(Kind::Function), name, Need::Optional)
+            }),
             "assert_type" => arguments.take(1).filter(|it| it.is_literal()).for_each(|text| {
                 for name in type_names(&text.literal()) {
                     self.add(

@@ -12,9 +12,10 @@ fn the_usual_forms_of_ruby_give_their_names() {
     for (source, expected) in [
         ("call_function(\n'a::b', x)", "Function a::b"),
         ("call_function :include, \"role::#{x}\"", "Function include, Class role::*"),
-        ("call_function(name, x)", "Function *"),
+        ("call_function(name, x)", "Function *, Key *, Template *"),
+        ("Puppet::Pops::Lookup.lookup(key)", "Key *"),
         ("scope.function_template(['a/b.erb'])", "Function template, Template a/b.erb"),
-        ("send(\"function_#{name}\", [])", "Function *"),
+        ("send(\"function_#{name}\", [])", "Function *, Key *, Template *"),
         ("Puppet::Parser::Functions.function(:é) || function(:b)", "Function b"),
         ("Puppet::Type.type(:a).provide(:b)", "Resource a"),
         ("optional_param 'Array[A::B]', :c", "Type array, Type a::b"),
