@@ -111,12 +111,16 @@ impl FromStr for Kind {
 /// `name` in lower case and with no leading `::`. It allocates only for a capital or non-ASCII.
 pub(crate) fn normalize(name: &str) -> Cow<'_, str> {
     let name = name.strip_prefix("::").unwrap_or(name);
-    if !name.is_ascii() {
-        Cow::Owned(name.chars().flat_map(char::to_lowercase).collect())
-    } else if name.bytes().any(|byte| byte.is_ascii_uppercase()) {
+    // Nearly every name is so already, and this loop has no branch.
+    if name
+        .bytes()
+        .fold(true, |is_lower, byte| is_lower & byte.is_ascii() & !byte.is_ascii_uppercase())
+    {
+        Cow::Borrowed(name)
+    } else if name.is_ascii() {
         Cow::Owned(name.to_ascii_lowercase())
     } else {
-        Cow::Borrowed(name)
+        Cow::Owned(name.chars().flat_map(char::to_lowercase).collect())
     }
 }
 

@@ -104,6 +104,9 @@ fn matches(pieces: &[Piece], text: &str, is_loose: bool) -> bool {
     if start.zip(text.chars()).any(|(wanted, c)| *wanted != c) {
         return false;
     }
+    if !is_loose && let Some(answer) = with_one_star(pieces, text) {
+        return answer;
+    }
     let mut chars = Vec::with_capacity(text.len());
     chars.extend(text.chars());
     let text = chars;
@@ -149,6 +152,23 @@ fn matches(pieces: &[Piece], text: &str, is_loose: bool) -> bool {
         after_star = matches!(piece, Piece::Star);
     }
     ends.last() == Some(&text.len())
+}
+
+/// The same for the usual glob, which has one `*` and no other wildcard. `None` for any other.
+fn with_one_star(pieces: &[Piece], text: &str) -> Option<bool> {
+    let is_wild = |it: &Piece| !matches!(it, Piece::Character(_));
+    let star = pieces.iter().position(is_wild)?;
+    if !matches!(pieces[star], Piece::Star) || pieces[star + 1..].iter().any(is_wild) {
+        return None;
+    }
+    let is_piece =
+        |piece: &Piece, c| matches!((piece, c), (Piece::Character(it), Some(c)) if *it == c);
+    let mut middle = text.chars();
+    let has_start = pieces[..star].iter().all(|it| is_piece(it, middle.next()));
+    let starts_name = matches!(pieces[..star], [] | [.., Piece::Character('/')]);
+    let is_hidden = starts_name && middle.as_str().starts_with('.');
+    let has_end = pieces[star + 1..].iter().rev().all(|it| is_piece(it, middle.next_back()));
+    Some(has_start && has_end && !is_hidden && !middle.as_str().contains('/'))
 }
 
 fn unescape(c: char, rest: &mut Peekable<Chars<'_>>) -> Option<char> {

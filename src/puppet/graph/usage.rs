@@ -136,7 +136,12 @@ impl<'e> Source<'e> {
         });
         // This calls only the function that its caller names, and an outline has that at each call.
         let is_validator = self.own_name() == Some((NameKind::Function, "validate_legacy"));
-        for reference in with_includers(resolver, self.outline.references(self.module())) {
+        for reference in self.outline.direct_references().filter(|it| !takes(it)) {
+            of_name(reference.kind, reference.need, reference.name, |used| {
+                found(used, reference.location.position)
+            });
+        }
+        for reference in with_includers(resolver, self.indirect_references()) {
             let is_passed = match reference.kind {
                 ReferenceKind::Code(Kind::Class | Kind::Resource) => is_read_at_each_call,
                 _ => is_validator,

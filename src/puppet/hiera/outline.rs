@@ -101,6 +101,12 @@ pub(crate) struct Outline {
     rows: Vec<Row>,
     text: String,
     values: Vec<u8>,
+    /// A bit for each role that some row has.
+    roles: u32,
+}
+
+fn bit(role: u8) -> u32 {
+    1_u32.checked_shl(role.into()).unwrap_or(0)
 }
 
 impl Outline {
@@ -129,14 +135,16 @@ impl Outline {
         &'a self,
         roles: &[Role],
     ) -> impl Iterator<Item = (&'a str, Item<'a>)> + use<'a> {
-        let wanted = roles.iter().fold(0_u32, |set, role| set | 1 << *role as u8);
-        let (mut rows, mut key) = (self.rows.iter().enumerate(), None);
+        let wanted = roles.iter().fold(0, |set, role| set | bit(*role as u8));
+        let rows = if self.roles & wanted == 0 { &[] } else { &self.rows[..] };
+        let mut rows = rows.iter().enumerate();
+        let mut key = None;
         std::iter::from_fn(move || {
             let (number, _) = rows.find(|&(number, row)| {
                 if row.role == Role::Key as u8 {
                     key = Some(number);
                 }
-                wanted.checked_shr(row.role.into()).is_some_and(|it| it & 1 == 1)
+                wanted & bit(row.role) != 0
             })?;
             Some((key.map_or(Some(""), |key| self.text(key))?, self.item(number)?))
         })
@@ -174,6 +182,7 @@ impl Outline {
 
     pub(super) fn add_at(&mut self, role: Role, text: &str, position: Position, length: u32) {
         self.text.push_str(text);
+        self.roles |= bit(role as u8);
         self.rows.push(Row {
             role: role as u8,
             end: u32::try_from(self.text.len()).unwrap_or(u32::MAX).into(),
@@ -207,6 +216,7 @@ impl Payload for Outline {
         let (rows, rest) = <[Row]>::ref_from_prefix_with_elems(rest, count.get() as usize).ok()?;
         let (values, text) = rest.split_at_checked(size.get() as usize)?;
         let text = str::from_utf8(text).ok()?.to_owned();
-        Some(Self { rows: rows.to_vec(), text, values: values.to_vec() })
+        let roles = rows.iter().fold(0, |set, row| set | bit(row.role));
+        Some(Self { rows: rows.to_vec(), text, values: values.to_vec(), roles })
     }
 }

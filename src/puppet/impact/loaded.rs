@@ -20,6 +20,8 @@ use crate::puppet::resolve::Resolver;
 
 const SOURCE: &str = "puppet:///modules/";
 
+const FEW_ENDS: usize = 32;
+
 /// Whether a file of this name may be parsed as data. It may also be a template of such a file.
 fn is_data(name: &str) -> bool {
     let name = name.strip_suffix(".erb").or(name.strip_suffix(".epp")).unwrap_or(name);
@@ -39,7 +41,13 @@ pub(super) fn edges<'e>(
         if wanted.is_empty() {
             continue;
         }
-        let candidates = candidates(resolver, kind)?;
+        let mut candidates = candidates(resolver, kind)?;
+        // Few files end as any of the names does.
+        let ends: BTreeSet<_> =
+            wanted.iter().filter_map(|(_, name)| name.rsplit(HOLE).next()).collect();
+        if ends.len() <= FEW_ENDS {
+            candidates.retain(|(name, _)| ends.iter().any(|end| name.ends_with(end)));
+        }
         let mut names = Vec::new();
         for (name, path) in &candidates {
             match kind {

@@ -16,7 +16,7 @@ use crate::puppet::layout::area::Area;
 use crate::puppet::load::{FileId, Source};
 use crate::puppet::name::{Kind, Name};
 use crate::puppet::outline::{
-    Call, DefinitionKind, Form, Need, Reference, ReferenceKind, Signature, Text, Titles, Value,
+    DefinitionKind, Form, Need, Reference, ReferenceKind, Signature, Text, Titles, Value,
 };
 use crate::puppet::site::{Site, Statement};
 use crate::puppet::syntax::{MAX_NAME_BYTES, Position};
@@ -68,9 +68,6 @@ struct Owner<'e> {
 /// A definition, and the name of one of its parameters or [constants](Signature::constants).
 type Parameter<'e> = (Owner<'e>, String);
 
-/// A use of a function in the file of this index, with the call if its arguments are known.
-type Caller<'e> = (usize, Position, Option<Call<'e>>);
-
 struct Flow<'a, 'e> {
     parsed: &'a [Source<'e>],
     /// The edges of each of `parsed`.
@@ -80,8 +77,8 @@ struct Flow<'a, 'e> {
     indexes: HashMap<FileId, usize>,
     /// Each with the index of its file.
     signatures: HashMap<Owner<'e>, Vec<(usize, Signature<'e>)>>,
-    /// By the name of the function. It is filled when it is first needed.
-    callers: Option<HashMap<String, Vec<Caller<'e>>>>,
+    /// For each function that is written in Puppet, the indexes of the files that use it.
+    callers: HashMap<&'e str, Vec<usize>>,
 
     seen: HashMap<Parameter<'e>, HashSet<NameTemplate>>,
     pending: Vec<(Parameter<'e>, NameTemplate)>,
@@ -102,13 +99,22 @@ pub(super) fn follow<'e>(site: &Site<'e>, parsed: &[Source<'e>], files: &mut Vec
                 .push((file, signature));
         }
     }
+    let functions = signatures.keys().filter(|it| it.is_function);
+    let mut callers: HashMap<_, _> = functions.map(|it| (it.name, Vec::new())).collect();
+    for (number, file) in files.iter().enumerate() {
+        for Edge { used, .. } in file.edges.iter().filter(|it| it.used.0 == NameKind::Function) {
+            if let Some(known) = callers.get_mut(&*used.1).filter(|it| it.last() != Some(&number)) {
+                known.push(number);
+            }
+        }
+    }
     let mut flow = Flow {
         parsed,
         files,
         site,
         indexes: parsed.iter().map(|it| it.file.id).zip(0..).collect(),
         signatures,
-        callers: None,
+        callers,
         seen: HashMap::default(),
         pending: Vec::new(),
         steps_left: FREE_STEPS + STEPS_EACH * site.declarations().len(),
@@ -291,18 +297,27 @@ impl<'e> Flow<'_, 'e> {
         let mut parameters = signature.parameters().enumerate();
         let Some((index, parameter)) = parameters.find(|(_, it)| it.name == name) else { return };
         let count = if parameter.is_rest { usize::MAX } else { 1 };
-        let callers = self.callers.get_or_insert_with(|| callers(self.parsed, &self.signatures));
-        for (file, position, call) in callers.get(function).cloned().unwrap_or_default() {
-            if !spend(&mut self.steps_left) {
-                break;
-            }
-            let user = self.user_at(file, position);
-            match call {
-                Some(call) => {
-                    let given = call.arguments().into_iter().skip(index).take(count);
-                    given.for_each(|it| self.give_value(&user, it, template));
+        for file in self.callers[function].clone() {
+            let source = self.parsed[file];
+            let calls = source.outline.calls().filter(|it| it.function == function);
+            let calls: HashMap<_, _> = calls.map(|it| (it.location.position, it)).collect();
+            for used in source.outline.references(source.module()) {
+                if !spend(&mut self.steps_left) {
+                    return;
                 }
-                None => self.add(&user, unknown),
+                if used.kind.loaded_as() != Some(Kind::Function)
+                    || used.name.exact() != Some(function)
+                {
+                    continue;
+                }
+                let user = self.user_at(file, used.location.position);
+                match used.symbol.and(calls.get(&used.location.position)) {
+                    Some(call) => {
+                        let given = call.arguments().into_iter().skip(index).take(count);
+                        given.for_each(|it| self.give_value(&user, it, template));
+                    }
+                    None => self.add(&user, unknown),
+                }
             }
         }
     }
@@ -380,31 +395,6 @@ impl<'e> Flow<'_, 'e> {
             file.edges.extend(edges);
         }
     }
-}
-
-/// The uses of each function that is written in Puppet.
-fn callers<'e, T>(
-    parsed: &[Source<'e>],
-    defined: &HashMap<Owner<'_>, T>,
-) -> HashMap<String, Vec<Caller<'e>>> {
-    let mut all = HashMap::<_, Vec<_>>::default();
-    let is_defined = |name: &str| defined.contains_key(&Owner { name, is_function: true });
-    for (file, source) in parsed.iter().enumerate() {
-        let is_called =
-            source.outline.symbols().any(|it| it.kind == Kind::Function && is_defined(it.name));
-        let calls = source.outline.calls().take_while(|_| is_called);
-        let calls: HashMap<_, _> = calls.map(|it| (it.location.position, it)).collect();
-        let direct = source.outline.direct_references().take_while(|_| is_called);
-        for Reference { kind, name, location, symbol, .. } in
-            direct.chain(source.indirect_references())
-        {
-            if kind.loaded_as() == Some(Kind::Function) && is_defined(name.prefix()) {
-                let call = symbol.and(calls.get(&location.position)).copied();
-                all.entry(name.to_string()).or_default().push((file, location.position, call));
-            }
-        }
-    }
-    all
 }
 
 fn is_title(parameter: &str) -> bool {

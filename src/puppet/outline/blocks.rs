@@ -112,6 +112,17 @@ pub(super) fn find(file: &File<'_>, out: &mut Packer<'_>, repeats: &mut Packer<'
     let mut buffer = Vec::new();
     for block in file.tree.of_kind(&[Block]) {
         let owner = block.parent();
+        // The steps of a branch matter only if it may declare something twice.
+        let is_body = matches!(owner.kind, Class | Define | Node | Manifest);
+        let declares = |it: Expr<'_>| {
+            matches!(
+                it.kind,
+                Resource | ClassDeclaration | Relationship | Virtual | Exported | Group | List
+            )
+        };
+        if !is_body && !block.children().any(declares) {
+            continue;
+        }
         add_repeats_of_loop(file, block, repeats);
         let mut finder = Finder { file, steps: Vec::new(), title: literal_title };
         if owner.kind == Define {
@@ -130,7 +141,7 @@ pub(super) fn find(file: &File<'_>, out: &mut Packer<'_>, repeats: &mut Packer<'
             }
         }
         let is_new = take_repeats(&finder.steps, repeats);
-        if sure > 0 && matches!(owner.kind, Class | Define | Node | Manifest) && out.has_room() {
+        if sure > 0 && is_body && out.has_room() {
             let start = if owner.kind == Node { owner.first() } else { owner }.start();
             let steps = finder.steps[..sure].iter().zip(is_new).filter(|it| it.1).map(|it| it.0);
             out.push(&self::Block {
@@ -277,6 +288,9 @@ impl<'t> Finder<'_, 't> {
 
 /// Lists the steps that declare what an earlier one has, and says of each whether it is the first.
 fn take_repeats(steps: &[Step<'_>], repeats: &mut Packer<'_>) -> Vec<bool> {
+    if steps.len() < 2 {
+        return vec![true; steps.len()];
+    }
     let mut lines = HashMap::default();
     lines.reserve(steps.len());
     let mut is_first = Vec::with_capacity(steps.len());

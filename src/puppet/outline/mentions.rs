@@ -71,7 +71,7 @@ impl<'t> Finder<'_, 't, '_> {
             self.add(type_name, Pattern::UNKNOWN, Purpose::Declares);
         }
         for body in statement.bodies() {
-            if statement.form.declares() {
+            if statement.form.declares() && statement.form != Form::Class {
                 self.declared(type_name, body.first());
             }
             for attribute in body.attributes() {
@@ -106,12 +106,17 @@ impl<'t> Finder<'_, 't, '_> {
     /// Adds the titles that an expression is, or has as its keys.
     fn declared(&mut self, type_name: &str, titles: Expr<'t>) {
         let file = self.file;
-        let definition = file.scopes.definition(titles);
-        let mut add = |title: Text<'t>, _| match title.of_own_title() {
-            Some(title) if definition.kind == ExprKind::Define && title.exact().is_none() => {
-                self.add(type_name, title, Purpose::DeclaresByTitleOf(&full_name(definition)));
+        let mut add = |title: Text<'t>, _| {
+            if !title.has_unknown_parts() {
+                return self.add(type_name, Pattern(title.0), Purpose::Declares);
             }
-            _ => self.add(type_name, title.without_variables(), Purpose::Declares),
+            let definition = file.scopes.definition(titles);
+            match title.of_own_title().filter(|_| definition.kind == ExprKind::Define) {
+                Some(title) => {
+                    self.add(type_name, title, Purpose::DeclaresByTitleOf(&full_name(definition)))
+                }
+                None => self.add(type_name, title.without_variables(), Purpose::Declares),
+            }
         };
         for item in titles.flatten() {
             file.literals.value(item).keys_or_self().for_each_name(false, &mut add);
@@ -119,7 +124,7 @@ impl<'t> Finder<'_, 't, '_> {
     }
 
     fn needed(&mut self, expr: Expr<'t>) {
-        for item in expr.flatten() {
+        for item in expr.flatten().filter(|it| it.indexed_type() != Some("Class")) {
             self.referenced(item, Purpose::Needs(self.file.location(item)));
         }
     }

@@ -34,7 +34,7 @@ mod variables;
 
 use serde::{Deserialize, Serialize};
 
-pub(crate) use arguments::{Call, Dispatch, Refusal, refusal};
+pub(crate) use arguments::{Dispatch, Refusal, refusal};
 pub(crate) use blocks::{Earlier, Step};
 pub(crate) use declarations::{Attribute, Body, Declaration, Form, Titles};
 pub(crate) use definitions::{Definition, DefinitionKind};

@@ -21,10 +21,15 @@ pub(super) fn near_keys<'a>(
     for key in keys {
         signatures(key).for_each(|it| by_signature.entry(it).or_default().push(key));
     }
+    // Nearly all signatures of `others` are of no key, which this tells sooner than the table.
+    let mut is_used = vec![false; 1 << 16];
+    by_signature.keys().for_each(|it| is_used[usize::from(*it as u16)] = true);
     let mut near = HashMap::<_, String>::default();
     for other in others.take_while(|_| !by_signature.is_empty()) {
         let other = other.as_ref();
-        let alike = signatures(other).filter_map(|it| by_signature.get(&it));
+        let alike = signatures(other)
+            .filter(|it| is_used[usize::from(*it as u16)])
+            .filter_map(|it| by_signature.get(&it));
         for key in alike.flat_map(|keys| keys.iter().take(MOST_COMPARED)).filter(|it| **it != other)
         {
             if near.get(key).is_none_or(|best| other < &**best) && is_one_slip(key, other) {

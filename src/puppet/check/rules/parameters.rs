@@ -108,7 +108,8 @@ fn check_statement<'a, 'e>(
         };
         let used = Use { check, definition, place: file.place(body.location), severity };
         let attributes: Vec<_> = body.attributes().collect();
-        let given: HashMap<_, _> = attributes.iter().map(|it| (it.name, it)).collect();
+        let given =
+            Lazy::new(|| attributes.iter().map(|it| (it.name, it)).collect::<HashMap<_, _>>());
         let at =
             |attribute: &Attribute<'_>| Use { place: file.place(attribute.location()), ..used };
         for attribute in &attributes {
