@@ -126,6 +126,18 @@ const SHAPES: &[Shape] = &[
         (MAIN, "node 'n#' { include m::c# notify { 'b#': } }\nnotify { ['a#', 'a#']: }"),
         (INIT, "class m::c# { include m::c¤ notify { ['all', 'a#', 'b#']: } }"),
     ] },
+    Shape { name: "relationships, half of them to nothing", count: 20_000, commands: CHECK, files: &[
+        (MAIN, "m { 'a#': } notify { 'n#': require => [Exec['a#-run'], Exec['b#']] }\ncreate_resources($type, $all)"),
+        (INIT, "define m {\nexec { \"${title}-run\": }\n}\ndefine m::d# { exec { \"#-${title}\": } }"),
+    ] },
+    Shape { name: "duplicates after guards, and through passed titles", count: 20_000, commands: CHECK, files: &[
+        (MAIN, "node 'n#' { include m::g# include m::c# m::d# { 'a': } }"),
+        (INIT, "class m::g# { ensure_packages('p#') include m::g¤ }\nclass m::c# { package { 'p#': } }\ndefine m::d# { m::d¤ { $title: } }"),
+    ] },
+    Shape { name: "arguments of a chain of functions", count: 8_000, commands: GRAPH, files: &[
+        (INIT, "class m {}\nclass m::c# { m::f#('m/t#.epp') }"),
+        ("modules/m/functions/f#.pp", "function m::f#($page) { [epp($page), m::f¤($page)] }"),
+    ] },
     Shape { name: "variables of a class, half of them unset", count: 40_000, commands: CHECK, files: &[
         (MAIN, "include m\nnotice($m::v#, $m::w#, $top#, $::fqdn)"),
         (INIT, "class m {\n$v# = 1\n}"),

@@ -40,6 +40,10 @@ pub(crate) enum NameKind {
     UnknownCallArgument,
     /// A `source` that is not known, and so may be any file that nothing in sight names.
     UnknownSource,
+    /// The same for a file that the server opens, which may also lie outside `files`.
+    UnknownFile,
+    /// A string in code that a declaration of an unknown type may be given as that type.
+    Word,
     /// All the code of the modules that are not installed.
     Uninstalled,
     /// A layer of Hiera, by its [name](crate::puppet::hiera::Layer::name).
@@ -80,6 +84,8 @@ pub(crate) const USABLE_KINDS: [NameKind; 7] = [
 /// Functions that declare what their caller names. An outline has that name at each call, so the
 /// unknown name in the function's own code is left out.
 pub(crate) const READ_AT_EACH_CALL: [&str; 3] = ["ensure_resource", "ensure_resources", "getvar"];
+/// The same for the functions of stdlib that open a file. The last opens only a `metadata.json`.
+const LOADERS: [&str; 3] = ["loadyaml", "loadjson", "load_module_metadata"];
 
 /// Gives an argument of one of the site's includers as the class that it names, and drops the
 /// arguments of other functions.
@@ -116,6 +122,15 @@ impl<'e> Source<'e> {
         Some((kind, self.file.own_name()))
     }
 
+    /// False for Ruby that runs on the agents, and for a function whose callers name the file.
+    fn opens_files_of_its_own(self) -> bool {
+        match self.own_name() {
+            Some((NameKind::Resource, _)) => false,
+            Some((NameKind::Function, name)) => !LOADERS.contains(&name.trim_start_matches("stdlib::")),
+            _ => self.file.area != Area::Providers,
+        }
+    }
+
     /// Gives `found` each name that it uses, but for the references that `takes` accepts.
     pub(crate) fn names_used(
         self,
@@ -144,6 +159,7 @@ impl<'e> Source<'e> {
         for reference in with_includers(resolver, self.indirect_references()) {
             let is_passed = match reference.kind {
                 ReferenceKind::Code(Kind::Class | Kind::Resource) => is_read_at_each_call,
+                ReferenceKind::UnknownFile => !self.opens_files_of_its_own(),
                 _ => is_validator,
             };
             let is_callers = is_passed && reference.name.exact().is_none();
@@ -179,6 +195,10 @@ pub(crate) fn of_name<'e>(
             of_path(NameKind::File, name.clone(), &mut found);
             of_path(NameKind::File, format!("{name}{HOLE}").into(), found);
         }
+        ReferenceKind::File if name.starts_with(['/', HOLE]) && has_unknown_end(&name) => {
+            found((NameKind::UnknownFile, ANY.into()));
+            of_path(NameKind::File, name, found);
+        }
         ReferenceKind::File | ReferenceKind::Source => of_path(NameKind::File, name, found),
         ReferenceKind::Key | ReferenceKind::ClassListKey => {
             let root = root_of(&name);
@@ -191,6 +211,8 @@ pub(crate) fn of_name<'e>(
             found((NameKind::Key, if root == name { name } else { root.to_owned().into() }));
         }
         ReferenceKind::UnknownSource => found((NameKind::UnknownSource, name)),
+        ReferenceKind::UnknownFile => found((NameKind::UnknownFile, name)),
+        ReferenceKind::Word => found((NameKind::Word, name)),
         ReferenceKind::UnknownCode => {
             USABLE_KINDS.into_iter().for_each(|it| found((it, ANY.into())))
         }
@@ -205,18 +227,23 @@ pub(crate) fn of_name<'e>(
 
 pub(crate) fn of_path<'e>(kind: NameKind, name: Cow<'e, str>, mut found: impl FnMut(UsedName<'e>)) {
     let leaves_module = name.starts_with('/') || segments(&name).any(|it| it == b"..");
-    if leaves_module || name.starts_with(HOLE) {
+    if (leaves_module || name.starts_with(HOLE)) && !has_unknown_end(&name) {
         let last = name.rsplit('/').next().unwrap_or_default();
-        if !last.chars().all(|c| c == HOLE) {
+        let tail = match name.rsplit_once("/../") {
             // What follows a `..` is spelt as in the repository, and narrows a wildcard.
-            let tail = name.rsplit_once("/../").filter(|_| last.contains(HOLE));
-            let tail = tail.map_or(last.into(), |(_, tail)| tidy(tail.into()));
-            found((NameKind::FileName, tail.into_owned().into()));
-        }
+            Some((_, tail)) if last.contains(HOLE) => tidy(tail.into()),
+            _ => last.into(),
+        };
+        found((NameKind::FileName, tail.into_owned().into()));
     }
     if !leaves_module {
         found((kind, tidy(name)));
     }
+}
+
+/// Whether nothing is known of a path's last segment.
+fn has_unknown_end(path: &str) -> bool {
+    path.rsplit('/').next().unwrap_or_default().chars().all(|c| c == HOLE)
 }
 
 fn segments(path: &str) -> impl Iterator<Item = &[u8]> {

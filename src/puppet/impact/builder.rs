@@ -139,8 +139,10 @@ impl<'a> Builder<'a> {
     /// may be that, and so declare any class.
     fn mark_names_in_data(&mut self, hiera: &Hiera) {
         let mut any_resource = self.ids.get(&(NameKind::Resource, ANY.into())).copied();
-        for word in hiera.entries(&[Role::Member, Role::Label, Role::Word]) {
-            let name = normalize(word.item.text);
+        let in_data = hiera.entries(&[Role::Member, Role::Label, Role::Word]);
+        let in_code = self.vertices.iter().filter(|it| it.kind == NameKind::Word);
+        let in_code: Vec<_> = in_code.map(|it| Cow::Owned(it.name.to_string())).collect();
+        for name in in_data.map(|it| normalize(it.item.text)).chain(in_code) {
             if name == "class"
                 && let Some(any_resource) = any_resource.take()
             {

@@ -35,8 +35,10 @@ const SETTINGS: [&str; 4] = ["environment.conf", hiera::CONFIG, "Puppetfile", "P
 const MODULE_AREAS: [Area; 6] =
     [Area::Manifests, Area::Functions, Area::Types, Area::Library, Area::Templates, Area::Files];
 const ENVIRONMENT_AREAS: [Area; 4] = [Area::Functions, Area::Types, Area::Library, Area::Generated];
-/// The names of folders and files whose YAML and JSON is for tests and tools.
-const NOT_FOR_CATALOGS: [&str; 4] = ["spec", "tasks", "examples", "metadata.json"];
+/// The names of folders and files that are for tests and tools.
+const NOT_FOR_CATALOGS: [&str; 8] = [
+    "spec", "tasks", "examples", "metadata.json", "Gemfile", "Gemfile.lock", "Rakefile", "onceload.toml",
+];
 /// The starts of the paths, and of the names of files, of documentation and of settings for CI.
 const NOT_FOR_SERVERS: [&str; 7] =
     ["/doc/", "/docs/", "/spec/", "/.github/", "/.gitlab/", "/.circleci/", "/.ci/"];
@@ -181,9 +183,18 @@ impl<'e> ChangeFinder<'e> {
         for path in &spellings {
             self.add_spelling(Spelling { path, cause, before: change.before() })?;
         }
-        if !self.is_placed && spellings.iter().any(|path| self.may_be_in_puppetfile(path)) {
+        if self.is_placed {
+            return Ok(());
+        }
+        if let Some(path) = spellings.iter().find(|path| self.may_be_opened(path)) {
+            self.changes.names[NameKind::UnknownFile as usize].any.get_or_insert(cause);
+            if path.extension().is_some_and(|it| it == "erb" || it == "epp") {
+                self.changes.names[NameKind::Template as usize].any.get_or_insert(cause);
+            }
+        }
+        if spellings.iter().any(|path| self.may_be_in_puppetfile(path)) {
             self.changes.everything.get_or_insert(cause);
-        } else if !self.is_placed && spellings.iter().all(|path| self.looks_like_data(path)) {
+        } else if spellings.iter().all(|it| hiera::has_data_extension(it) && !self.is_for_tools(it)) {
             self.unread.push((cause, spellings));
         }
         Ok(())
@@ -237,7 +248,11 @@ impl<'e> ChangeFinder<'e> {
     /// The changes that any host may see, and those that only some do.
     pub(super) fn finish(mut self) -> (Changes, Changes) {
         if !self.sources.is_empty() {
-            self.changes.names[NameKind::UnknownSource as usize].any = self.unnamed_source();
+            let unnamed = self.unnamed_source();
+            for kind in [NameKind::UnknownSource, NameKind::UnknownFile] {
+                let any = &mut self.changes.names[kind as usize].any;
+                *any = any.or(unnamed);
+            }
         }
         let Self { graph, mut changes, .. } = self;
         for (_, vertex) in graph.of_kind(NameKind::Class).chain(graph.of_kind(NameKind::Resource)) {
@@ -429,13 +444,22 @@ impl<'e> ChangeFinder<'e> {
         (!is_guess || is_plain()).then_some(changed)
     }
 
-    /// Whether it is named as data is, and lies where data might.
-    fn looks_like_data(&self, path: &Path) -> bool {
+    fn is_for_tools(&self, path: &Path) -> bool {
         let shared = self.layout.files.root().iter().zip(path).take_while(|(a, b)| a == b).count();
-        let is_for_tools = |segment: &OsStr| {
-            is_dotted(segment.as_ref()) || NOT_FOR_CATALOGS.iter().any(|it| segment == *it)
-        };
-        hiera::has_data_extension(path) && !path.iter().skip(shared).any(is_for_tools)
+        let is_listed = |segment: &OsStr| NOT_FOR_CATALOGS.iter().any(|it| segment == *it);
+        path.iter().skip(shared).any(|it| is_dotted(it.as_ref()) || is_listed(it))
+    }
+
+    /// Whether code could open a file that Puppet itself does not read. Where the first folder of its
+    /// path is not there, the path is taken to start elsewhere than at the environment.
+    fn may_be_opened(&self, path: &Path) -> bool {
+        let files = &self.layout.files;
+        let Some(rest) = below(files.root(), path) else { return false };
+        let folder = rest.split_once('/').map_or("", |(folder, _)| folder);
+        !self.is_for_tools(path)
+            && !is_for_people(&own_path(files, path))
+            && !rest.ends_with(".pp")
+            && (folder.is_empty() || files.present_type(&files.root().join(folder)).is_some())
     }
 
     /// `rest` is the path below the directory `name` of the modulepath's `entry`.

@@ -29,7 +29,8 @@ pub(super) struct Vertex {
     pub name: Box<str>,
     /// A part of the name is known only at run time.
     pub is_pattern: bool,
-    /// Some string in Hiera's data is the name of this definition, or `class` for the unknown class.
+    /// Some string in Hiera's data, or in a hash of the code, is the name of this definition, or
+    /// `class` for the unknown class.
     pub is_in_data: bool,
     /// Something uses it by this very name.
     pub is_used: bool,

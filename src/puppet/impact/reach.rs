@@ -30,7 +30,7 @@ impl Unused {
     }
 
     /// False if a name that could be any may reach it, as that of `include $name` may, or a file
-    /// that cannot be parsed. No string in Hiera's data is then its name.
+    /// that cannot be parsed. No string in Hiera's data, or in a hash of the code, is then its name.
     #[must_use]
     pub fn is_certain(&self) -> bool {
         self.is_certain

@@ -64,7 +64,7 @@ impl Search<'_> {
 
     /// Goes on from the unknown class, if `nearer` got there.
     ///
-    /// From here, an unknown resource type stands only for the types that Hiera's data names.
+    /// From here, an unknown resource type stands only for the types that data or a hash names.
     /// Otherwise one `include $name` in any defined type would make each `create_resources($type)`
     /// depend on every class.
     fn beyond_unknown_class(&self, users: &Neighbours, nearer: &Routes) -> Routes {

@@ -14,6 +14,7 @@ pub struct Wildcard<'env> {
     path: &'env Path,
     line: u32,
     pattern: String,
+    is_of_classes: bool,
     nodes: usize,
     classes: usize,
 }
@@ -35,6 +36,12 @@ impl<'env> Wildcard<'env> {
     #[must_use]
     pub fn pattern(&self) -> &str {
         &self.pattern
+    }
+
+    /// Whether it stands for classes, and not for keys, files or other names.
+    #[must_use]
+    pub fn is_of_classes(&self) -> bool {
+        self.is_of_classes
     }
 
     /// How many affected nodes have a chain that passes through it.
@@ -76,8 +83,15 @@ pub(super) fn on_routes<'e>(
         // A class list is a wildcard only where its value is out of sight.
         let is_open_list = || after(it.to).is_some_and(|id| &*graph.vertices[id].name == ANY);
         let name = if used.is_pattern { &used.name } else { is_open_list().then_some(ANY)? };
-        let ([nodes, classes], pattern) = (counts[it.from], Pattern::new(name).to_string());
-        Some(Wildcard { path: &graph.files[it.file].path, line: it.line, pattern, nodes, classes })
+        let [nodes, classes] = counts[it.from];
+        Some(Wildcard {
+            path: &graph.files[it.file].path,
+            line: it.line,
+            pattern: Pattern::new(name).to_string(),
+            is_of_classes: used.kind == NameKind::Class,
+            nodes,
+            classes,
+        })
     });
     found.collect()
 }

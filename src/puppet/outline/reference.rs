@@ -68,8 +68,12 @@ pub(crate) enum ReferenceKind {
     Ruby,
     /// A `source` of which not even the start is known. It has no name.
     UnknownSource,
+    /// A file that is opened by a path which is not known. It has no name.
+    UnknownFile,
     /// Code that cannot be read, and so may use anything. It has no name.
     UnknownCode,
+    /// A string in a hash that other code may take for the name of a resource type.
+    Word,
 }
 
 /// What happens if nothing has the name.

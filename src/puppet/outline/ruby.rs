@@ -21,9 +21,9 @@ pub(super) fn read(source: &str, language: Language, detail: Detail) -> Outline 
             }
         };
         if language == Language::Erb {
-            search_erb(source, &mut add)
+            search_erb(source, &mut add);
         } else {
-            search_ruby(source, &mut add)
+            search_ruby(source, &mut add);
         }
         if !out.has_room() {
             add_wildcards(out);
@@ -40,35 +40,71 @@ pub(super) fn read(source: &str, language: Language, detail: Detail) -> Outline 
 const INDIRECT: [&str; 6] =
     ["send", "__send__", "public_send", "method", "instance_eval", "instance_exec"];
 
-/// A template reaches Puppet through `scope`. One that hands it on may use anything.
+/// A template reaches Puppet through `scope`, and may open files.
 fn search_erb(source: &str, add: &mut impl FnMut(ReferenceKind, &str, Span)) {
-    let (mut searched, mut is_code) = (0, false);
-    for start in memchr::memmem::find_iter(source.as_bytes(), "scope") {
-        let mut add = |kind, name: &str| add(kind, name, Span::new(start, start + 5));
-        let (before, rest) = (&source[searched..start], &source[start + 5..]);
-        let opened = before.rfind("<%").filter(|at| !before[at + 2..].starts_with(['#', '%']));
-        let closed = before.rfind("%>");
-        is_code = opened > closed || is_code && closed.is_none();
-        searched = start;
-        let rest = rest.strip_prefix("()").unwrap_or(rest);
-        let is_handed_on = if let Some(rest) = rest.strip_prefix('.') {
-            let (word, rest) = rest.split_at(word_end(rest.as_bytes(), 0));
-            after_word(word, rest, rest, &mut add);
-            INDIRECT.contains(&word) || word == "call_function" && string(rest).is_none()
-        } else if let Some(rest) = rest.strip_prefix('[') {
-            variable(rest, &mut add);
-            false
-        } else {
-            let next = rest.trim_start_matches(' ');
-            before.trim_end_matches(' ').ends_with(['(', ',', '='])
-                && (next.starts_with([')', ',', ';', '\n', '\r'])
-                    || next.trim_start_matches('-').starts_with("%>"))
-        };
-        let is_own_word = !before.ends_with(|c: char| c.is_alphanumeric() || "_@.".contains(c));
-        if is_code && is_own_word && is_handed_on {
-            add(ReferenceKind::UnknownCode, "\0");
+    for (start, end) in code_of_erb(source) {
+        let code = &source[start..end];
+        for (at, word) in words(code) {
+            let span = Span::new(start + at, start + at + word.len());
+            let rest = &code[at + word.len()..];
+            if let Some(prefix) = word.strip_suffix("scope") {
+                after_scope(&code[..at + prefix.len()], rest, |kind, name| add(kind, name, span));
+            } else if opens_file(word, rest) {
+                add(ReferenceKind::UnknownFile, "\0", span);
+            }
         }
     }
+}
+
+/// `before` and `rest` are the code of a tag round the word `scope`. A template that hands its scope
+/// on may use anything.
+fn after_scope(before: &str, rest: &str, mut add: impl FnMut(ReferenceKind, &str)) {
+    let rest = rest.strip_prefix("()").unwrap_or(rest);
+    let is_handed_on = if let Some(rest) = rest.strip_prefix('.') {
+        let (word, rest) = rest.split_at(word_end(rest.as_bytes(), 0));
+        after_word(word, rest, rest, &mut add);
+        INDIRECT.contains(&word) || word == "call_function" && string(rest).is_none()
+    } else if let Some(rest) = rest.strip_prefix('[') {
+        variable(rest, &mut add);
+        false
+    } else {
+        let next = rest.trim_start_matches(' ');
+        before.trim_end_matches(' ').ends_with(['(', ',', '='])
+            && (next.starts_with([')', ',', ';', '\n', '\r']) || matches!(next, "" | "-"))
+    };
+    if is_handed_on {
+        add(ReferenceKind::UnknownCode, "\0");
+    }
+}
+
+/// Each word of some Ruby, with its offset.
+fn words(code: &str) -> impl Iterator<Item = (usize, &str)> {
+    let mut at = 0;
+    std::iter::from_fn(move || {
+        while at < code.len() {
+            let start = at;
+            let end = word_end(code.as_bytes(), start);
+            at = end + 1;
+            if end > start {
+                return Some((start, &code[start..end]));
+            }
+        }
+        None
+    })
+}
+
+/// Where the Ruby in each tag of a template starts and ends.
+pub(super) fn code_of_erb(source: &str) -> impl Iterator<Item = (usize, usize)> {
+    let mut end = 0;
+    memchr::memmem::find_iter(source.as_bytes(), "<%").filter_map(move |tag| {
+        let start = tag + 2;
+        if start <= end || source[start..].starts_with(['%', '#']) {
+            return None;
+        }
+        let mut signs = memchr::memchr_iter(b'%', &source.as_bytes()[start..]).map(|it| start + it);
+        end = signs.find(|at| source[*at..].starts_with("%>")).unwrap_or(source.len());
+        Some((start, end))
+    })
 }
 
 fn search_ruby(source: &str, add: &mut impl FnMut(ReferenceKind, &str, Span)) {
@@ -84,13 +120,9 @@ fn search_ruby(source: &str, add: &mut impl FnMut(ReferenceKind, &str, Span)) {
         if let Some(file) = required(line) {
             add(ReferenceKind::Ruby, &file);
         }
-        let mut at = 0;
-        while at < line.len() {
-            let next = word_end(line.as_bytes(), at);
-            if next > at {
-                after_word(&line[at..next], &line[next..], &source[start + next..], &mut add);
-            }
-            at = next + 1;
+        for (at, word) in words(line) {
+            let next = at + word.len();
+            after_word(word, &line[next..], &source[start + next..], &mut add);
         }
     }
 }
@@ -117,6 +149,7 @@ fn after_word(word: &str, line: &str, rest: &str, mut add: impl FnMut(ReferenceK
         "TemplateWrapper" | "EppEvaluator" if line.starts_with('.') => {
             add(ReferenceKind::UnknownCode, "\0")
         }
+        _ if opens_file(word, line) => add(ReferenceKind::UnknownFile, "\0"),
         "function" => argument().into_iter().for_each(|it| add(Code(Kind::Function), &it.0)),
         "type" if line.starts_with("(:") => {
             argument().into_iter().for_each(|it| add(Code(Kind::Resource), &it.0))
@@ -137,6 +170,17 @@ fn after_word(word: &str, line: &str, rest: &str, mut add: impl FnMut(ReferenceK
         }
         _ => {}
     }
+}
+
+/// Whether a word, and the rest of its line, read a file or list a folder.
+fn opens_file(word: &str, line: &str) -> bool {
+    let methods: &[&str] = match word {
+        "load_file" | "safe_load_file" | "unsafe_load_file" | "parse_file" => return true,
+        "File" | "IO" | "FileSystem" => &[".read", ".binread", ".open", ".new", ".foreach"],
+        "Dir" => &["[", ".glob", ".entries", ".children", ".each_child", ".foreach"],
+        _ => return false,
+    };
+    methods.iter().any(|it| line.starts_with(it))
 }
 
 fn variable(arguments: &str, mut add: impl FnMut(ReferenceKind, &str)) {

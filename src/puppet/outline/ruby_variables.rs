@@ -3,7 +3,7 @@
 
 use memchr::memmem::find_iter;
 
-use super::ruby::string;
+use super::ruby::{code_of_erb, string};
 use super::variables::{Access, MAX_USES, Scope, VariableUse};
 use super::{Language, Need, Packed, Packer};
 use crate::puppet::facts::LegacyFact;
@@ -45,13 +45,8 @@ pub(super) fn find(
 }
 
 pub(super) fn search_erb(source: &str, add: &mut Add<'_>) {
-    let (mut assigned, mut end) = (foldhash::HashSet::default(), 0);
-    for start in find_iter(source.as_bytes(), "<%").map(|it| it + 2) {
-        if start <= end || source[start..].starts_with(['%', '#']) {
-            continue;
-        }
-        let mut signs = memchr::memchr_iter(b'%', &source.as_bytes()[start..]).map(|it| start + it);
-        end = signs.find(|at| source[*at..].starts_with("%>")).unwrap_or(source.len());
+    let mut assigned = foldhash::HashSet::default();
+    for (start, end) in code_of_erb(source) {
         for at in
             memchr::memchr2_iter(b'@', b's', &source.as_bytes()[start..end]).map(|it| start + it)
         {

@@ -46,7 +46,9 @@ impl<'t> Finder<'_, 't> {
                 .take(1)
                 .for_each(|text| self.inline(call, text, Language::Puppet(Dialect::Template))),
             "generate" | "loadyaml" | "loadjson" | "stdlib::loadyaml" | "stdlib::loadjson" => {
-                arguments.flat_map(Expr::flatten).for_each(|path| self.server_path(path));
+                for (index, argument) in arguments.flat_map(Expr::flatten).enumerate() {
+                    self.server_path(argument, index == 0);
+                }
             }
             "validate_legacy" => arguments.skip(1).take(1).for_each(|name| {
                 self.names(ReferenceKind::Code(Kind::Function), name, Need::Optional)
@@ -164,12 +166,14 @@ impl<'t> Finder<'_, 't> {
         });
     }
 
-    /// Adds an argument that is written as a path on the server. A mere variable could be any file.
-    fn server_path(&mut self, argument: Expr<'t>) {
+    /// Adds an argument that is written as a path on the server, or that must be one.
+    fn server_path(&mut self, argument: Expr<'t>, is_path: bool) {
         self.file.literals.for_each_name(argument, |text, _| {
             let path = text.clone().without_variables().0;
             if path.starts_with(['/', HOLE]) && path.contains('/') {
                 self.add(ReferenceKind::File, text, argument, Need::Optional);
+            } else if is_path && path.starts_with(HOLE) {
+                self.add(ReferenceKind::UnknownFile, Text::UNKNOWN, argument, Need::Optional);
             }
         });
     }

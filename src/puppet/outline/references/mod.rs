@@ -67,6 +67,7 @@ impl<'t> Finder<'_, 't> {
                 );
             }
         }
+        tree.of_kind(&[Pair]).for_each(|pair| self.words(pair));
         for expr in tree.of_kind(&[Index, Text, Interpolated, Call, MethodCall]) {
             match expr.kind {
                 _ if self.claimed[expr.id as usize] => {}
@@ -132,6 +133,18 @@ impl<'t> Finder<'_, 't> {
                 .skip(1)
                 .flat_map(Expr::flatten)
                 .for_each(|key| self.names(kind, key, need));
+        }
+    }
+
+    /// Adds what a pair may say is a resource type, as `web::site => { .. }` and `type => 'web::site'` do.
+    fn words(&mut self, pair: Expr<'t>) {
+        let (key, value) = (pair.first(), pair.last());
+        let is_type = |text: &str| text.contains("::") || text.trim_matches(['\'', '"']) == "class";
+        if key.is_literal() && (value.kind == ExprKind::Hash || key.text().contains("::")) {
+            self.add(ReferenceKind::Word, Text::literal(key.literal()), key, Need::Optional);
+        }
+        if value.is_literal() && is_type(value.text()) {
+            self.add(ReferenceKind::Word, Text::literal(value.literal()), value, Need::Optional);
         }
     }
 

@@ -149,18 +149,18 @@ fn rows_of_hosts(impact: &Impact<'_>, certnames: &[String], options: &Options) -
 
 fn report_wildcards(env: &Environment, impact: &Impact<'_>) {
     for wildcard in impact.wildcards().iter().take(MOST_WILDCARDS) {
-        let (path, line) = (env.relative(wildcard.path()).display(), wildcard.line());
+        let path = env.relative(wildcard.path());
+        let line = wildcard.line();
         let nodes = print::counted(wildcard.nodes(), "node", "nodes");
         let classes = print::counted(wildcard.classes(), "class", "classes");
         let pattern = wildcard.pattern();
-        let is_in_function = wildcard.path().iter().any(|folder| folder == "functions");
-        let advice = match is_in_function {
-            true => {
-                "; if this function includes the class that its argument names, list it under \
-                     [includers] in onceload.toml"
-            }
-            false => "",
+        let advice = if wildcard.is_of_classes() && path.iter().any(|it| it == "functions") {
+            "; if this function includes the class that its argument names, list it under \
+             [includers] in onceload.toml"
+        } else {
+            ""
         };
+        let path = path.display();
         print::report(
             "note",
             format_args!(
