@@ -126,7 +126,9 @@ impl<'e> Source<'e> {
     fn opens_files_of_its_own(self) -> bool {
         match self.own_name() {
             Some((NameKind::Resource, _)) => false,
-            Some((NameKind::Function, name)) => !LOADERS.contains(&name.trim_start_matches("stdlib::")),
+            Some((NameKind::Function, name)) => {
+                !LOADERS.contains(&name.trim_start_matches("stdlib::"))
+            }
             _ => self.file.area != Area::Providers,
         }
     }

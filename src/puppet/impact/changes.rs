@@ -37,7 +37,14 @@ const MODULE_AREAS: [Area; 6] =
 const ENVIRONMENT_AREAS: [Area; 4] = [Area::Functions, Area::Types, Area::Library, Area::Generated];
 /// The names of folders and files that are for tests and tools.
 const NOT_FOR_CATALOGS: [&str; 8] = [
-    "spec", "tasks", "examples", "metadata.json", "Gemfile", "Gemfile.lock", "Rakefile", "onceload.toml",
+    "spec",
+    "tasks",
+    "examples",
+    "metadata.json",
+    "Gemfile",
+    "Gemfile.lock",
+    "Rakefile",
+    "onceload.toml",
 ];
 /// The starts of the paths, and of the names of files, of documentation and of settings for CI.
 const NOT_FOR_SERVERS: [&str; 7] =
@@ -194,7 +201,8 @@ impl<'e> ChangeFinder<'e> {
         }
         if spellings.iter().any(|path| self.may_be_in_puppetfile(path)) {
             self.changes.everything.get_or_insert(cause);
-        } else if spellings.iter().all(|it| hiera::has_data_extension(it) && !self.is_for_tools(it)) {
+        } else if spellings.iter().all(|it| hiera::has_data_extension(it) && !self.is_for_tools(it))
+        {
             self.unread.push((cause, spellings));
         }
         Ok(())

@@ -75,12 +75,13 @@ impl<'t> Finder<'_, 't, '_> {
                 self.declared(type_name, body.first());
             }
             for attribute in body.attributes() {
-                match (attribute.first().text(), type_name) {
-                    ("name" | "alias", _) | ("path", "file" | "tidy") => {
-                        self.declared(type_name, attribute.last());
-                    }
-                    (name, _) if is_relationship(name) => self.needed(attribute.last()),
-                    _ => {}
+                let name = attribute.first().text();
+                if attribute.kind == ExprKind::SplatAttribute {
+                    self.aliases(type_name, self.file.literals.value(attribute.last()), attribute);
+                } else if is_alias(type_name, name) {
+                    self.declared(type_name, attribute.last());
+                } else if is_relationship(name) {
+                    self.needed(attribute.last());
                 }
             }
         }
@@ -96,7 +97,14 @@ impl<'t> Finder<'_, 't, '_> {
                 self.file.literals.for_each_name(first, |name, _| {
                     let name = name.pattern(None);
                     let name = Pattern::new(not_virtual(&name.0)).normalized();
-                    self.declared(name.exact().unwrap_or_default(), call.child(2).unwrap_or(call));
+                    let type_name = name.exact().unwrap_or_default();
+                    let titles = call.child(2).unwrap_or(call);
+                    self.declared(type_name, titles);
+                    let own = self.file.literals.value(titles).pairs().to_vec();
+                    let shared = call.child(3).map(|it| self.file.literals.value(it));
+                    for attributes in own.into_iter().map(|(_, it)| it).chain(shared) {
+                        self.aliases(type_name, attributes, call);
+                    }
                 });
             }
             _ => {}
@@ -105,22 +113,35 @@ impl<'t> Finder<'_, 't, '_> {
 
     /// Adds the titles that an expression is, or has as its keys.
     fn declared(&mut self, type_name: &str, titles: Expr<'t>) {
-        let file = self.file;
-        let mut add = |title: Text<'t>, _| {
+        for item in titles.flatten() {
+            self.titles(type_name, self.file.literals.value(item).keys_or_self(), item);
+        }
+    }
+
+    /// Adds the other names that a hash of attributes gives, as far as its keys are written out.
+    fn aliases(&mut self, type_name: &str, attributes: Value<'t>, at: Expr<'t>) {
+        for hash in attributes.alternatives() {
+            for (key, value) in hash.pairs() {
+                if key.exact().is_some_and(|it| is_alias(type_name, it)) {
+                    self.titles(type_name, value.clone(), at);
+                }
+            }
+        }
+    }
+
+    fn titles(&mut self, type_name: &str, titles: Value<'t>, at: Expr<'t>) {
+        titles.for_each_name(false, &mut |title: Text<'t>, _| {
             if !title.has_unknown_parts() {
                 return self.add(type_name, Pattern(title.0), Purpose::Declares);
             }
-            let definition = file.scopes.definition(titles);
-            match title.of_own_title().filter(|_| definition.kind == ExprKind::Define) {
-                Some(title) => {
+            let definition = self.file.scopes.definition(at);
+            match title.of_own_title() {
+                Some(title) if definition.kind == ExprKind::Define => {
                     self.add(type_name, title, Purpose::DeclaresByTitleOf(&full_name(definition)))
                 }
-                None => self.add(type_name, title.without_variables(), Purpose::Declares),
+                _ => self.add(type_name, title.without_variables(), Purpose::Declares),
             }
-        };
-        for item in titles.flatten() {
-            file.literals.value(item).keys_or_self().for_each_name(false, &mut add);
-        }
+        });
     }
 
     fn needed(&mut self, expr: Expr<'t>) {
@@ -141,4 +162,9 @@ impl<'t> Finder<'_, 't, '_> {
             });
         });
     }
+}
+
+/// Whether a reference may have the value of an attribute in place of the title.
+fn is_alias(type_name: &str, attribute: &str) -> bool {
+    matches!((attribute, type_name), ("name" | "alias", _) | ("path", "file" | "tidy"))
 }

@@ -1,13 +1,15 @@
 //! The code that other code may run, under any condition.
 
+use std::ops::Range;
+
 use foldhash::{HashMap, HashSet};
 
 use super::{CODE_AND_TEMPLATES, Resolution, Site};
-use crate::puppet::graph::usage::with_includers;
+use crate::puppet::graph::usage::{NameKind, READ_AT_EACH_CALL, with_includers};
 use crate::puppet::layout::area::Area;
 use crate::puppet::load::{CodeFile, FileId, Source};
 use crate::puppet::name::Kind;
-use crate::puppet::outline::ReferenceKind;
+use crate::puppet::outline::{Reference, ReferenceKind};
 use crate::puppet::syntax::Position;
 
 impl<'e> Site<'e> {
@@ -47,28 +49,76 @@ impl<'e> Site<'e> {
                 {
                     continue;
                 }
-                let (kind, name) = match (reference.kind, reference.name.exact()) {
-                    (ReferenceKind::Code(Kind::Type), _) => continue,
-                    (ReferenceKind::Code(kind), Some(name)) => (kind, name),
-                    (ReferenceKind::Code(_) | ReferenceKind::ClassListKey, _) => {
-                        is_known = false;
-                        continue;
-                    }
-                    _ => continue,
-                };
-                let Some(next) = self.definition(kind, name) else {
-                    is_known &= !matches!(self.resolve(kind, name), Resolution::Missing);
+                let Some(runs) = self.run_by(source, &reference) else {
+                    is_known = false;
                     continue;
                 };
-                let found = (next.source.file.id, self.enclosing(next.source, next.position));
-                if found == target {
-                    return Some(true);
-                } else if seen.insert(found.clone()) {
-                    pending.push((next.source, found.1, None));
+                for (next, definitions) in runs {
+                    let found = (next.file.id, definitions);
+                    if found == target {
+                        return Some(true);
+                    } else if seen.insert(found.clone()) {
+                        pending.push((next, found.1, None));
+                    }
                 }
             }
         }
         is_known.then_some(false)
+    }
+
+    /// The code that a reference in `source` runs, as a file and the definitions there. `None` if that
+    /// is not known.
+    fn run_by(
+        &self,
+        source: Source<'e>,
+        reference: &Reference<'_>,
+    ) -> Option<Vec<(Source<'e>, Range<usize>)>> {
+        let whole_file = |source: Source<'e>| (source, 0..0);
+        match (reference.kind, reference.name.exact()) {
+            (ReferenceKind::Code(Kind::Type), _) => Some(Vec::new()),
+            // A defined type runs only after the code that declares it.
+            (ReferenceKind::Code(Kind::Resource), _) if source.file.area.is_ruby() => {
+                Some(Vec::new())
+            }
+            (ReferenceKind::Code(kind), Some(name)) => match self.definition(kind, name) {
+                Some(it) => Some(vec![(it.source, self.enclosing(it.source, it.position))]),
+                None => match self.resolve(kind, name) {
+                    Resolution::Missing => None,
+                    Resolution::File(_) if kind == Kind::Function => {
+                        Some(self.ruby_of_function(name).iter().copied().map(whole_file).collect())
+                    }
+                    _ => Some(Vec::new()),
+                },
+            },
+            (ReferenceKind::Template | ReferenceKind::Epp, Some(name)) => {
+                let file = self.ok(self.resolver.template_file(name))?;
+                let template = file.and_then(|it| self.ok(self.resolver.code.source(it))?);
+                Some(Vec::from_iter(template.map(whole_file)))
+            }
+            (
+                ReferenceKind::Code(_) | ReferenceKind::ClassListKey | ReferenceKind::UnknownCode,
+                _,
+            ) => None,
+            _ => Some(Vec::new()),
+        }
+    }
+
+    /// The Ruby files that define a function, unless what it declares is read at each of its calls.
+    pub(super) fn ruby_of_function(&self, name: &str) -> &[Source<'e>] {
+        let files = self.files(&[Area::Library]);
+        let by_name = self.ruby_functions.get_or_init(|| {
+            let mut by_name = HashMap::<_, Vec<_>>::default();
+            for &source in files {
+                if let Some((NameKind::Function, name)) = source.own_name()
+                    && !READ_AT_EACH_CALL.contains(&name)
+                    && !name.ends_with("ensure_packages")
+                {
+                    by_name.entry(name).or_default().push(source);
+                }
+            }
+            by_name
+        });
+        by_name.get(name).map_or(&[], Vec::as_slice)
     }
 
     /// The files in which the resource defaults of `pending` may hold: those whose classes and defined

@@ -8,7 +8,6 @@ use memchr::memmem;
 use once_cell::sync::OnceCell;
 
 use super::{CODE_AND_TEMPLATES, Site};
-use crate::puppet::graph::usage::{NameKind, READ_AT_EACH_CALL};
 use crate::puppet::hiera::Role;
 use crate::puppet::layout::area::Area;
 use crate::puppet::load::Source;
@@ -125,18 +124,10 @@ impl<'e> Site<'e> {
         let symbols = self.files(&Area::CODE).iter().flat_map(|it| it.outline.symbols());
         let called: HashSet<_> =
             symbols.filter(|it| it.kind == Kind::Function).map(|it| it.name).collect();
-        let may_run = |source: &&Source<'e>| match source.own_name() {
-            Some((NameKind::Function, name)) => {
-                source.file.area == Area::Library
-                    && called.contains(name)
-                    && !READ_AT_EACH_CALL.contains(&name)
-                    && !name.ends_with("ensure_packages")
-            }
-            Some((NameKind::Template, _)) => !source.file.is_epp(),
-            _ => false,
-        };
-        let ruby = self.files(&[Area::Library]).iter().chain(self.files(CODE_AND_TEMPLATES));
-        let references = ruby.filter(may_run).flat_map(|it| it.indirect_references());
+        let functions = called.into_iter().flat_map(|it| self.ruby_of_function(it));
+        let templates = self.files(CODE_AND_TEMPLATES).iter();
+        let templates = templates.filter(|it| it.file.area == Area::Templates && !it.file.is_epp());
+        let references = functions.chain(templates).flat_map(|it| it.indirect_references());
         let types = references.filter(|it| it.kind == ReferenceKind::Code(Kind::Resource));
         Vec::from_iter(HashSet::from_iter(types.map(|it| it.name)))
     }
