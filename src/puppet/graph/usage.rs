@@ -212,7 +212,9 @@ pub(crate) fn of_name<'e>(
             }
             found((NameKind::Key, if root == name { name } else { root.to_owned().into() }));
         }
-        ReferenceKind::UnknownSource => found((NameKind::UnknownSource, name)),
+        ReferenceKind::UnknownSource if Pattern::new(&name).may_be_any_source() => {
+            found((NameKind::UnknownSource, ANY.into()))
+        }
         ReferenceKind::UnknownFile => found((NameKind::UnknownFile, name)),
         ReferenceKind::Word => found((NameKind::Word, name)),
         ReferenceKind::UnknownCode => {

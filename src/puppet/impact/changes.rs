@@ -36,32 +36,13 @@ const MODULE_AREAS: [Area; 6] =
     [Area::Manifests, Area::Functions, Area::Types, Area::Library, Area::Templates, Area::Files];
 const ENVIRONMENT_AREAS: [Area; 4] = [Area::Functions, Area::Types, Area::Library, Area::Generated];
 /// The names of folders and files that are for tests and tools.
-const NOT_FOR_CATALOGS: [&str; 8] = [
-    "spec",
-    "tasks",
-    "examples",
-    "metadata.json",
-    "Gemfile",
-    "Gemfile.lock",
-    "Rakefile",
-    "onceload.toml",
-];
+const NOT_FOR_CATALOGS: [&str; 4] = ["spec", "tasks", "examples", "metadata.json"];
 /// The starts of the paths, and of the names of files, of documentation and of settings for CI.
 const NOT_FOR_SERVERS: [&str; 7] =
     ["/doc/", "/docs/", "/spec/", "/.github/", "/.gitlab/", "/.circleci/", "/.ci/"];
-const NAMES_NOT_FOR_SERVERS: [&str; 11] = [
-    "README",
-    "CHANGELOG",
-    "LICENSE",
-    "Jenkinsfile",
-    ".git",
-    ".travis.",
-    ".rubocop",
-    ".fixtures.",
-    ".sync.",
-    ".pre-commit",
-    ".yamllint",
-];
+const NAMES_NOT_FOR_SERVERS: &str = "README CHANGELOG LICENSE LICENCE NOTICE CONTRIBUT CODEOWNERS \
+    Gemfile Rakefile Makefile Dockerfile Vagrantfile Jenkinsfile tox.ini onceload \
+    .git .travis. .rubocop .fixtures. .sync. .pre-commit .yamllint";
 /// Where a module keeps its facts, which any code may read.
 const FACTS: [&str; 2] = ["lib/facter", "facts.d"];
 
@@ -683,7 +664,7 @@ fn is_for_people(path: &str) -> bool {
     let name = path.rsplit('/').next().unwrap_or(path);
     let is_asset = path.contains("/files/") || path.contains("/templates/");
     let is_listed = NOT_FOR_SERVERS.iter().any(|it| path.starts_with(it))
-        || NAMES_NOT_FOR_SERVERS.iter().any(|it| name.starts_with(it))
+        || NAMES_NOT_FOR_SERVERS.split(' ').any(|it| name.starts_with(it))
         || name.ends_with(".md");
     is_listed && !is_asset
 }

@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use foldhash::HashSet;
+
 use super::name_graph::{Id, NameGraph};
 use super::routes::Routes;
 use crate::puppet::graph::usage::{ANY, NameKind};
@@ -77,7 +79,10 @@ pub(super) fn on_routes<'e>(
         waiting[to] -= 1;
         ready.extend((waiting[to] == 0).then_some(to));
     }
-    let taken = graph.pattern_uses.iter().filter(|it| after(it.from) == Some(it.to));
+    // Of several lines that give one edge, the first is blamed.
+    let mut blamed = HashSet::default();
+    let taken = graph.pattern_uses.iter();
+    let taken = taken.filter(|it| after(it.from) == Some(it.to) && blamed.insert(it.from));
     let found = taken.filter(|it| counts[it.from] != [0, 0]).filter_map(|it| {
         let used = &graph.vertices[it.to];
         // A class list is a wildcard only where its value is out of sight.

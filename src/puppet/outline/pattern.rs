@@ -94,6 +94,11 @@ impl<'a> Pattern<'a> {
             .is_some()
     }
 
+    /// Whether too little of its start is known to say which module's file a `source` names.
+    pub(crate) fn may_be_any_source(&self) -> bool {
+        self.exact().is_none() && "puppet://".starts_with(self.prefix())
+    }
+
     /// The pattern with `text` for each unknown part.
     pub(crate) fn filled(&self, text: &str) -> Pattern<'static> {
         Pattern(self.0.replace(HOLE, text).into())

@@ -66,7 +66,7 @@ pub(crate) enum ReferenceKind {
     ClassListKey,
     /// Ruby that Ruby requires, as `/puppet_x/web/util` for `lib/puppet_x/web/util.rb`.
     Ruby,
-    /// A `source` of which not even the start is known. It has no name.
+    /// A `source` of which not even the start is known, unless a parameter's values tell.
     UnknownSource,
     /// A file that is opened by a path which is not known. It has no name.
     UnknownFile,

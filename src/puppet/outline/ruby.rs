@@ -143,8 +143,15 @@ fn after_word(word: &str, line: &str, rest: &str, mut add: impl FnMut(ReferenceK
         }
         "function_" if line.starts_with("#{") => call("\0", "", add),
         // These are Puppet's own ways to its data and its templates.
-        "Lookup" | "LookupAdapter" | "Hiera" | "HieraPuppet" if line.starts_with(['.', ':']) => {
+        "Backend" if line.starts_with(".lookup") => add(ReferenceKind::Key, "\0"),
+        "Lookup" | "Invocation" | "LookupAdapter" | "Hiera" | "HieraPuppet"
+            if line.starts_with('.') =>
+        {
             add(ReferenceKind::Key, "\0")
+        }
+        "Parser" if line.starts_with("::Resource.new") => {
+            let (name, _) = string(&rest["::Resource.new".len()..]).unwrap_or((HOLE.into(), ""));
+            add(Code(Kind::Resource), &name);
         }
         "TemplateWrapper" | "EppEvaluator" if line.starts_with('.') => {
             add(ReferenceKind::UnknownCode, "\0")

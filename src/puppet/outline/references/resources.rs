@@ -109,10 +109,8 @@ impl<'t> Finder<'_, 't> {
                         .then(|| (Text(format!("{HOLE}{end}").into()), Need::Optional))
                 };
                 let found = source(&url).or_else(end);
-                let start = url.clone().without_variables().0;
-                let start = start.split_once(HOLE).map(|(start, _)| start);
-                if found.is_none() && start.is_some_and(|it| "puppet://".starts_with(it)) {
-                    self.add(ReferenceKind::UnknownSource, Text::UNKNOWN, item, Need::Optional);
+                if found.is_none() && url.clone().without_variables().may_be_any_source() {
+                    self.add(ReferenceKind::UnknownSource, url.clone(), item, Need::Optional);
                 }
                 are_all_known &= found.as_ref().is_some_and(|it| it.1 > Need::Optional)
                     && matches!(item.kind, ExprKind::Text | ExprKind::Interpolated)
