@@ -176,13 +176,13 @@ fn add_repeats_of_loop<'t>(file: &File<'t>, block: Expr<'t>, repeats: &mut Packe
     let mut finder = Finder { file, steps: Vec::new(), title: constant_title };
     let sure = block.children().take_while(|it| !file.scopes.may_have_returned(*it));
     sure.for_each(|it| finder.statement(it));
+    let ends_loop = |it: Expr<'_>| matches!(it.function_name(), Some("break" | "return"));
+    let may_end = once_cell::unsync::Lazy::new(|| block.walk(|_| true).any(ends_loop));
     for step in finder.steps.iter().filter(|it| it.form.is_some()) {
         let earlier = match call.child(1).map(|it| file.untested_value(it)) {
             Some(Value::Array(items)) if items.len() < 2 => return,
             Some(Value::Hash(pairs)) if pairs.len() < 2 => return,
-            Some(Value::Array(_) | Value::Hash(_)) if !block.text().contains("break") => {
-                Earlier::Turn
-            }
+            Some(Value::Array(_) | Value::Hash(_)) if !*may_end => Earlier::Turn,
             _ => Earlier::PossibleTurn,
         };
         add_repeat(step, earlier, repeats);

@@ -1,7 +1,5 @@
 //! The resources that a file may declare, and those that its relationships need.
 
-use std::borrow::Cow;
-
 use serde::{Deserialize, Serialize};
 
 use super::declarations::{STATEMENTS, Statement};
@@ -91,7 +89,9 @@ impl<'t> Finder<'_, 't, '_> {
         let Some((function, first)) = call.function_name().zip(call.child(1)) else { return };
         match function {
             "realize" => call.arguments().for_each(|it| self.needed(it)),
-            "defined" => call.arguments().for_each(|it| self.referenced(it, Purpose::Declares)),
+            "defined" | "defined_with_params" => {
+                call.arguments().for_each(|it| self.referenced(it, Purpose::Declares))
+            }
             "ensure_packages" | "stdlib::ensure_packages" => self.declared("package", first),
             "create_resources" | "ensure_resource" | "ensure_resources" => {
                 self.file.literals.for_each_name(first, |name, _| {
@@ -153,8 +153,8 @@ impl<'t> Finder<'_, 't, '_> {
     /// Adds each `Type[title]` that an expression may be or hold, if the title is known.
     fn referenced(&mut self, expr: Expr<'t>, purpose: Purpose<'_>) {
         self.file.literals.value(expr).for_each_item(&mut |item| {
-            let Value::Type(name, titles) = item else { return };
-            let type_name: Cow<'_, str> = Pattern::new(name).normalized().0;
+            let Some((name, titles)) = type_and_titles(&item) else { return };
+            let type_name = Pattern::new(name).normalized().0;
             Value::Array(titles).for_each_name(false, &mut |title, is_choice| {
                 if !is_choice && !title.has_unknown_parts() {
                     self.add(&type_name, title.without_variables(), purpose);
@@ -167,4 +167,19 @@ impl<'t> Finder<'_, 't, '_> {
 /// Whether a reference may have the value of an attribute in place of the title.
 fn is_alias(type_name: &str, attribute: &str) -> bool {
     matches!((attribute, type_name), ("name" | "alias", _) | ("path", "file" | "tidy"))
+}
+
+/// The parts of `Service['web']`, of `Resource['service', 'web']`, or of the string `'Service[web]'`.
+fn type_and_titles<'a>(reference: &'a Value<'_>) -> Option<(&'a str, Vec<Value<'a>>)> {
+    match reference {
+        Value::Type("Resource", keys) => match keys.split_first()? {
+            (Value::Type(name, _), titles) => Some((name, titles.to_vec())),
+            (name, titles) => Some((name.exact()?, titles.to_vec())),
+        },
+        Value::Type(name, titles) => Some((name, titles.clone())),
+        text => {
+            let (name, title) = text.exact()?.strip_suffix(']')?.split_once('[')?;
+            Some((name, vec![Value::String(Text::literal(title.into()))]))
+        }
+    }
 }

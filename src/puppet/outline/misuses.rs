@@ -73,11 +73,21 @@ fn of_match<'t>(file: &File<'t>, expr: Expr<'t>) -> Fault<'t> {
     }
     let may_be_string = |it| matches!(it, Value::Unknown | Value::Variable(_) | Value::String(_));
     // A test of the variable may stand to the left of an `and`, or in an earlier branch.
-    if file.untested_value(text).alternatives().any(may_be_string) {
+    if file.untested_value(text).alternatives().any(may_be_string)
+        && !is_typed_otherwise(file, text)
+    {
         return of_pattern(file, pattern);
     }
     let why = "only a string can match a regular expression; to search an array, use `in`";
     Some((text, why.to_owned()))
+}
+
+/// Whether it is a parameter whose type allows no string.
+fn is_typed_otherwise<'t>(file: &File<'t>, expr: Expr<'t>) -> bool {
+    let of_type = file.parameter_of(expr).and_then(Expr::declared_type);
+    let name = of_type.map(|it| it.indexed_type().unwrap_or(it.text()));
+    matches!(name, Some("Array" | "Hash" | "Boolean" | "Integer" | "Float" | "Numeric"))
+        && !file.may_be_tested(expr)
 }
 
 fn of_call<'t>(file: &File<'t>, function: &str, call: Expr<'t>) -> Fault<'t> {
@@ -112,7 +122,8 @@ fn of_lambda<'t>(function: &str, call: Expr<'t>) -> Fault<'t> {
     let (least, most) = match function {
         "each" | "map" | "filter" | "any" | "all" | "index" | "group_by" | "partition" => (1, 2),
         "reverse_each" | "then" => (1, 1),
-        "reduce" => (2, 2),
+        "reduce" | "sort" => (2, 2),
+        "lest" => (0, 0),
         _ => return None,
     };
     if lambda.parameters().any(|it| it.find(ExprKind::Rest).is_some()) {

@@ -214,17 +214,26 @@ impl<'t> File<'t> {
     /// test of its value.
     fn may_be_tested(&self, expr: Expr<'_>) -> bool {
         let (scopes, expr) = (self.scopes, self.tree.get(expr.id));
+        let is_parted = |binding| {
+            scopes.region(binding) != scopes.region(expr) || scopes.may_have_returned(expr)
+        };
         expr.kind == syntax::ExprKind::Variable
             && scopes.is_conditional(expr)
-            && scopes
-                .bindings(expr)
-                .next()
-                .is_some_and(|it| scopes.region(it) != scopes.region(expr))
+            && scopes.bindings(expr).next().is_some_and(is_parted)
     }
 
     /// The value of an expression, which is unknown if it [may be tested](Self::may_be_tested).
     fn untested_value(&self, expr: Expr<'t>) -> Value<'t> {
         if self.may_be_tested(expr) { Value::Unknown } else { self.literals.value(expr) }
+    }
+
+    /// The parameter that an expression is the variable of.
+    fn parameter_of(&self, expr: Expr<'t>) -> Option<Expr<'t>> {
+        if expr.kind != syntax::ExprKind::Variable {
+            return None;
+        }
+        let setter = self.scopes.sole_binding(expr)?.parent();
+        (setter.kind == syntax::ExprKind::Parameter).then_some(setter)
     }
 
     /// Whether an expression lies in the default of one of its definition's parameters.

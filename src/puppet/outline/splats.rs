@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::declarations::{Statement, title_of};
 use super::definitions::full_name;
 use super::{File, Form, Outline, Packer, Pattern, Section, Value};
-use crate::puppet::name::Kind;
+use crate::puppet::name::{Kind, normalize};
 use crate::puppet::syntax::{Expr, ExprKind, Location};
 
 /// How many variables and loops a hash is followed through.
@@ -64,6 +64,13 @@ pub(super) fn find(file: &File<'_>, out: &mut Packer<'_>) {
         };
         let name = name.literal();
         let name = Pattern::new(super::functions::not_virtual(&name)).normalized();
+        if name.0 == "class" {
+            let pairs = call.child(2).into_iter().flat_map(Expr::children);
+            for pair in pairs.filter(|it| it.kind == ExprKind::Pair && it.first().is_literal()) {
+                add(Kind::Class, &normalize(&pair.first().literal()), pair.last(), 0);
+            }
+            continue;
+        }
         for (argument, depth) in call.arguments().skip(1).zip([1, 0]) {
             add(Kind::Resource, &name.0, argument, depth);
         }

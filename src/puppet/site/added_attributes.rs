@@ -2,12 +2,14 @@
 
 use foldhash::HashSet;
 use memchr::memmem;
+use once_cell::unsync::Lazy;
 
 use super::Site;
 use crate::puppet::layout::area::Area;
+use crate::puppet::load::Source;
 use crate::puppet::syntax::word_end;
 
-const ADDERS: [&str; 4] = ["newparam", "newproperty", "newcheck", "newmetaparam"];
+const ADDERS: [&str; 5] = ["newparam", "newproperty", "newcheck", "newmetaparam", "ensurable"];
 
 #[derive(Default)]
 pub(super) struct Added {
@@ -30,11 +32,20 @@ impl Site<'_> {
     fn added(&self) -> &Added {
         self.added_attributes.get_or_init(|| {
             let mut added = Added::default();
-            for source in self.files(&Area::LIBRARIES) {
-                let bytes = self.layout.files.read(&source.file.path).unwrap_or_default();
-                if ADDERS.iter().any(|it| memmem::find(&bytes, it.as_bytes()).is_some()) {
-                    added.search(&String::from_utf8_lossy(&bytes));
+            let sources = self.files(&Area::LIBRARIES);
+            let read = |it: &Source<'_>| self.layout.files.read(&it.file.path).unwrap_or_default();
+            let mut with_helpers = HashSet::default();
+            for source in sources {
+                let bytes = read(source);
+                if ADDERS.iter().any(|it| memmem::find(&bytes, it.as_bytes()).is_some())
+                    && added.search(&String::from_utf8_lossy(&bytes))
+                {
+                    with_helpers.insert(source.module());
                 }
+            }
+            // Any of a module's Ruby may give its helper the name.
+            for source in sources.iter().filter(|it| with_helpers.contains(&it.module())) {
+                added.attributes.extend(words(&String::from_utf8_lossy(&read(source))));
             }
             added
         })
@@ -42,41 +53,58 @@ impl Site<'_> {
 }
 
 impl Added {
-    /// A call with no receiver that is indented below a `newtype` is for that type alone.
-    fn search(&mut self, ruby: &str) {
-        let (mut own_type, mut computing) = (None, HashSet::default());
+    /// A call with no receiver that is indented below a `newtype` is for that type alone. Returns
+    /// whether some line looks up a type and gives it an attribute whose name is computed.
+    fn search(&mut self, ruby: &str) -> bool {
+        let mut own_type = None;
+        let mut computing = HashSet::default();
+        let mut has_helper = false;
+        let looks_up_type = Lazy::new(|| ruby.contains("Type.type("));
         for line in ruby.lines() {
             let code = line.trim_start();
             if code.is_empty() || code.starts_with('#') {
                 continue;
             }
             let depth = line.len() - code.len();
-            let opens_another = code.contains("_eval") || code.contains("_exec");
-            own_type = own_type.filter(|outer| depth > *outer && !opens_another);
-            if code.contains("newtype") {
+            if code.contains("_eval") || code.contains("_exec") {
+                own_type = None;
+            } else if code.contains("newtype") {
                 own_type = Some(depth);
+            } else {
+                own_type = own_type.filter(|outer| depth > *outer);
             }
             for (at, adder) in ADDERS.iter().flat_map(|it| code.match_indices(it)) {
+                let (before, after) = (&code[..at], &code[at + adder.len()..]);
                 let is_meta = adder == "newmetaparam";
-                if own_type.is_some() && !is_meta && !code[..at].ends_with(['.', ':']) {
+                if own_type.is_some() && !is_meta && !before.ends_with(['.', ':']) {
                     continue;
                 }
-                match literal_name(&code[at + adder.len()..]) {
-                    Some(name) => self.names(is_meta).insert(name.to_owned()),
-                    None => computing.insert(is_meta),
-                };
+                if adder == "ensurable" {
+                    if *looks_up_type && !after.starts_with('?') {
+                        self.attributes.insert("ensure".to_owned());
+                    }
+                } else if let Some(name) = literal_name(after) {
+                    self.names(is_meta).insert(name.to_owned());
+                } else {
+                    computing.insert(is_meta);
+                    has_helper |= before.contains("Type.type(");
+                }
             }
         }
         // A name that is computed is taken to be some word of the file.
         for is_meta in computing {
-            let words = ruby.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
-            self.names(is_meta).extend(words.map(str::to_owned));
+            self.names(is_meta).extend(words(ruby));
         }
+        has_helper
     }
 
     fn names(&mut self, is_meta: bool) -> &mut HashSet<String> {
         if is_meta { &mut self.metaparameters } else { &mut self.attributes }
     }
+}
+
+fn words(ruby: &str) -> impl Iterator<Item = String> {
+    ruby.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').map(str::to_owned)
 }
 
 /// The symbol or string that is the first of some arguments.

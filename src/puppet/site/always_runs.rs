@@ -152,15 +152,19 @@ impl<'e> Site<'e> {
 
 impl<'e> Blocks<'e> {
     /// Adds beside each instance of a defined type the resources that its title is passed on to.
-    pub(crate) fn with_passed_titles(mut self) -> Self {
+    pub(crate) fn with_passed_titles(mut self, site: &Site<'e>) -> Self {
         let by_title = std::mem::take(&mut self.by_title);
         let most = FREE_STEPS + 8 * self.steps.len();
         let mut parent = 0;
         while parent < self.steps.len() && self.steps.len() < most {
             let Placed { ref step, block, runs, written, .. } = self.steps[parent];
-            let title = step.title.clone().into_text();
-            if step.is_named_by_title && title.len() <= MAX_NAME_BYTES {
-                for inner in runs.and_then(|it| by_title.get(&it)).into_iter().flatten() {
+            if let Some(inner_steps) = runs.and_then(|it| by_title.get(&it))
+                && step.is_named_by_title
+                && step.title.prefix().len() <= MAX_NAME_BYTES
+                && !site.declarations().may_give(&step.type_name, "name")
+            {
+                let title = step.title.clone().into_text();
+                for inner in inner_steps {
                     let step =
                         Step { title: inner.step.title.filled(&title), ..inner.step.clone() };
                     self.push(Placed { step, block, parent: Some(parent), written, ..*inner });

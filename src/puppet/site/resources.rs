@@ -7,7 +7,8 @@ use foldhash::{HashMap, HashSet};
 use memchr::memmem;
 use once_cell::sync::OnceCell;
 
-use super::{CODE_AND_TEMPLATES, Site};
+use super::{CODE_AND_TEMPLATES, Resolution, Site};
+use crate::KeyedRegistry;
 use crate::puppet::hiera::Role;
 use crate::puppet::layout::area::Area;
 use crate::puppet::load::Source;
@@ -29,6 +30,8 @@ pub(super) struct Resources<'e> {
     searches: AtomicUsize,
     /// The types of which Ruby that some code calls declares resources.
     of_ruby: OnceCell<Vec<Pattern<'e>>>,
+    /// For each type that is written in Ruby, the strings that its resources are given.
+    given: KeyedRegistry<str, HashSet<String>>,
 }
 
 #[derive(Default)]
@@ -63,7 +66,21 @@ impl<'e> Site<'e> {
                 return true;
             }
         }
-        self.may_be_given(type_name, title)
+        self.may_be_namevar(type_name, title) || self.may_be_given(type_name, title)
+    }
+
+    /// A reference may have a resource's namevar, and a module's Ruby may make that of any attribute.
+    fn may_be_namevar(&self, type_name: &str, title: &str) -> bool {
+        let Resolution::File(file) = self.resolve(Kind::Resource, type_name) else { return false };
+        if !matches!(file.area, Area::RubyTypes | Area::Generated) {
+            return false;
+        }
+        let statements = self.declarations().of(Kind::Resource, type_name);
+        let strings = || {
+            let values = statements.iter().flat_map(|it| it.body.attributes()).map(|it| it.value());
+            values.filter_map(|it| it.exact().map(str::to_owned)).collect()
+        };
+        self.resources().given.get_or_init(type_name, strings).map_or(true, |it| it.contains(title))
     }
 
     /// Some of the literal titles of a type's resources, for a hint.

@@ -46,8 +46,10 @@ struct Search<'a, 'e> {
 
 fn run<'a>(check: &'a Check<'a, '_>, out: &mut Findings<'a>) {
     check.files.iter().for_each(|file| within_blocks(file, out));
-    let blocks =
-        &check.site.always_runs(check.files.iter().map(|it| it.source)).with_passed_titles();
+    let blocks = &check
+        .site
+        .always_runs(check.files.iter().map(|it| it.source))
+        .with_passed_titles(check.site);
     let is_checked: HashSet<_> = check.files.iter().map(|it| it.source.file.id).collect();
     let room = FREE_INCLUDES + INCLUDES_EACH * blocks.steps.len();
     let mut search = Search { check, blocks, room };
