@@ -224,7 +224,8 @@ fn debians_modules_need_no_restart_for_new_manifests_or_for_a_branch() {
     let modules = Path::new(&std::env::var_os("ONCELOAD_CORPUS").unwrap()).join("modules");
     for release in ["r1", "r2"] {
         // The other manifests and the tests would only slow the gate down.
-        let script = r#"cd "$1" && cp -R --parents */lib */files */templates ntp/manifests "$2""#;
+        let script = r#"tar -cC "$1" --exclude '*.pp' --exclude spec . | tar -xC "$2" &&
+            cp -R "$1/ntp/manifests" "$2/ntp""#;
         let copy = machine.path("releases").join(release).join("modules");
         fs::create_dir(&copy).unwrap();
         run(Command::new("sh").args(["-c", script, "-"]).args([&modules, &copy]), b"").exits(0);

@@ -67,7 +67,12 @@ impl Plugins {
         let folders = folders_read_by(&loadable, &others);
         mark_unstable_superclasses(&mut loadable);
         mark_kept_paths(&mut loadable, &folders);
-        for path in others.iter().filter(|file| file.ancestors().any(|it| folders.contains(it))) {
+        let caching = modules_that_may_cache(&loadable);
+        let is_read = |path: &Path| {
+            let may_be_cached = path.parent().is_some_and(|module| caching.contains(module));
+            folders.contains(path) || may_be_cached && !path.ends_with("spec")
+        };
+        for path in others.iter().filter(|file| file.ancestors().any(is_read)) {
             loadable.push(Loadable { is_shared: true, ..Loadable::read(&plugins.root, path) });
         }
         loadable.iter().for_each(|file| plugins.add(file));
@@ -223,6 +228,15 @@ fn mark_unstable_superclasses(files: &mut [Loadable<'_>]) {
             file.is_shared |= file.role == Role::Function;
         }
     }
+}
+
+/// The modules whose Ruby reads files and has state, so that it may keep any file that it is given.
+fn modules_that_may_cache<'a>(files: &[Loadable<'a>]) -> HashSet<&'a Path> {
+    let modules_with = |has: fn(&Loadable<'_>) -> bool| -> HashSet<_> {
+        files.iter().filter(|it| has(it)).filter_map(|it| module_of(it.path)).collect()
+    };
+    let reading = modules_with(|it| it.ruby.reads && (it.is_shared || it.role == Role::Function));
+    &reading & &modules_with(|it| it.is_shared && it.ruby.has_state)
 }
 
 /// A helper may keep the path of `folders` that are read in its module, though it was given that
@@ -437,5 +451,24 @@ mod tests {
             assert_eq!(with(helper, (FUNCTION, "")), None);
         }
         assert_eq!(with("def A.root\n  Puppet::Module.find('a').path\nend", reads), None);
+    }
+
+    #[test]
+    fn a_helper_that_may_cache_a_file_which_it_was_given_shares_its_modules_files() {
+        let with = |helper, function, file| {
+            clash(&[(HELPER, helper), (FUNCTION, function)], &[(file, "1")], &[(file, "2")])
+        };
+        let caches = "def A.text(path)\n  @text ||= File.read(path)\nend";
+        let keeps = "def A.keep(text)\n  TEXTS[:a] ||= text\nend";
+        for file in ["modules/a/files/spec/a", "modules/a/templates/a.erb", "modules/a/VERSION"] {
+            let why = Some(format!("{file} is not the same in production"));
+            assert_eq!(with(caches, "", file), why);
+            assert_eq!(with(keeps, "A.keep(File.read(path))", file), why);
+            assert_eq!(with(keeps, "", file), None);
+            assert_eq!(with("def A.text(path)\n  File.read(path)\nend", "", file), None);
+        }
+        for file in ["modules/a/manifests/init.pp", "modules/a/spec/a.yaml", "modules/b/files/a"] {
+            assert_eq!(with(caches, "", file), None);
+        }
     }
 }

@@ -27,7 +27,11 @@ pub(super) struct RubyFile {
     pub paths: Vec<String>,
     /// The classes that its own inherit from, without their namespaces.
     pub superclasses: Vec<String>,
-    /// Whether it keeps a value that may be a path, for use after the call that gave it.
+    /// Whether it reads files on a server.
+    pub reads: bool,
+    /// Whether a call can leave something in it for later compiles, as a cache does.
+    pub has_state: bool,
+    /// Whether that state may be a path, as opposed to a file's content.
     pub keeps_values: bool,
     /// Whether it goes on using the place that it was loaded from.
     pub uses_its_path: bool,
@@ -43,6 +47,9 @@ const READS: [&str; 8] =
     [".read", ".binread", ".open", ".foreach", "File.new", "load_file", "Dir.", "Dir["];
 const UNREPEATABLE: [&str; 6] =
     ["freeze", "prepend", "remove_const", "remove_method", "undef", "undef_method"];
+/// The methods that add to the collection on which they are called.
+const ADDING: [&str; 8] =
+    ["add", "append", "concat", "merge!", "push", "store", "unshift", "update"];
 /// The classes of Ruby and Puppet that any compile may use.
 const BUILT_IN: &str = "Array BasicObject Class Comparable Dir Enumerable FalseClass File Float \
     Hash Hiera IO IPAddr Integer JSON Kernel Math Module NilClass Numeric Object Psych Puppet \
@@ -61,6 +68,7 @@ impl RubyFile {
     pub(super) fn read(text: &str, role: Role) -> Self {
         let mut file = Self::default();
         let mut aliased = Vec::new();
+        let mut state = State::default();
         for_each_statement(text, |it| {
             if it.loads_code() {
                 file.requires.push(it.text.to_owned());
@@ -89,16 +97,23 @@ impl RubyFile {
                 let member = member.trim_start_matches("self.");
                 file.members.push(it.classes().chain([member]).collect::<Vec<_>>().join("::"));
             }
-            file.keeps_values |= role == Role::Helper && it.keeps_value();
+            if role == Role::Helper {
+                state.note(&it);
+            }
             file.uses_its_path |= role != Role::ForAgents && it.keeps_own_path();
             if matches!(role, Role::Helper | Role::Function) && !it.is_in_method() {
                 // A second load would alias the new method, which then calls itself for ever.
-                file.loads_only_once |= method.is_some_and(|name| aliased.contains(&name));
+                let defined = method.or(it.arguments_of(&["define_method"]).next());
+                file.loads_only_once |= defined.is_some_and(|name| aliased.contains(&name));
                 file.loads_only_once |= it.is_unrepeatable();
-                aliased.extend(it.aliased());
+                aliased.extend(it.arguments_of(&["alias", "alias_method"]).nth(1));
             }
         });
-        if role != Role::ForAgents && READS.iter().any(|call| text.contains(call)) {
+        file.has_state = state.lasting().next().is_some();
+        file.keeps_values = state.lasting().any(|it| !it.is_content);
+        file.uses_its_path |= state.holds_path();
+        file.reads = role != Role::ForAgents && READS.iter().any(|call| text.contains(call));
+        if file.reads {
             let code = text.lines().map(str::trim).filter(|line| !line.starts_with('#'));
             file.paths = code.filter(|it| it.contains(['\'', '"'])).map(str::to_owned).collect();
         }
@@ -108,6 +123,50 @@ impl RubyFile {
     /// Its members without their namespaces. A class among them is made anew by each load.
     pub(super) fn short_members(&self) -> impl Iterator<Item = &str> {
         self.members.iter().map(|name| last_part(name))
+    }
+}
+
+/// What the calls of a helper store.
+#[derive(Default)]
+struct State<'text> {
+    stores: Vec<Store<'text>>,
+    /// Whether an object of its classes may outlive the compile that uses it.
+    shares_object: bool,
+    /// What is given to each call that reads a file or builds a path.
+    opened: Vec<&'text str>,
+}
+
+struct Store<'text> {
+    /// The variable or constant.
+    name: &'text str,
+    is_of_object: bool,
+    /// Whether what is stored has been read from a file, and so is no path.
+    is_content: bool,
+}
+
+impl<'text> State<'text> {
+    fn note(&mut self, statement: &Statement<'text, '_>) {
+        let text = statement.text;
+        if let Some(name) = statement.stored_in() {
+            let is_own_variable = name.starts_with('@') && !name.starts_with("@@");
+            let is_of_object = is_own_variable && statement.is_in_object();
+            let is_content = READS.iter().any(|call| text.contains(call));
+            self.stores.push(Store { name, is_of_object, is_content });
+        }
+        self.shares_object |= statement.shares_object();
+        let calls = READS.iter().chain(&["File.join"]).filter_map(|call| text.split_once(call));
+        self.opened.extend(calls.filter_map(|(_, rest)| rest.split([')', '|']).next()));
+    }
+
+    /// The stores that later compiles see.
+    fn lasting(&self) -> impl Iterator<Item = &Store<'text>> {
+        self.stores.iter().filter(|it| self.shares_object || !it.is_of_object)
+    }
+
+    /// Whether one of those is used as a path.
+    fn holds_path(&self) -> bool {
+        let is_opened = |name| self.opened.iter().any(|it| it.contains(name));
+        self.lasting().any(|it| !it.is_content && is_opened(it.name))
     }
 }
 
@@ -217,19 +276,62 @@ impl<'text> Statement<'text, '_> {
             && (self.may_run_later() || !self.loads_code())
     }
 
-    /// Whether it sets a variable that outlives the call, to anything but a file's content.
-    fn keeps_value(&self) -> bool {
-        let is_lasting = |name: &str| name.starts_with(['@', '$']);
-        let is_writer = ["attr_accessor", "attr_writer"].contains(&name_at(self.text));
-        let is_content = READS.iter().any(|call| self.text.contains(call));
-        is_writer || self.assigned().is_some_and(is_lasting) && !is_content
+    /// Whether its `@name` is that of one object, as opposed to that of a class or a module.
+    fn is_in_object(&self) -> bool {
+        let is_of_class = |it: &&str| {
+            it.starts_with("class <<")
+                || it.strip_prefix("def ").is_some_and(|it| name_at(it).contains('.'))
+        };
+        // A module's methods may be its own, through `module_function` or `extend self`.
+        self.around.iter().any(|it| it.starts_with("class "))
+            && !self.around.iter().chain([&self.text]).any(is_of_class)
+    }
+
+    /// Whether it makes an object that all compiles may use.
+    fn shares_object(&self) -> bool {
+        let is_new = |word: &str| name_at(word).rsplit('.').next() == Some("new");
+        self.text == "include Singleton"
+            || self.assigned().is_some()
+                && !self.may_run_later()
+                && self.text.split(' ').any(is_new)
+    }
+
+    /// The variable or constant in which it lets a call store something that outlives the call.
+    fn stored_in(&self) -> Option<&'text str> {
+        if ["attr_accessor", "attr_writer"].contains(&name_at(self.text)) {
+            return Some("@");
+        }
+        let is_flag = ["= true", "= false", "= nil"].iter().any(|it| self.text.ends_with(it));
+        if is_flag || !self.may_run_later() {
+            return None;
+        }
+        let is_variable = |name: &&str| name.starts_with(['@', '$']);
+        // It may follow `return`, or stand in brackets or a block.
+        let starts = self.text.match_indices([' ', '(']).map(|(at, _)| at + 1);
+        let parts = [0].into_iter().chain(starts).map(|at| &self.text[at..]);
+        parts.filter(|text| is_variable(text) || is_constant(text)).find_map(|text| {
+            let part = Statement { text, around: self.around };
+            part.assigned().filter(is_variable).or(part.filled())
+        })
+    }
+
+    /// The collection that it adds to, as with `LIST << 1` or `CACHE[key] ||= 1`.
+    fn filled(&self) -> Option<&'text str> {
+        let name = name_at(self.text);
+        let rest = &self.text[name.len()..];
+        match name.rsplit_once('.') {
+            Some((receiver, call)) if ADDING.contains(&call) => Some(receiver),
+            _ if rest.starts_with('[') => {
+                rest.split(']').skip(1).any(is_assignment).then_some(name)
+            }
+            _ => rest.trim_start().starts_with("<<").then_some(name),
+        }
     }
 
     /// The name that it assigns to with `=` or `||=`.
     fn assigned(&self) -> Option<&'text str> {
         let name = name_at(self.text);
-        let value = self.text[name.len()..].trim_start().trim_start_matches("||").strip_prefix('=');
-        value.is_some_and(|value| !value.starts_with(['=', '~', '>'])).then_some(name)
+        is_assignment(&self.text[name.len()..]).then_some(name)
     }
 
     fn superclass(&self) -> Option<&'text str> {
@@ -237,11 +339,12 @@ impl<'text> Statement<'text, '_> {
         after_name.trim_start().strip_prefix('<').map(str::trim)
     }
 
-    /// The method that it gives a second name.
-    fn aliased(&self) -> Option<&'text str> {
-        let mut words = self.text.split([' ', ',', ':', '(', ')', '\'', '"']);
-        words.next().filter(|word| ["alias", "alias_method"].contains(word))?;
-        words.filter(|word| !word.is_empty()).nth(1).map(name_at)
+    /// The names that it gives to one of `calls`, if it starts with that.
+    fn arguments_of(&self, calls: &[&str]) -> impl Iterator<Item = &'text str> + use<'text> {
+        let call = name_at(self.text);
+        let rest = if calls.contains(&call) { &self.text[call.len()..] } else { "" };
+        let words = rest.split([' ', ',', ':', '(', ')', '\'', '"']);
+        words.filter(|word| !word.is_empty()).map(name_at)
     }
 
     /// Whether it is in no method or block, and so runs as the file loads.
@@ -251,21 +354,28 @@ impl<'text> Statement<'text, '_> {
 
     /// Whether it changes or tests, as the file loads, something that an earlier load has changed.
     fn is_unrepeatable(&self) -> bool {
-        if !self.runs_at_once() || self.loads_code() || self.assigned().is_some() {
+        if self.may_run_later() || self.loads_code() || self.assigned().is_some() {
             return false;
         }
         let name = name_at(self.text);
         let rest = self.text[name.len()..].trim_start();
         let is_changed = name.contains('.') || rest.starts_with("<<") || rest.starts_with("+=");
         // What is registered with Puppet replaces what had its name.
-        let is_puppets = name.starts_with("Puppet::") || name.starts_with("Puppet.");
+        let is_puppets =
+            name.starts_with("Puppet.") || name.starts_with("Puppet::") && self.filled().is_none();
         let outlives_load = name.starts_with(['@', '$']) || is_constant(name) && !is_puppets;
         let refuses_second_load = ["fail", "raise"].contains(&name)
             && self.around.iter().chain([&self.text]).any(|it| it.contains("defined?"));
-        UNREPEATABLE.contains(&name.trim_start_matches("self."))
+        name.split('.').any(|call| UNREPEATABLE.contains(&call))
             || outlives_load && is_changed
             || refuses_second_load
     }
+}
+
+/// Whether `rest`, which follows a name, starts with `=` or `||=`.
+fn is_assignment(rest: &str) -> bool {
+    let value = rest.trim_start().trim_start_matches("||").strip_prefix('=');
+    value.is_some_and(|value| !value.starts_with(['=', '~', '>']))
 }
 
 fn loads_code(statement: &str) -> bool {
@@ -337,6 +447,9 @@ mod tests {
             ("define_method(:a) do\n  require_relative 'b'\nend", true),
             ("private_class_method def self.a\n  require_relative 'b'\nend", true),
             ("newtype(:a) do\n  validate do\n    require_relative 'b'\n  end\nend", true),
+            ("def A.b(c)\n  @path ||= c\n  File.read(@path)\nend", true),
+            ("def A.b(c)\n  @texts ||= {}\n  @texts[c] ||= File.read(c)\nend", false),
+            ("class A\n  def b(c); @path = c; File.read(@path); end\nend", false),
             ("autoload :A, File.expand_path('a', __dir__)", true),
         ] {
             assert_eq!(helper(text).uses_its_path, is_kept, "{text}");
@@ -361,10 +474,38 @@ mod tests {
             ("module A\n  LIST ||= []\n  LIST << 1\nend", false),
             ("module A\n  @count += 1\nend", false),
             ("Registry.add(:a)", false),
+            ("LIST ||= []\n%w[a].each do |it|\n  LIST << it\nend", false),
+            ("Puppet::Util::LIST << 1", false),
+            ("Puppet::Util::LIST.push(1)", false),
+            ("Puppet::Parser::Scope.prepend(Module.new do\nend)", false),
+            ("class A\n  alias_method :old, :b\n  define_method(:b) { old }\nend", false),
             ("module A\n  def self.a; end\n  freeze\nend", false),
         ] {
             assert_eq!(!helper(text).loads_only_once, is_safe, "{text}");
         }
+    }
+
+    #[test]
+    fn state_is_what_a_call_leaves_outside_its_own_object() {
+        for (body, has_state) in [
+            ("def self.a\n    @a ||= 1\n  end", true),
+            ("def self.a(b); return @a[b] = 1; end", true),
+            ("class << self\n    attr_writer :a\n  end", true),
+            ("def a; @@a = 1; end", true),
+            ("def a(b); ($a ||= {})[b]; end", true),
+            ("def a(b); CACHE[b[0]] ||= 1; end", true),
+            ("def a(b); LIST.push(b); end", true),
+            ("def a(b); @a = b; @list << b; end", false),
+            ("attr_accessor :a", false),
+            ("include Singleton\n  def a(b); @a ||= b; end", true),
+            ("def a(b); @a ||= b; end\n  ONLY = new", true),
+            ("@a = 1", false),
+            ("def self.a; @@ready = true; end", false),
+            ("def self.a(b); c = {}; c[b] = TABLE[b] == @a; end", false),
+        ] {
+            assert_eq!(helper(&format!("class A\n  {body}\nend")).has_state, has_state, "{body}");
+        }
+        assert!(helper("module A\n  extend self\n  def a; @a ||= 1; end\nend").has_state);
     }
 
     #[test]
@@ -413,7 +554,7 @@ mod tests {
     fn no_text_is_a_problem() {
         let pieces = [
             "class ", "def ", "end", ";", "\n", " ", "é", "A", "::", "<", "=", "#", "else", "<<",
-            "#{",
+            "#{", "[", "]", "(", "@", ".",
         ];
         let mut random = fastrand::Rng::with_seed(1);
         for _ in 0..20_000 {
