@@ -8,6 +8,7 @@ use super::{LOOKUP_OPTIONS, lookup_options};
 use crate::puppet::formats::document::{Node, Value};
 use crate::puppet::formats::{json, yaml};
 use crate::puppet::layout::PuppetVersion;
+use crate::puppet::name::split_last;
 use crate::puppet::outline::{HOLE, Text, Value as Literal};
 use crate::puppet::syntax::{MAX_NAME_BYTES, Position};
 
@@ -189,7 +190,7 @@ impl Walk<'_> {
             }
             (_, Within::Lists) if is_name => self.outline.add(Role::Member, text, node),
             (_, Within::Keys) if is_name => self.outline.add(Role::Label, text, node),
-            _ if is_name && (text.contains("::") || text == "class") => {
+            _ if is_name && (split_last(text).is_some() || text == "class") => {
                 self.outline.add(Role::Word, text, node)
             }
             // An encrypted value may be anything, and a knockout is never included.

@@ -73,7 +73,8 @@ impl Added {
             } else {
                 own_type = own_type.filter(|outer| depth > *outer);
             }
-            for (at, adder) in ADDERS.iter().flat_map(|it| code.match_indices(it)) {
+            let adders = ADDERS.iter().filter(|it| code.contains(*it));
+            for (at, adder) in adders.flat_map(|it| code.match_indices(it)) {
                 let (before, after) = (&code[..at], &code[at + adder.len()..]);
                 let is_meta = adder == "newmetaparam";
                 if own_type.is_some() && !is_meta && !before.ends_with(['.', ':']) {

@@ -39,7 +39,9 @@ impl Validator {
             let in_apply = tree.inherit(false, |expr, outer| outer || is_applied(expr));
             tree.exprs().for_each(|expr| self.check_in_plan(expr, in_apply[expr.id as usize]));
         }
-        tree.exprs().for_each(|expr| self.check(expr));
+        for expr in tree.exprs() {
+            self.check(expr);
+        }
         self.first.into_inner()
     }
 

@@ -62,12 +62,14 @@ fn signatures(key: &str) -> impl Iterator<Item = u64> {
     let mut digits = 0_u64;
     let mut sum = 0_u64;
     let mut letters = 0_u32;
-    for byte in squashed(key) {
-        if byte.is_ascii_digit() {
+    for byte in key.bytes() {
+        // Of all bytes, only the letters of either case give a number below 26.
+        let letter = (byte | 0x20).wrapping_sub(b'a');
+        if let Some(weight) = weights.get(usize::from(letter)) {
+            sum = sum.wrapping_add(*weight);
+            letters |= 1 << letter;
+        } else if byte.is_ascii_digit() {
             digits = digits.wrapping_mul(257).wrapping_add(byte.into());
-        } else {
-            sum = sum.wrapping_add(weights[usize::from(byte - b'a')]);
-            letters |= 1 << (byte - b'a');
         }
     }
     // The last set is empty, and leaves nothing out.

@@ -12,7 +12,7 @@ use super::declarations::STATEMENTS;
 use super::guards::class_of_variable;
 use super::packed::MAX_ITEMS;
 use super::{File, HOLE, Need, Packer, Pattern, Reference, ReferenceKind, Text};
-use crate::puppet::name::Kind;
+use crate::puppet::name::{Kind, split_last};
 use crate::puppet::syntax::{Expr, ExprKind, Location, Position};
 
 struct Finder<'f, 't> {
@@ -139,8 +139,8 @@ impl<'t> Finder<'_, 't> {
     /// Adds what a pair may say is a resource type, as `web::site => { .. }` and `type => 'web::site'` do.
     fn words(&mut self, pair: Expr<'t>) {
         let (key, value) = (pair.first(), pair.last());
-        let is_type = |text: &str| text.contains("::") || text.trim_matches(['\'', '"']) == "class";
-        if key.is_literal() && (value.kind == ExprKind::Hash || key.text().contains("::")) {
+        let is_type = |text: &str| split_last(text).is_some() || text.trim_matches(['\'', '"']) == "class";
+        if key.is_literal() && (value.kind == ExprKind::Hash || split_last(key.text()).is_some()) {
             self.add(ReferenceKind::Word, Text::literal(key.literal()), key, Need::Optional);
         }
         if value.is_literal() && is_type(value.text()) {

@@ -78,8 +78,9 @@ fn reveal(top: &Path, env: &Path, index: &Path) -> Result<Vec<PathBuf>, String> 
         false => Vec::new(),
     };
     let is_there = |name: &&[u8]| top.join(path(name)).symlink_metadata().is_ok();
-    let own: BTreeSet<_> = marked(&listing).map(|(_, name)| name).collect();
-    let all = marked(&listing).chain(marked(&with_submodules));
+    let marks: Vec<_> = marked(&listing).collect();
+    let own: BTreeSet<_> = marks.iter().map(|(_, name)| *name).collect();
+    let all = marks.into_iter().chain(marked(&with_submodules));
     let skipped = all.filter(|(is_skipped, name)| *is_skipped && !is_there(name));
     let left_out: BTreeSet<_> = skipped.map(|(_, name)| name).collect();
     let env = env.canonicalize().unwrap_or_default();
