@@ -9,7 +9,8 @@ use crate::puppet::syntax::Dialect;
 /// `tests/scripts/signatures` writes it. It has no call and no resource, so it is read without itself.
 static OUTLINE: Lazy<Outline> = Lazy::new(|| {
     let language = Language::Puppet(Dialect::Manifest);
-    Outline::read(include_bytes!("../builtins.pp"), language, Detail::Dependencies).unwrap_or_default()
+    Outline::read(include_bytes!("../builtins.pp"), language, Detail::Dependencies)
+        .unwrap_or_default()
 });
 
 /// The attributes that OpenVox 8 has added to Puppet's types.

@@ -330,27 +330,33 @@ fn add_body<'t>(
 
 /// Lists a call such as `create_resources`, and returns whether there was room.
 fn add_call<'t>(file: &File<'t>, call: Expr<'t>, out: &mut Packer<'_>) -> bool {
-    let declares = |function: &&str| {
-        matches!(names_of(function), Some((ReferenceKind::Code(Kind::Resource), ..)))
-    };
-    let Some((function, types)) = call.function_name().filter(declares).zip(call.child(1)) else {
-        return true;
-    };
-    file.literals.for_each_name(types, |name, _| {
-        let name = name.pattern(None);
-        let name = Pattern::new(not_virtual(&name.0)).normalized();
-        let title = call.child(2).filter(|_| function == "ensure_resource");
+    for name in declared_types(file, call) {
+        let title = call.child(2).filter(|_| call.function_name() == Some("ensure_resource"));
         let title = title.map_or(Pattern::UNKNOWN, |it| only_name(file, it));
         let (form, title) = if name.0 == "class" {
             (Form::Class, title.normalized())
         } else {
             (Form::Resource, title)
         };
-        if out.has_room() {
-            add_splat(form, name.exact(), title, file.location(types), out);
+        if !out.has_room() {
+            return false;
         }
-    });
-    out.has_room()
+        add_splat(form, name.exact(), title, file.location(call.child(1).unwrap_or(call)), out);
+    }
+    true
+}
+
+/// The types, in lower case, of which a call such as `create_resources` may declare resources.
+pub(super) fn declared_types<'t>(file: &File<'t>, call: Expr<'t>) -> Vec<Pattern<'static>> {
+    let mut names = Vec::new();
+    if let Some((ReferenceKind::Code(Kind::Resource), ..)) = call.function_name().and_then(names_of)
+        && let Some(types) = call.child(1)
+    {
+        file.literals.for_each_name(types, |name, _| {
+            names.push(Pattern::new(not_virtual(&name.pattern(None).0)).normalized().into_owned());
+        });
+    }
+    names
 }
 
 /// Lists a statement that may give any attribute.

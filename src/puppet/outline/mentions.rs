@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::declarations::{STATEMENTS, Statement};
+use super::declarations::{STATEMENTS, Statement, declared_types};
 use super::definitions::full_name;
-use super::functions::{is_relationship, not_virtual};
+use super::functions::is_relationship;
 use super::{File, Form, Outline, Packer, Pattern, Section, Text, Value};
 use crate::puppet::syntax::{Expr, ExprKind, Location};
 
@@ -93,21 +93,17 @@ impl<'t> Finder<'_, 't, '_> {
                 call.arguments().for_each(|it| self.referenced(it, Purpose::Declares))
             }
             "ensure_packages" | "stdlib::ensure_packages" => self.declared("package", first),
-            "create_resources" | "ensure_resource" | "ensure_resources" => {
-                self.file.literals.for_each_name(first, |name, _| {
-                    let name = name.pattern(None);
-                    let name = Pattern::new(not_virtual(&name.0)).normalized();
-                    let type_name = name.exact().unwrap_or_default();
-                    let titles = call.child(2).unwrap_or(call);
-                    self.declared(type_name, titles);
-                    let own = self.file.literals.value(titles).pairs().to_vec();
-                    let shared = call.child(3).map(|it| self.file.literals.value(it));
-                    for attributes in own.into_iter().map(|(_, it)| it).chain(shared) {
-                        self.aliases(type_name, attributes, call);
-                    }
-                });
-            }
             _ => {}
+        }
+        for name in declared_types(self.file, call) {
+            let type_name = name.exact().unwrap_or_default();
+            let titles = call.child(2).unwrap_or(call);
+            self.declared(type_name, titles);
+            let own = self.file.literals.value(titles).pairs().to_vec();
+            let shared = call.child(3).map(|it| self.file.literals.value(it));
+            for attributes in own.into_iter().map(|(_, it)| it).chain(shared) {
+                self.aliases(type_name, attributes, call);
+            }
         }
     }
 

@@ -96,7 +96,7 @@ impl<'a> Pattern<'a> {
 
     /// Whether too little of its start is known to say which module's file a `source` names.
     pub(crate) fn may_be_any_source(&self) -> bool {
-        self.exact().is_none() && "puppet://".starts_with(self.prefix())
+        self.exact().is_none() && "puppet:///modules/".starts_with(self.prefix())
     }
 
     /// The pattern with `text` for each unknown part.

@@ -1,5 +1,8 @@
 //! What Ruby asks of Puppet and of other Ruby, in a module's `lib` or in an ERB template. It is not
-//! parsed, but searched for the usual forms, so no reference is more than optional.
+//! parsed, but searched word by word, so no reference is more than optional. A call whose argument
+//! cannot be read gives a wildcard.
+
+use memchr::memmem;
 
 use super::functions::{Arguments, names_of, type_names};
 use super::guards::class_of_variable;
@@ -21,9 +24,11 @@ pub(super) fn read(source: &str, language: Language, detail: Detail) -> Outline 
             }
         };
         if language == Language::Erb {
-            search_erb(source, &mut add);
+            for (start, end) in code_of_erb(source) {
+                for_each_word(&source[..end], start, &mut add, in_template);
+            }
         } else {
-            search_ruby(source, &mut add);
+            for_each_word(source, 0, &mut add, in_library);
         }
         if !out.has_room() {
             add_wildcards(out);
@@ -36,67 +41,10 @@ pub(super) fn read(source: &str, language: Language, detail: Detail) -> Outline 
     outline
 }
 
-/// The methods of `scope` by which a template can call what it does not name.
-const INDIRECT: [&str; 6] =
-    ["send", "__send__", "public_send", "method", "instance_eval", "instance_exec"];
-
-/// A template reaches Puppet through `scope`, and may open files.
-fn search_erb(source: &str, add: &mut impl FnMut(ReferenceKind, &str, Span)) {
-    for (start, end) in code_of_erb(source) {
-        let code = &source[start..end];
-        for (at, word) in words(code) {
-            let span = Span::new(start + at, start + at + word.len());
-            let rest = &code[at + word.len()..];
-            if let Some(prefix) = word.strip_suffix("scope") {
-                after_scope(&code[..at + prefix.len()], rest, |kind, name| add(kind, name, span));
-            } else if opens_file(word, rest) {
-                add(ReferenceKind::UnknownFile, "\0", span);
-            }
-        }
-    }
-}
-
-/// `before` and `rest` are the code of a tag round the word `scope`. A template that hands its scope
-/// on may use anything.
-fn after_scope(before: &str, rest: &str, mut add: impl FnMut(ReferenceKind, &str)) {
-    let rest = rest.strip_prefix("()").unwrap_or(rest);
-    let is_handed_on = if let Some(rest) = rest.strip_prefix('.') {
-        let (word, rest) = rest.split_at(word_end(rest.as_bytes(), 0));
-        after_word(word, rest, rest, &mut add);
-        INDIRECT.contains(&word) || word == "call_function" && string(rest).is_none()
-    } else if let Some(rest) = rest.strip_prefix('[') {
-        variable(rest, &mut add);
-        false
-    } else {
-        let next = rest.trim_start_matches(' ');
-        before.trim_end_matches(' ').ends_with(['(', ',', '='])
-            && (next.starts_with([')', ',', ';', '\n', '\r']) || matches!(next, "" | "-"))
-    };
-    if is_handed_on {
-        add(ReferenceKind::UnknownCode, "\0");
-    }
-}
-
-/// Each word of some Ruby, with its offset.
-fn words(code: &str) -> impl Iterator<Item = (usize, &str)> {
-    let mut at = 0;
-    std::iter::from_fn(move || {
-        while at < code.len() {
-            let start = at;
-            let end = word_end(code.as_bytes(), start);
-            at = end + 1;
-            if end > start {
-                return Some((start, &code[start..end]));
-            }
-        }
-        None
-    })
-}
-
 /// Where the Ruby in each tag of a template starts and ends.
 pub(super) fn code_of_erb(source: &str) -> impl Iterator<Item = (usize, usize)> {
     let mut end = 0;
-    memchr::memmem::find_iter(source.as_bytes(), "<%").filter_map(move |tag| {
+    memmem::find_iter(source.as_bytes(), "<%").filter_map(move |tag| {
         let start = tag + 2;
         if start <= end || source[start..].starts_with(['%', '#']) {
             return None;
@@ -107,98 +55,215 @@ pub(super) fn code_of_erb(source: &str) -> impl Iterator<Item = (usize, usize)> 
     })
 }
 
-fn search_ruby(source: &str, add: &mut impl FnMut(ReferenceKind, &str, Span)) {
-    let mut end = 0;
-    for whole in source.split_inclusive('\n') {
+/// Takes one name that the Ruby uses.
+type Add<'a> = dyn FnMut(ReferenceKind, &str) + 'a;
+
+/// One word of some Ruby.
+#[derive(Clone, Copy)]
+struct Word<'a> {
+    text: &'a str,
+    /// What stands before it on its line.
+    before: &'a str,
+    /// What follows it on its line.
+    line: &'a str,
+    /// All that follows it.
+    rest: &'a str,
+}
+
+impl Word<'_> {
+    /// Whether it seems to stand in the middle of a message or in a comment.
+    fn is_prose(self) -> bool {
+        let before = &self.before.as_bytes()[self.before.len().saturating_sub(MAX_NAME_BYTES)..];
+        let is_open = |quote| before.iter().filter(|it| **it == quote).count() % 2 == 1;
+        let is_in_text = is_open(b'\'') || is_open(b'"') || memmem::find(before, b"# ").is_some();
+        is_in_text && self.line.starts_with(' ') && memmem::find(before, b"#{").is_none()
+    }
+
+    /// Whether it is called with no receiver, and so is no symbol, key or variable.
+    fn is_command(self) -> bool {
+        self.line.starts_with([' ', '('])
+            && !self.line.trim_start().starts_with(['=', '|'])
+            && !self.before.ends_with(['.', ':', '@', '$', '-'])
+            && !self.is_prose()
+    }
+}
+
+/// Has `search` look at each word of `source` from `start` on, but for the lines that are comments.
+fn for_each_word(
+    source: &str,
+    start: usize,
+    add: &mut impl FnMut(ReferenceKind, &str, Span),
+    search: impl Fn(Word<'_>, &mut Add<'_>),
+) {
+    let mut end = start;
+    for whole in source[start..].split_inclusive('\n') {
         end += whole.len();
-        let line = whole.trim_start();
-        if line.is_empty() || line.starts_with('#') {
+        let line = whole.trim_ascii_start();
+        if line.starts_with('#') {
             continue;
         }
-        let start = end - line.len();
-        let mut add = |kind, name: &str| add(kind, name, Span::new(start, start));
-        if let Some(file) = required(line) {
-            add(ReferenceKind::Ruby, &file);
-        }
-        for (at, word) in words(line) {
-            let next = at + word.len();
-            after_word(word, &line[next..], &source[start + next..], &mut add);
+        let line_start = end - line.len();
+        let mut at = 0;
+        while at < line.len() {
+            let next = word_end(line.as_bytes(), at);
+            if next > at {
+                let rest = &source[line_start + next..];
+                let word =
+                    Word { text: &line[at..next], before: &line[..at], line: &line[next..], rest };
+                let span = Span::new(line_start + at, line_start + next);
+                search(word, &mut |kind, name| add(kind, name, span));
+            }
+            at = next + 1;
         }
     }
 }
 
-/// `rest` is all that follows the word, and `line` is as much of that as is on its line.
-fn after_word(word: &str, line: &str, rest: &str, mut add: impl FnMut(ReferenceKind, &str)) {
-    use ReferenceKind::Code;
-    let argument = || line.starts_with(['(', ' ']).then(|| string(line)).flatten();
-    match word {
-        "call_function" if line.starts_with('(') || argument().is_some() => {
-            let (function, arguments) = string(rest).unwrap_or((HOLE.into(), ""));
-            call(&function, arguments, add);
+/// The methods of `scope` by which a template can call what it does not name.
+const INDIRECT: [&str; 6] =
+    ["send", "__send__", "public_send", "method", "instance_eval", "instance_exec"];
+
+/// A template reaches Puppet through `scope`. One that hands it on may use anything.
+fn in_template(word: Word<'_>, add: &mut Add<'_>) {
+    if !word.text.trim_end_matches('_').ends_with("scope") {
+        return in_any_ruby(word, add);
+    }
+    let rest = word.rest.strip_prefix("()").unwrap_or(word.rest);
+    if let Some(key) = rest.strip_prefix('[') {
+        return variable(key, add);
+    }
+    let next = rest.trim_start_matches(' ');
+    let is_handed_on = match next.strip_prefix('.') {
+        Some(method) => INDIRECT.contains(&&method[..word_end(method.as_bytes(), 0)]),
+        None => {
+            let before = word.before.trim_end_matches(' ');
+            (before.is_empty() || before.ends_with(['(', ',', '=']))
+                && (next.starts_with([')', ',', ';', '\n', '\r']) || matches!(next, "" | "-"))
         }
-        "call_function_with_scope" if line.starts_with(['(', ' ']) => {
-            let rest = line.split_once(',').map_or("", |(scope, _)| &rest[scope.len()..]);
-            let (function, arguments) = string(rest).unwrap_or((HOLE.into(), ""));
-            call(&function, arguments, add);
+    };
+    if is_handed_on && matches!(word.text, "scope" | "__scope__") {
+        add(ReferenceKind::UnknownCode, "\0");
+    }
+}
+
+/// A module's Ruby also names types, in signatures and to define or to provide them.
+fn in_library(word: Word<'_>, add: &mut Add<'_>) {
+    use ReferenceKind::Code;
+    let Word { text, line, .. } = word;
+    if text == "type" && line.starts_with("(:") {
+        string(line).inspect(|(name, _)| add(Code(Kind::Resource), name));
+    } else if (text.ends_with("param") || text.ends_with("type")) && !text.starts_with("function_")
+    {
+        let signature = string(line.strip_prefix(':').unwrap_or(line)).unwrap_or_default().0;
+        type_names(&signature).for_each(|name| add(Code(Kind::Type), name));
+        // Ruby also takes a resource type's name as a string.
+        if text == "type" && line.starts_with('(') && !signature.is_empty() {
+            add(Code(Kind::Resource), &signature);
+        }
+    } else {
+        in_any_ruby(word, add);
+    }
+}
+
+/// A method counts whatever it is called on, since a scope may go by any name.
+fn in_any_ruby(word: Word<'_>, add: &mut Add<'_>) {
+    use ReferenceKind::{Code, Key, UnknownCode};
+    let Word { text, before, line, rest } = word;
+    match text {
+        "call_function" if !word.is_prose() => call_named_by(rest, add),
+        "call_function_with_scope" if !word.is_prose() => {
+            call_named_by(line.split_once(',').map_or("", |(scope, _)| &rest[scope.len()..]), add);
+        }
+        "load" if line.starts_with("(:function") => {
+            let (function, _) = string(&rest["(:function".len()..]).unwrap_or((HOLE.into(), ""));
+            call(&function, "", add);
+        }
+        "function" if line.starts_with(['(', ' ']) => {
+            string(line).inspect(|(name, _)| add(Code(Kind::Function), name));
         }
         "function_" if line.starts_with("#{") => call("\0", "", add),
-        // These are Puppet's own ways to its data and its templates.
-        "Backend" if line.starts_with(".lookup") => add(ReferenceKind::Key, "\0"),
+        "lookupvar" if line.starts_with(['(', ' ']) => variable(line, add),
+        // These are Puppet's own ways to its data, its templates and its catalog.
         "Lookup" | "Invocation" | "LookupAdapter" | "Hiera" | "HieraPuppet"
             if line.starts_with('.') =>
         {
-            add(ReferenceKind::Key, "\0")
+            add(Key, "\0");
+        }
+        "Backend" if line.starts_with(".lookup") => add(Key, "\0"),
+        "TemplateWrapper" | "EppEvaluator" | "EvaluatingParser" if line.starts_with('.') => {
+            add(UnknownCode, "\0");
         }
         "Parser" if line.starts_with("::Resource.new") => {
             let (name, _) = string(&rest["::Resource.new".len()..]).unwrap_or((HOLE.into(), ""));
             add(Code(Kind::Resource), &name);
         }
-        "TemplateWrapper" | "EppEvaluator" if line.starts_with('.') => {
-            add(ReferenceKind::UnknownCode, "\0")
-        }
-        _ if opens_file(word, line) => add(ReferenceKind::UnknownFile, "\0"),
-        "function" => argument().into_iter().for_each(|it| add(Code(Kind::Function), &it.0)),
-        "type" if line.starts_with("(:") => {
-            argument().into_iter().for_each(|it| add(Code(Kind::Resource), &it.0))
-        }
-        "lookupvar" if line.starts_with(['(', ' ']) => variable(line, add),
-        _ if word.starts_with("function_")
-            && line.trim_start_matches(' ').starts_with(['(', '[']) =>
+        "require" | "require_relative" | "autoload" | "load"
+            if word.is_command() && (text != "load" || before.is_empty()) =>
         {
-            call(&word["function_".len()..], rest, add);
+            add(ReferenceKind::Ruby, &required(word).unwrap_or(HOLE.into()));
         }
-        _ if word.ends_with("param") || word.ends_with("type") => {
-            let signature = string(line.strip_prefix(':').unwrap_or(line)).unwrap_or_default().0;
-            type_names(&signature).for_each(|name| add(Code(Kind::Type), name));
-            // Ruby also takes a resource type's name as a string.
-            if word == "type" && line.starts_with('(') && !signature.is_empty() {
-                add(Code(Kind::Resource), &signature);
-            }
+        "read"
+        | "binread"
+        | "readlines"
+        | "read_preserve_line_endings"
+        | "foreach"
+        | "load_file"
+        | "safe_load_file"
+        | "unsafe_load_file"
+        | "parse_file"
+            if before.ends_with('.') =>
+        {
+            opened(line, add);
+        }
+        "open" | "new" if ["File.", "IO.", "FileSystem."].iter().any(|it| before.ends_with(it)) => {
+            opened(line, add);
+        }
+        "Dir"
+            if ["[", ".glob", ".entries", ".children", ".each"]
+                .iter()
+                .any(|it| line.starts_with(it)) =>
+        {
+            opened(line, add);
+        }
+        _ if line.trim_start_matches(' ').starts_with(['(', '[']) => {
+            text.strip_prefix("function_").inspect(|function| call(function, rest, add));
         }
         _ => {}
     }
 }
 
-/// Whether a word, and the rest of its line, read a file or list a folder.
-fn opens_file(word: &str, line: &str) -> bool {
-    let methods: &[&str] = match word {
-        "load_file" | "safe_load_file" | "unsafe_load_file" | "parse_file" => return true,
-        "File" | "IO" | "FileSystem" => &[".read", ".binread", ".open", ".new", ".foreach"],
-        "Dir" => &["[", ".glob", ".entries", ".children", ".each_child", ".foreach"],
-        _ => return false,
-    };
-    methods.iter().any(|it| line.starts_with(it))
+/// `arguments` are those of a method that reads a file or lists a folder.
+fn opened(arguments: &str, add: &mut Add<'_>) {
+    add(ReferenceKind::UnknownFile, "\0");
+    let names = strings(arguments).filter_map(|it| it.rsplit(['/', '}']).next());
+    for name in names.filter(|it| it.find('.').is_some_and(|at| at > 0)) {
+        add(ReferenceKind::File, &format!("/{name}"));
+    }
 }
 
-fn variable(arguments: &str, mut add: impl FnMut(ReferenceKind, &str)) {
+/// The text of the strings on a line, or near the start of a very long one.
+fn strings(line: &str) -> impl Iterator<Item = &str> {
+    let end = (0..=line.len().min(4 * MAX_NAME_BYTES)).rfind(|it| line.is_char_boundary(*it));
+    line[..end.unwrap_or(0)].split(['\'', '"']).skip(1).step_by(2)
+}
+
+/// `arguments` are the name of a function, and then that function's own.
+fn call_named_by(arguments: &str, add: &mut Add<'_>) {
+    let (function, arguments) = string(arguments).unwrap_or((HOLE.into(), ""));
+    call(&function, arguments, add);
+}
+
+fn variable(arguments: &str, add: &mut Add<'_>) {
     if let Some(class) = string(arguments).as_ref().and_then(|it| class_of_variable(&it.0)) {
         add(ReferenceKind::Variable, class);
     }
 }
 
-fn call(function: &str, mut arguments: &str, mut add: impl FnMut(ReferenceKind, &str)) {
+fn call(function: &str, mut arguments: &str, add: &mut Add<'_>) {
     add(ReferenceKind::Code(Kind::Function), function);
-    if function.starts_with(HOLE) {
+    if function == "call" {
+        let (inner, arguments) = string(arguments).unwrap_or((HOLE.into(), ""));
+        return call(if inner == "call" { "\0" } else { &inner }, arguments, add);
+    } else if function.starts_with(HOLE) {
         add(ReferenceKind::Key, "\0");
         add(ReferenceKind::Template, "\0");
     } else if matches!(function, "inline_template" | "inline_epp") {
@@ -232,22 +297,21 @@ pub(super) fn string(text: &str) -> Option<(String, &str)> {
     let quote = text.chars().next().filter(|first| matches!(first, '\'' | '"'))?;
     let length = text.bytes().skip(1).take(4 * MAX_NAME_BYTES).position(|it| it == quote as u8)?;
     let (inside, rest) = (&text[1..=length], &text[length + 2..]);
+    let is_joined = rest.trim_start_matches(' ').starts_with(['\'', '"']);
     let rest = rest.trim_start();
     Some(match inside.split_once("#{") {
         Some((known, _)) => (format!("{known}{HOLE}"), rest),
-        None if rest.starts_with(['+', '<']) => (format!("{inside}{HOLE}"), rest),
+        None if rest.starts_with(['+', '<', '\\']) || is_joined => {
+            (format!("{inside}{HOLE}"), rest)
+        }
         None if rest.starts_with(['.', '%']) && !rest.starts_with("%>") => return None,
         None => (inside.to_owned(), rest),
     })
 }
 
 /// The pattern of the path below `lib` that a line requires, with a `/` before it and no `.rb`.
-fn required(line: &str) -> Option<String> {
-    let (word, rest) = line.split_at(word_end(line.as_bytes(), 0));
-    if !matches!(word, "require" | "require_relative" | "load") {
-        return None;
-    }
-    let written = rest.split(['\'', '"']).skip(1).step_by(2).last()?;
+fn required(Word { text: word, line: rest, .. }: Word<'_>) -> Option<String> {
+    let written = strings(rest).last()?;
     let known = written.rsplit_once('}').map_or(written, |(_, after)| after);
     let known = known.rsplit_once("./").map_or(known, |(_, after)| after);
     // The path may lead through another module's `lib`.

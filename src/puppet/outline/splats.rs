@@ -4,9 +4,9 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
-use super::declarations::{Statement, title_of};
+use super::declarations::{Statement, declared_types, title_of};
 use super::definitions::full_name;
-use super::{File, Form, Outline, Packer, Pattern, Section, Value};
+use super::{File, Form, Outline, Packer, Section, Value};
 use crate::puppet::name::{Kind, normalize};
 use crate::puppet::syntax::{Expr, ExprKind, Location};
 
@@ -59,11 +59,10 @@ pub(super) fn find(file: &File<'_>, out: &mut Packer<'_>) {
         }
     }
     for call in file.tree.of_kind(&[ExprKind::Call]) {
-        let (Some("create_resources"), Some(name)) = (call.function_name(), call.child(1)) else {
+        if call.function_name() != Some("create_resources") {
             continue;
-        };
-        let name = name.literal();
-        let name = Pattern::new(super::functions::not_virtual(&name)).normalized();
+        }
+        let [name] = &declared_types(file, call)[..] else { continue };
         if name.0 == "class" {
             let pairs = call.child(2).into_iter().flat_map(Expr::children);
             for pair in pairs.filter(|it| it.kind == ExprKind::Pair && it.first().is_literal()) {

@@ -1,6 +1,7 @@
 //! What the arguments of a call name.
 
-use super::{Expr, ExprKind, Finder, HOLE, Kind, Need, Pattern, Reference, ReferenceKind, Text};
+use super::{Expr, ExprKind, Finder, HOLE, Kind, Need, Reference, ReferenceKind, Text};
+use crate::puppet::outline::declarations::declared_types;
 use crate::puppet::outline::functions::{
     Arguments, names_nothing, names_of, not_virtual, type_names,
 };
@@ -35,6 +36,13 @@ impl<'t> Finder<'_, 't> {
                 function = first.text().trim_matches(['\'', '"']);
                 arguments.next();
             }
+            // A computed name may be that of a function which takes names in turn.
+            ("call", Some(first)) => self.file.literals.for_each_name(first, |name, _| {
+                let name = name.without_variables();
+                if names_of(&name.0).is_some() || name.exact().is_none() && !name.0.contains("::") {
+                    self.add(ReferenceKind::UnknownCode, Text::UNKNOWN, first, Need::Optional);
+                }
+            }),
             _ => {}
         }
         match function {
@@ -53,16 +61,7 @@ impl<'t> Finder<'_, 't> {
             "validate_legacy" => arguments.skip(1).take(1).for_each(|name| {
                 self.names(ReferenceKind::Code(Kind::Function), name, Need::Optional)
             }),
-            "assert_type" => arguments.take(1).filter(|it| it.is_literal()).for_each(|text| {
-                for name in type_names(&text.literal()) {
-                    self.add(
-                        ReferenceKind::Code(Kind::Type),
-                        Text(name.to_owned().into()),
-                        text,
-                        Need::Optional,
-                    );
-                }
-            }),
+            "assert_type" => arguments.take(1).for_each(|it| self.types_in_string(it)),
             // A module comes and goes with its classes.
             "module_directory" => arguments.flat_map(Expr::flatten).for_each(|module| {
                 self.file.literals.for_each_name(module, |name, _| {
@@ -86,9 +85,8 @@ impl<'t> Finder<'_, 't> {
                     }
                     if which == Arguments::FirstFound {
                         self.make_fallbacks(first);
-                    } else if self.declares_classes(call, kind) {
-                        let classes = call.child(2).into_iter().flat_map(Expr::flatten);
-                        classes.for_each(|it| self.declared_classes(it, need));
+                    } else if kind == ReferenceKind::Code(Kind::Resource) {
+                        self.declared(call, need);
                     }
                 }
                 None => self.parts_of_names(function, arguments),
@@ -114,6 +112,15 @@ impl<'t> Finder<'_, 't> {
         }
     }
 
+    fn types_in_string(&mut self, string: Expr<'t>) {
+        for value in self.file.literals.value(string).alternatives() {
+            for name in type_names(value.exact().unwrap_or_default()) {
+                let name = Text(name.to_owned().into());
+                self.add(ReferenceKind::Code(Kind::Type), name, string, Need::Optional);
+            }
+        }
+    }
+
     fn is_found_path(&self, expr: Expr<'t>) -> bool {
         let binding =
             (expr.kind == ExprKind::Variable).then(|| self.file.scopes.sole_binding(expr));
@@ -134,17 +141,20 @@ impl<'t> Finder<'_, 't> {
         });
     }
 
-    /// Whether a call is one such as `create_resources('class', ..)`.
-    fn declares_classes(&self, call: Expr<'t>, kind: ReferenceKind) -> bool {
-        let mut is_class = false;
-        for name in
-            call.child(1).filter(|_| kind == ReferenceKind::Code(Kind::Resource)).into_iter()
-        {
-            self.file.literals.for_each_name(name, |name, _| {
-                is_class |= not_virtual(&name.0).eq_ignore_ascii_case("class")
-            });
+    /// Adds the classes and the sources that a call such as `create_resources` names.
+    fn declared(&mut self, call: Expr<'t>, need: Need) {
+        for type_name in declared_types(self.file, call) {
+            if type_name.0 == "class" {
+                let classes = call.child(2).into_iter().flat_map(Expr::flatten);
+                classes.for_each(|it| self.declared_classes(it, need));
+            } else if type_name.0 == "file" {
+                let has_hash = call.function_name() != Some("ensure_resource");
+                if let Some(all) = call.child(2).filter(|_| has_hash) {
+                    self.splat_of_file(all, 1);
+                }
+                call.child(3).inspect(|shared| self.splat_of_file(*shared, 0));
+            }
         }
-        is_class
     }
 
     /// Adds the classes that an expression names for `include`.
@@ -211,14 +221,18 @@ impl<'t> Finder<'_, 't> {
         let texts =
             self.file.literals.long_value(text).alternatives().filter(|_| !self.file.is_inline);
         for text in texts {
-            let known = match text {
-                Value::String(text) => text.without_variables(),
-                Value::Unknown | Value::Variable(_) => Pattern::UNKNOWN,
+            let text = match text {
+                Value::String(text) => text,
+                Value::Unknown | Value::Variable(_) => Text::UNKNOWN,
                 _ => continue,
             };
-            if known.is_unknown() {
+            // A function's result between the tags may bring tags of its own. A variable there, and
+            // whatever stands within a tag, is taken for a plain value.
+            let mut between_tags = text.0.split("%>").filter_map(|it| it.split("<%").next());
+            let may_gain_tags = between_tags.any(|it| it.contains(HOLE));
+            let known = text.without_variables();
+            if may_gain_tags || known.is_unknown() {
                 self.add(ReferenceKind::UnknownCode, Text::UNKNOWN, call.first(), Need::Optional);
-                continue;
             }
             let text = known.0.replace([HOLE, MODULE], UNKNOWN_WORD);
             let Some(outline) = read_inline(&text, language) else { continue };

@@ -3,7 +3,10 @@
 use super::{Expr, ExprKind, Finder, HOLE, Kind, Need, ReferenceKind, Text, source};
 use crate::puppet::outline::declarations::{Statement, title_of, titles};
 use crate::puppet::outline::functions::is_relationship;
-use crate::puppet::outline::{Form, Setting, Titles};
+use crate::puppet::outline::{Form, Setting, Titles, Value};
+
+/// How many attributes beside a splat are searched for a `source`, which keeps the work linear.
+const MAX_SEARCHED: usize = 32;
 
 /// What `ensure` makes of a file.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -23,6 +26,21 @@ fn ensure(body: Expr<'_>) -> Ensure {
         },
         None if body.find(ExprKind::SplatAttribute).is_some() => Ensure::Unknown,
         None => Ensure::NotGiven,
+    }
+}
+
+fn may_give_any_source(hash: &Value<'_>, depth: usize) -> bool {
+    match hash {
+        Value::Undef => false,
+        Value::OneOf(all) => all.iter().any(|it| may_give_any_source(it, depth)),
+        Value::Hash(pairs) if depth > 0 => {
+            pairs.iter().any(|it| may_give_any_source(&it.1, depth - 1))
+        }
+        Value::Hash(pairs) => pairs.iter().any(|(key, value)| {
+            key.exact().is_none_or(|it| it == "source")
+                && value.clone().into_text().without_variables().may_be_any_source()
+        }),
+        _ => true,
     }
 }
 
@@ -49,6 +67,12 @@ impl<'t> Finder<'_, 't> {
             let mut known = None;
             for attribute in body.attributes() {
                 let (name, first) = (attribute.first().text(), self.found.len());
+                if attribute.kind == ExprKind::SplatAttribute
+                    && type_name == "file"
+                    && body.attributes().take(MAX_SEARCHED).all(|it| it.first().text() != "source")
+                {
+                    self.splat_of_file(attribute.last(), 0);
+                }
                 if !is_relationship(name) && name != "source" {
                     continue;
                 }
@@ -94,6 +118,13 @@ impl<'t> Finder<'_, 't> {
         }
     }
 
+    /// Adds the `source` that a hash may give to a file. Its attributes lie `depth` hashes deep.
+    pub(super) fn splat_of_file(&mut self, hash: Expr<'t>, depth: usize) {
+        if may_give_any_source(&self.file.literals.value(hash), depth) {
+            self.add(ReferenceKind::UnknownSource, Text::UNKNOWN, hash, Need::Optional);
+        }
+    }
+
     /// Adds the value of `source`, of which the agent takes the first that exists.
     fn sources(&mut self, value: Expr<'t>, need: Need) {
         let (first, mut are_all_known) = (self.found.len(), true);
@@ -103,7 +134,7 @@ impl<'t> Finder<'_, 't> {
                 // What follows an unknown start may be the end of a module's path.
                 let end = || {
                     let pattern = url.clone().without_variables().0;
-                    let end = pattern.strip_prefix(HOLE)?.trim_start_matches('/');
+                    let end = pattern.strip_prefix(HOLE)?.trim_start_matches([':', '/']);
                     let end = end.strip_prefix("modules/").unwrap_or(end);
                     end.contains(char::is_alphanumeric)
                         .then(|| (Text(format!("{HOLE}{end}").into()), Need::Optional))

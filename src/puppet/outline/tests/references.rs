@@ -184,6 +184,8 @@ fn an_inline_template_makes_optional_references() {
         r#"inline_epp('<%= epp("a/b") %>') ==> Function epp Optional; Epp a/b.epp Optional
         inline_template('<%= scope["a::b"] %>') ==> Variable a Optional
         $a = "${b} <%= epp('c/${d}') %>" inline_epp($a) ==> Function epp Optional; Epp c/*.epp Optional
+        inline_epp("a ${b()}") ==> UnknownCode * Optional
+        inline_template("<%= '${b()}'.upcase %>") ==>
         inline_epp('<%= ) %>') ==>"#,
     );
     assert_eq!(listed(&read("inline_epp(@(E))\n<%= $a::b %>\nE\n")), "Variable a Optional");

@@ -18,6 +18,18 @@ fn the_usual_forms_of_ruby_give_their_names() {
         ("Puppet::Pops::Lookup::HieraConfig.symkeys_to_string(data)", ""),
         ("Puppet::Parser::Resource.new('a', 'b')", "Resource a"),
         ("YAML.load_file(a) || File.join(b)", "UnknownFile *"),
+        ("Pathname.new(a).read", "UnknownFile *"),
+        ("YAML.load_file(\"#{a}/b/c.yaml\")['d']", "UnknownFile *, File /c.yaml"),
+        ("send(:call_function, 'lookup', 'a')", "Function lookup, Key a"),
+        ("method(:call_function).call(a)", "Function *, Key *, Template *"),
+        ("call_function name, 'a'", "Function *, Key *, Template *"),
+        ("call_function('call', 'lookup', 'a' 'b')", "Function call, Function lookup, Key a*"),
+        ("loader.load(:function, 'lookup').call(scope, 'a')", "Function lookup, Key *"),
+        ("EvaluatingParser.new.evaluate_string(scope, a)", "UnknownCode *"),
+        ("begin; require 'a'; end", "Ruby /a"),
+        ("autoload :A, 'b/a'", "Ruby */b/a"),
+        ("require path", "Ruby *"),
+        ("raise 'these require a name'; a(require: b, :require => c); d.require e", ""),
         ("scope.function_template(['a/b.erb'])", "Function template, Template a/b.erb"),
         ("send(\"function_#{name}\", [])", "Function *, Key *, Template *"),
         ("Puppet::Parser::Functions.function(:é) || function(:b)", "Function b"),
@@ -36,9 +48,19 @@ fn the_usual_forms_of_ruby_give_their_names() {
 }
 
 #[test]
+fn a_template_reaches_puppet_by_any_receiver() {
+    for receiver in
+        ["scope.", "scope .", "scope.\n", "scope&.", "scope::", "@__scope__.", "(a ? b : c)."]
+    {
+        let source = format!("call_function(a) <%= {receiver}call_function('lookup', ['b']) %>");
+        let outline = Outline::read(source.as_bytes(), Language::Erb, Detail::Whole).unwrap();
+        assert_eq!(references::listed(&outline), "Function lookup Optional; Key b Optional");
+    }
+}
+
+#[test]
 fn fuzzed_ruby_causes_no_panic() {
-    let bits =
-        "call_function|function_|function|type|param|require|lookupvar|(|:|'|\"|#{|}|../|é| |\n|[";
+    let bits = "call_function|File|.read|load|function_|function|type|param|require|lookupvar|(|:|'|\"|#{|}|../|é| |\n|[";
     let (bits, mut rng) = (Vec::from_iter(bits.split('|')), fastrand::Rng::with_seed(1));
     for _ in 0..20_000 {
         let source: String = (0..rng.usize(..12)).map(|_| bits[rng.usize(..bits.len())]).collect();

@@ -50,7 +50,7 @@ pub fn run(args: &Args, options: &Options, out: &mut Output) -> Outcome {
         print::report(
             "note",
             format_args!(
-                "{count} reached only by what could be any name, which `check --dynamic` shows; \
+                "{count} reached only by what could be any name, as in `include $name` or `inline_epp($text)`; \
                  add --likely to list those too"
             ),
         );
