@@ -48,8 +48,7 @@ fn string<'t>(file: &File<'t>, operand: Expr<'t>) -> Option<StringOperand> {
     let found = |is_certain, may_convert| {
         Some(StringOperand { location: file.location(operand), is_certain, may_convert })
     };
-    let binding = (operand.kind == ExprKind::Variable).then(|| file.scopes.sole_binding(operand));
-    let source = match binding.flatten().map(Expr::parent) {
+    let source = match file.binding_of(operand).map(Expr::parent) {
         Some(parameter) if parameter.kind == ExprKind::Parameter => {
             let of_type =
                 parameter.declared_type().map(|it| it.indexed_type().unwrap_or(it.text()));

@@ -5,10 +5,13 @@ use std::borrow::Cow;
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
-use super::declarations::Statement;
+use super::declarations::{Statement, titles};
 use super::packed::MAX_ITEMS;
 use super::pattern::MODULE;
-use super::{File, Form, HOLE, Need, Outline, Packed, Packer, Pattern, Section, Text, Value};
+use super::{
+    File, Form, HOLE, Need, Outline, Packed, Packer, Pattern, Section, Text, Titles, Value,
+    builtins,
+};
 use crate::puppet::syntax::ExprKind::*;
 use crate::puppet::syntax::{Expr, Location, Position};
 
@@ -50,6 +53,8 @@ pub(crate) struct Repeat<'a> {
     pub name: Pattern<'a>,
     pub location: Location,
     pub earlier: Earlier,
+    /// A loop gives it a new title in each turn, so it repeats only what its type declares.
+    pub has_new_title: bool,
 }
 
 /// What has given an attribute, or declared a resource, before.
@@ -105,6 +110,7 @@ pub(super) fn find(file: &File<'_>, out: &mut Packer<'_>, repeats: &mut Packer<'
                     name: Pattern::new(pair[1].text()),
                     location: file.location(pair[1]),
                     earlier: Earlier::Line(file.lines.position(pair[0].start()).line),
+                    has_new_title: false,
                 });
             }
         }
@@ -173,19 +179,37 @@ fn add_repeats_of_loop<'t>(file: &File<'t>, block: Expr<'t>, repeats: &mut Packe
     if block.parent().kind != Lambda || !is_loop {
         return;
     }
-    let mut finder = Finder { file, steps: Vec::new(), title: constant_title };
-    let sure = block.children().take_while(|it| !file.scopes.may_have_returned(*it));
-    sure.for_each(|it| finder.statement(it));
     let ends_loop = |it: Expr<'_>| matches!(it.function_name(), Some("break" | "return"));
-    let may_end = once_cell::unsync::Lazy::new(|| block.walk(|_| true).any(ends_loop));
-    for step in finder.steps.iter().filter(|it| it.form.is_some()) {
-        let earlier = match call.child(1).map(|it| file.untested_value(it)) {
-            Some(Value::Array(items)) if items.len() < 2 => return,
-            Some(Value::Hash(pairs)) if pairs.len() < 2 => return,
-            Some(Value::Array(_) | Value::Hash(_)) if !*may_end => Earlier::Turn,
-            _ => Earlier::PossibleTurn,
-        };
-        add_repeat(step, earlier, repeats);
+    let earlier = match call.child(1).map(|it| file.untested_value(it)) {
+        Some(Value::Array(items)) if items.len() < 2 => return,
+        Some(Value::Hash(pairs)) if pairs.len() < 2 => return,
+        Some(Value::Array(_) | Value::Hash(_)) if !block.walk(|_| true).any(ends_loop) => {
+            Earlier::Turn
+        }
+        _ => Earlier::PossibleTurn,
+    };
+    for expr in block.children().take_while(|it| !file.scopes.may_have_returned(*it)) {
+        let mut finder = Finder { file, steps: Vec::new(), title: constant_title };
+        finder.statement(expr);
+        for step in finder.steps.iter().filter(|it| it.form.is_some()) {
+            add_repeat(step, earlier, repeats);
+        }
+        if expr.kind != Resource || !finder.steps.is_empty() {
+            continue;
+        }
+        let statement = Statement::new(file, expr);
+        if builtins::attributes(&statement.type_name).is_none()
+            && statement.bodies().any(|it| titles(file, it) == Titles::AtLeastOne)
+            && repeats.has_room()
+        {
+            repeats.push(&Repeat {
+                type_name: Some(&statement.type_name),
+                name: Pattern::UNKNOWN,
+                location: file.location(expr.first()),
+                earlier,
+                has_new_title: true,
+            });
+        }
     }
 }
 
@@ -213,7 +237,7 @@ impl<'t> Finder<'_, 't> {
                     let name = Pattern(name.literal()).normalized().0;
                     self.add(None, name, expr.child(2).unwrap_or(expr));
                 }
-                (_, Some(block), If | Unless) => self.guarded(expr, block),
+                (.., If | Unless) => self.guarded(expr),
                 (.., Resource | ClassDeclaration) => {
                     let statement = Statement::new(self.file, expr);
                     for body in statement.bodies().filter(|_| !statement.type_name.is_empty()) {
@@ -226,17 +250,20 @@ impl<'t> Finder<'_, 't> {
     }
 
     /// Adds the resource of `if !defined(Type[title]) { type { title: } }`.
-    fn guarded(&mut self, conditional: Expr<'t>, block: Expr<'t>) {
+    fn guarded(&mut self, conditional: Expr<'t>) {
         let mut test = conditional.first();
         let mut runs_if_absent = conditional.kind == Unless;
-        while matches!(test.kind, Not | Group) {
-            runs_if_absent ^= test.kind == Not;
+        while matches!(test.kind, Not | Group) || test.kind == Equal && test.last().kind == False {
+            runs_if_absent ^= test.kind != Group;
             test = test.first();
         }
-        let Some(type_name) = test.last().indexed_type() else { return };
-        if !runs_if_absent || test.function_name() != Some("defined") {
+        let (Some("defined"), Some(type_name)) = (test.function_name(), test.last().indexed_type())
+        else {
             return;
-        }
+        };
+        // The third child is the block of `else`, or the test of an `elsif`.
+        let branch = conditional.child(if runs_if_absent { 1 } else { 2 });
+        let Some(block) = branch.filter(|it| it.kind == Block) else { return };
         let mut inner = Finder { steps: Vec::new(), ..*self };
         inner.add(None, Pattern::new(type_name).normalized().0, test.last().last());
         let Some(tested) = inner.steps.pop().filter(|_| inner.steps.is_empty()) else { return };
@@ -316,6 +343,7 @@ fn add_repeat(step: &Step<'_>, earlier: Earlier, repeats: &mut Packer<'_>) {
             name: title.clone(),
             location: *location,
             earlier,
+            has_new_title: false,
         });
     }
 }

@@ -13,8 +13,8 @@ pub(crate) struct Misuse<'a> {
     pub message: &'a str,
     /// It is an argument of a function, and no operand.
     pub is_argument: bool,
-    /// It lies in a parameter's default, which may never be used.
-    pub is_in_default: bool,
+    /// False in a parameter's default, which may never be used, and for an index that may be a number.
+    pub is_certain: bool,
 }
 
 impl Outline {
@@ -40,7 +40,8 @@ pub(super) fn find(file: &File<'_>, out: &mut Packer<'_>) {
                 subject,
                 message: &message,
                 is_argument: matches!(expr.kind, Call | MethodCall),
-                is_in_default: file.is_in_default(expr),
+                is_certain: !file.is_in_default(expr)
+                    && (expr.kind != Index || has_text_as_key(file, expr)),
             });
         }
     }
@@ -52,18 +53,21 @@ type Fault<'t> = Option<(Expr<'t>, String)>;
 /// A reference that lacks its capital, as `service['web']` does, takes a part of a string.
 fn of_index<'t>(file: &File<'t>, index: Expr<'t>) -> Fault<'t> {
     let word = index.first();
-    if word.kind != ExprKind::Name {
+    let key = index.child(1)?;
+    if word.kind != ExprKind::Name
+        || key.kind != ExprKind::Variable && !has_text_as_key(file, index)
+    {
         return None;
     }
-    let is_refused = match file.untested_value(index.child(1)?) {
-        Value::String(_) | Value::Array(_) => true,
-        Value::Variable(name) => matches!(name, "name" | "title"),
-        _ => false,
-    };
     let meant = crate::puppet::name::Kind::Type.spell(word.text());
     let why =
-        || format!("`{}` is a string here; to refer to a resource, write `{meant}`", word.text());
-    is_refused.then(|| (word, why()))
+        format!("`{}` is a string here; to refer to a resource, write `{meant}`", word.text());
+    Some((word, why))
+}
+
+fn has_text_as_key<'t>(file: &File<'t>, index: Expr<'t>) -> bool {
+    let key = index.child(1).map(|it| file.untested_value(it));
+    matches!(key, Some(Value::String(_) | Value::Array(_) | Value::Variable("name" | "title")))
 }
 
 fn of_match<'t>(file: &File<'t>, expr: Expr<'t>) -> Fault<'t> {

@@ -35,7 +35,7 @@ mod variables;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use arguments::{Dispatch, Refusal, refusal};
-pub(crate) use blocks::{Earlier, Step};
+pub(crate) use blocks::{Earlier, Repeat, Step};
 pub(crate) use declarations::{Attribute, Body, Declaration, Form, Titles};
 pub(crate) use definitions::{Definition, DefinitionKind};
 pub(crate) use enclosing::EnclosingDefinitions;
@@ -227,19 +227,22 @@ impl<'t> File<'t> {
         if self.may_be_tested(expr) { Value::Unknown } else { self.literals.value(expr) }
     }
 
+    /// If an expression is a variable, the one binding that gives it its value.
+    fn binding_of(&self, expr: Expr<'t>) -> Option<Expr<'t>> {
+        if expr.kind == syntax::ExprKind::Variable { self.scopes.sole_binding(expr) } else { None }
+    }
+
     /// The parameter that an expression is the variable of.
     fn parameter_of(&self, expr: Expr<'t>) -> Option<Expr<'t>> {
-        if expr.kind != syntax::ExprKind::Variable {
-            return None;
-        }
-        let setter = self.scopes.sole_binding(expr)?.parent();
+        let setter = self.binding_of(expr)?.parent();
         (setter.kind == syntax::ExprKind::Parameter).then_some(setter)
     }
 
-    /// Whether an expression lies in the default of one of its definition's parameters.
+    /// Whether an expression lies in the default of a parameter of its definition, or of a lambda.
     fn is_in_default(&self, expr: Expr<'t>) -> bool {
-        let parameters = self.scopes.definition(expr).find(syntax::ExprKind::Parameters);
-        parameters.is_some_and(|it| expr.start() < it.span().end)
+        let scopes = [self.scopes.scope(expr), self.scopes.definition(expr)].into_iter();
+        let mut parameters = scopes.filter_map(|it| it.find(syntax::ExprKind::Parameters));
+        parameters.any(|it| expr.start() < it.span().end)
     }
 }
 

@@ -83,15 +83,15 @@ fn origin<'t>(
     mut depth: usize,
 ) -> Option<(Origin<'t>, usize)> {
     for _ in 0..MAX_FOLLOWED {
-        match (expr.kind, expr.function_name()) {
-            (ExprKind::Hash, _) => {
+        match expr.kind {
+            ExprKind::Hash => {
                 return Some((Origin::Literal(file.literals.value(expr)), depth));
             }
-            (_, Some("lookup" | "hiera" | "hiera_hash")) => {
+            _ if is_lookup(expr) => {
                 let key = expr.child(1).filter(|it| it.is_literal())?;
                 return Some((Origin::Key(key.literal()), depth));
             }
-            (ExprKind::Variable, _) => {}
+            ExprKind::Variable => {}
             _ => return None,
         }
         let binding = file.scopes.sole_binding(expr)?;
@@ -102,6 +102,7 @@ fn origin<'t>(
             owner.parent().function_name() == Some("each") && file.scopes.region(expr) == owner;
         expr = match (setter.kind, owner.kind) {
             (ExprKind::Assign, _) => setter.last(),
+            (ExprKind::Parameter, ExprKind::Class) if is_lookup(setter.last()) => setter.last(),
             (ExprKind::Parameter, ExprKind::Class) => {
                 let key = format!("{}::{}", full_name(owner), binding.variable_name());
                 return Some((Origin::Key(key.into()), depth));
@@ -114,4 +115,8 @@ fn origin<'t>(
         };
     }
     None
+}
+
+fn is_lookup(expr: Expr<'_>) -> bool {
+    matches!(expr.function_name(), Some("lookup" | "hiera" | "hiera_hash"))
 }

@@ -61,6 +61,7 @@ pub(crate) struct Site<'e> {
     under_file_defaults: OnceCell<Option<HashSet<FileId>>>,
     may_gain_data: OnceCell<bool>,
     has_ignored_data: OnceCell<bool>,
+    with_secret_data: OnceCell<HashSet<&'e str>>,
     added_attributes: OnceCell<added_attributes::Added>,
     failures: Mutex<Vec<Error>>,
 }
@@ -95,6 +96,7 @@ impl<'e> Site<'e> {
             under_file_defaults: OnceCell::new(),
             may_gain_data: OnceCell::new(),
             has_ignored_data: OnceCell::new(),
+            with_secret_data: OnceCell::new(),
             added_attributes: OnceCell::new(),
             failures: Mutex::new(Vec::from_iter(hiera.err())),
         })

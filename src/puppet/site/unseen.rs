@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use foldhash::HashSet;
+
 use super::Site;
 use crate::puppet::builtins;
 use crate::puppet::formats::gitignore;
@@ -9,7 +11,7 @@ use crate::puppet::fs::path;
 use crate::puppet::hiera::Layer;
 use crate::puppet::name::{Kind, Name};
 
-impl Site<'_> {
+impl<'e> Site<'e> {
     /// Whether a module that is not installed could supply a name.
     pub(crate) fn could_install(&self, kind: Kind, name: &str) -> bool {
         self.uninstalled.could_supply(kind, Name::new(name))
@@ -32,6 +34,22 @@ impl Site<'_> {
         self.hiera.may_lack_global() || *self.has_ignored_data.get_or_init(is_any_ignored)
     }
 
+    /// Whether git ignores a missing file of a module, and not the whole module, as it does one that
+    /// r10k installs. The file is then taken for a secret that only the server has.
+    pub(crate) fn may_be_secret(&self, module: &str, file: &Path) -> bool {
+        let Some(Some(module)) = self.ok(self.layout.module(module)) else { return false };
+        self.is_ignored_by_git(file) && !self.is_ignored_by_git(&module.directory.join("manifests"))
+    }
+
+    /// The modules with a level of data that has no file here, and that may be a secret.
+    fn with_secret_data(&self) -> &HashSet<&'e str> {
+        self.with_secret_data.get_or_init(|| {
+            let has_secret =
+                |it: &&Layer| it.missing_files().any(|file| self.may_be_secret(it.name(), &file));
+            self.hiera.layers.iter().filter(has_secret).map(Layer::name).collect()
+        })
+    }
+
     /// Whether a `.gitignore` of the environment names a path, or a folder above it.
     fn is_ignored_by_git(&self, file: &Path) -> bool {
         let files = &self.layout.files;
@@ -52,7 +70,10 @@ impl Site<'_> {
                 || self.uninstalled.may_add_files()
                     && self.hiera.layers.iter().any(|layer| self.may_grow(layer))
         };
-        *self.may_gain_data.get_or_init(may_gain_data) || self.hiera.is_open(Name::new(name).head())
+        let module = Name::new(name).head();
+        *self.may_gain_data.get_or_init(may_gain_data)
+            || self.hiera.is_open(module)
+            || self.with_secret_data().contains(module)
     }
 
     /// Whether deploying a fresh clone may add to the data of a layer.

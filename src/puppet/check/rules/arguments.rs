@@ -20,7 +20,7 @@ fn run<'a>(check: &'a Check<'a, '_>, out: &mut Findings<'a>) {
             } else {
                 (WRONG_TYPE, "operator")
             };
-            let severity = if misuse.is_in_default { Severity::Warning } else { file.max_severity };
+            let severity = if misuse.is_certain { file.max_severity } else { Severity::Warning };
             let finding = Finding::new(severity, code, file.place(misuse.location), misuse.message);
             if !check.ignored.matches(misuse.subject) {
                 out.add(finding.subject(format!("{noun} {}", misuse.subject)));

@@ -6,7 +6,7 @@
 use std::collections::VecDeque;
 
 use super::prelude::*;
-use crate::puppet::outline::Earlier;
+use crate::puppet::outline::{Earlier, Pattern, Repeat, Step};
 use crate::puppet::site::{Blocks, Placed, TOP};
 
 pub(super) const RULE: Rule = Rule { codes: &[REPEATED_ATTRIBUTE, DUPLICATE_RESOURCE], run };
@@ -19,6 +19,8 @@ const FREE_INCLUDES: usize = 1 << 20;
 const INCLUDES_EACH: usize = 16;
 /// How many instances of one defined type are followed.
 const MAX_INSTANCES: usize = 32;
+/// How many blocks of a file are searched for that of one defined type.
+const MAX_BLOCKS: usize = 256;
 
 /// A step that leads to a declaration. All three are indexes of steps.
 #[derive(Clone, Copy)]
@@ -45,7 +47,19 @@ struct Search<'a, 'e> {
 }
 
 fn run<'a>(check: &'a Check<'a, '_>, out: &mut Findings<'a>) {
-    check.files.iter().for_each(|file| within_blocks(file, out));
+    let mut fixed = HashMap::default();
+    for file in &check.files {
+        for repeat in file.source.outline.repeats(file.source.module()) {
+            match repeat.type_name {
+                Some(type_name) if repeat.has_new_title => {
+                    let known =
+                        fixed.entry(type_name).or_insert_with(|| fixed_resource(check, type_name));
+                    known.iter().for_each(|it| out.add(of_instances(check, file, &repeat, it)));
+                }
+                _ => out.add(of_repeat(file, &repeat)),
+            }
+        }
+    }
     let blocks = &check
         .site
         .always_runs(check.files.iter().map(|it| it.source))
@@ -64,31 +78,53 @@ fn run<'a>(check: &'a Check<'a, '_>, out: &mut Findings<'a>) {
     }
 }
 
-fn within_blocks(file: &Judged<'_, '_>, out: &mut Findings<'_>) {
-    for repeat in file.source.outline.repeats(file.source.module()) {
-        let name = &repeat.name;
-        let (code, subject, what) = match repeat.type_name {
-            Some(type_name) => {
-                let resource = format!("{}['{name}']", Kind::Type.spell(type_name));
-                (DUPLICATE_RESOURCE, resource.clone(), format!("{resource} is already declared"))
-            }
-            None => (
-                REPEATED_ATTRIBUTE,
-                format!("attribute {name}"),
-                format!("the attribute '{name}' is already given"),
-            ),
-        };
-        let message = match repeat.earlier {
-            Earlier::Line(line) => format!("{what}, on line {line}"),
-            _ => format!("{subject} is declared in each turn of this loop"),
-        };
-        let may_run_once = repeat.earlier == Earlier::PossibleTurn;
-        out.add(
-            Finding::new(file.max_severity, code, file.place(repeat.location), message)
-                .subject(subject)
-                .doubt(may_run_once.then_some("the compile fails if the loop has a second turn")),
-        );
-    }
+fn spelt(type_name: &str, title: &Pattern<'_>) -> String {
+    format!("{}['{title}']", Kind::Type.spell(type_name))
+}
+
+fn of_repeat(file: &Judged<'_, '_>, repeat: &Repeat<'_>) -> Finding<'static> {
+    let name = &repeat.name;
+    let (code, subject, what) = match repeat.type_name {
+        Some(type_name) => {
+            let resource = spelt(type_name, name);
+            (DUPLICATE_RESOURCE, resource.clone(), format!("{resource} is already declared"))
+        }
+        None => (
+            REPEATED_ATTRIBUTE,
+            format!("attribute {name}"),
+            format!("the attribute '{name}' is already given"),
+        ),
+    };
+    let message = match repeat.earlier {
+        Earlier::Line(line) => format!("{what}, on line {line}"),
+        _ => format!("{subject} is declared in each turn of this loop"),
+    };
+    let may_run_once = repeat.earlier == Earlier::PossibleTurn;
+    Finding::new(file.max_severity, code, file.place(repeat.location), message)
+        .subject(subject)
+        .doubt(may_run_once.then_some("the compile fails if the loop has a second turn"))
+}
+
+/// The first resource that every instance of a defined type declares by the same title.
+fn fixed_resource<'e>(check: &Check<'_, 'e>, type_name: &str) -> Option<(Source<'e>, Step<'e>)> {
+    let Definition { source, position, .. } = *check.site.definition(Kind::Resource, type_name)?;
+    let block = source.outline.blocks().take(MAX_BLOCKS).find(|it| it.owner == Some(position))?;
+    let mut steps = block.steps(source.module());
+    Some((source, steps.find(|it| it.form.is_some() && it.title.exact().is_some())?))
+}
+
+/// The finding for a loop that declares a defined type with a [fixed resource](fixed_resource).
+fn of_instances(
+    check: &Check<'_, '_>,
+    file: &Judged<'_, '_>,
+    repeat: &Repeat<'_>,
+    (source, step): &(Source<'_>, Step<'_>),
+) -> Finding<'static> {
+    let inner = Repeat { type_name: Some(&step.type_name), name: step.title.clone(), ..*repeat };
+    let (path, line) = (check.shown(&source.file.path), step.location.position.line);
+    of_repeat(file, &inner)
+        .needs_module(source.module().is_some_and(|it| check.site.could_install(Kind::Class, it)))
+        .note(format!("each instance of this type declares it, at {path}:{line}"))
 }
 
 /// The resources that more than one step declares, in an order that is the same in every run.
@@ -221,7 +257,7 @@ impl Search<'_, '_> {
             }
         };
         let Placed { step, source, .. } = &steps[second.declaration];
-        let resource = format!("{}['{}']", Kind::Type.spell(&step.type_name), step.title);
+        let resource = spelt(&step.type_name, &step.title);
         let place = Place::in_code(steps[second.step].source, steps[second.step].step.location);
         Finding::error(DUPLICATE_RESOURCE, place, format!("{resource} is declared twice"))
             .subject(resource)

@@ -82,8 +82,14 @@ fn missing<'a>(
     }
     let is_certain = paths.iter().all(|it| it.need == Need::Certain);
     let mut settings = paths.iter().filter_map(|it| it.setting.as_ref());
+    let is_secret = |name: &&str| {
+        let path = near_paths::expected(resolver, kind, name);
+        path.is_some_and(|it| site.may_be_secret(module_of(name), &it))
+    };
     let doubt = if file.doubt().is_some() {
         file.doubt()
+    } else if names.iter().any(is_secret) {
+        Some("git ignores this path, so the server may have it")
     } else if is_certain && settings.any(|it| site.may_override(file.source.file, it)) {
         Some("the agent fails unless defaults, an override or a collector change this resource")
     } else if !is_certain && kind == ReferenceKind::Source {

@@ -6,6 +6,7 @@ use crate::puppet::outline::functions::{
     Arguments, names_nothing, names_of, not_virtual, type_names,
 };
 use crate::puppet::outline::guards::for_each_tested;
+use crate::puppet::outline::literals::iterated_by;
 use crate::puppet::outline::pattern::MODULE;
 use crate::puppet::outline::{Detail, Form, Language, Outline, Value, read_tree, ruby, symbols};
 use crate::puppet::syntax::{self, Dialect};
@@ -122,10 +123,8 @@ impl<'t> Finder<'_, 't> {
     }
 
     fn is_found_path(&self, expr: Expr<'t>) -> bool {
-        let binding =
-            (expr.kind == ExprKind::Variable).then(|| self.file.scopes.sole_binding(expr));
-        let assignment =
-            binding.flatten().map(Expr::parent).filter(|it| it.kind == ExprKind::Assign);
+        let setter = self.file.binding_of(expr).map(Expr::parent);
+        let assignment = setter.filter(|it| it.kind == ExprKind::Assign);
         let value = assignment.map_or(expr, Expr::last);
         matches!(value.function_name(), Some("find_file" | "find_template"))
     }
@@ -163,6 +162,12 @@ impl<'t> Finder<'_, 't> {
             self.classes(expr, ReferenceKind::Code(Kind::Class), need);
         } else if !self.included_lookup(expr) {
             self.names(ReferenceKind::Code(Kind::Class), expr, need);
+            // A loop that includes each member of a parameter includes that parameter.
+            if let Some(list) = self.file.binding_of(expr).and_then(iterated_by)
+                && self.file.parameter_of(list).is_some()
+            {
+                self.names(ReferenceKind::Code(Kind::Class), list, Need::Optional);
+            }
         }
     }
 
