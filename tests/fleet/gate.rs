@@ -145,6 +145,7 @@ fn the_manifest_and_the_config_version_must_be_there_and_able_to_run() {
         "config_version = bin/absent || /bin/echo 1\nmodulepath = modules:~root/no-modules\n\
          rich_data = True\nstatic_catalogs = 'false'",
         "#manifest = absent\n[other]\nconfig_version = bin/absent",
+        "config_version = /usr/bin/env A=1 sh -ec date",
     ];
     for (number, settings) in passing.into_iter().enumerate() {
         add(&format!("good{number}"), settings);
@@ -159,6 +160,9 @@ fn the_manifest_and_the_config_version_must_be_there_and_able_to_run() {
         ("rich_data = true # for Deferred", "`rich_data` is"),
         ("config_version = /bin/sh bin/plain", "is not sought in the release"),
         ("config_version = /bin/sh /no/such/script", "does not exist"),
+        ("config_version = /bin/sh -eu /no/such/script", "does not exist"),
+        ("config_version = /usr/bin/env A=1 sh /no/such/script", "does not exist"),
+        ("config_version = /usr/bin/env no-such-shell", "\"no-such-shell\" is not installed"),
         ("config_version = bin/absent $environment", "\"bin/absent\" does not exist"),
         ("config_version = git rev-parse HEAD", "\"git\" does not exist"),
         ("config_version = $environmentpath/$environment/bin/absent", "does not exist"),
@@ -178,8 +182,8 @@ fn the_manifest_and_the_config_version_must_be_there_and_able_to_run() {
     shell.until_status_has("cannot run from a path");
 
     // This leaves the seal's `digest` as it is.
-    fs::set_permissions(machine.path("releases/good5/bin/good"), Permissions::from_mode(0o644))
+    fs::set_permissions(machine.path("releases/good6/bin/good"), Permissions::from_mode(0o644))
         .unwrap();
-    machine.seal("good5");
-    shell.until_status_has("good5 has been replaced");
+    machine.seal("good6");
+    shell.until_status_has("good6 has been replaced");
 }

@@ -126,7 +126,15 @@ impl<'a> Settings<'a> {
         if let Some(why) = path.and_then(|path| why_not_runnable(&path)) {
             return fault(program, &why);
         }
-        let script = words.next().filter(|_| is_interpreter(program));
+        let mut runner = program;
+        if program.ends_with("/env") {
+            runner = words.find(|word| !word.contains('=')).unwrap_or(program);
+            if !runner.contains(['/', '$', '"', '\'']) && is_missing_command(runner) {
+                return fault(runner, "is not installed");
+            }
+        }
+        let script = words.find(|word| !is_plain_flag(runner, word));
+        let script = script.filter(|_| is_interpreter(runner));
         match script.and_then(|script| Some((script, self.why_not_found(script)?))) {
             Some((script, why)) => fault(script, why),
             None => Ok(()),
@@ -159,6 +167,12 @@ fn uses_environment(value: &str) -> bool {
 fn is_interpreter(program: &str) -> bool {
     let name = program.rsplit('/').next().unwrap_or(program);
     INTERPRETERS.contains(&name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.'))
+}
+
+/// Whether `word` is a flag of `interpreter` that takes no value, so that the script comes next.
+fn is_plain_flag(interpreter: &str, word: &str) -> bool {
+    let letters = if interpreter.ends_with("sh") { "-eluvx" } else { "-uw" };
+    word.strip_prefix('-').is_some_and(|flags| flags.chars().all(|flag| letters.contains(flag)))
 }
 
 fn below_own_directory(word: &str) -> Option<&str> {
