@@ -28,6 +28,8 @@ pub(super) struct Plugins {
     unique: Vec<Unique>,
     /// The files that change classes for environments which never load them.
     patches: Vec<PathBuf>,
+    /// For each class and module, the files that give it more than constants.
+    classes: BTreeMap<String, Vec<PathBuf>>,
 }
 
 struct Unique {
@@ -88,6 +90,9 @@ impl Plugins {
             let copies = self.shared.entry(name).or_default();
             copies.insert(file.digest.clone(), file.path.to_owned());
         }
+        for class in &file.ruby.classes {
+            self.classes.entry(class.clone()).or_default().push(file.path.to_owned());
+        }
         if file.ruby.patches {
             self.patches.push(file.path.to_owned());
         }
@@ -130,10 +135,11 @@ impl Plugins {
 
     /// Why this would change the catalogs of `other` through a file that `other` lacks, if it would.
     pub(super) fn intrusion(&self, other: &Self, name: &str, global: &[Self]) -> Option<String> {
-        let is_known = |file: &Path| {
-            [other].into_iter().chain(global).any(|it| it.shared.contains_key(&shared_name(file)))
-        };
-        let file = self.patches.iter().find(|file| !is_known(file))?;
+        let theirs = || [other].into_iter().chain(global);
+        let is_known = |file: &Path| theirs().any(|it| it.shared.contains_key(&shared_name(file)));
+        let is_theirs = |class: &str| theirs().any(|it| it.classes.contains_key(class));
+        let reopening = self.classes.iter().filter(|it| is_theirs(it.0)).flat_map(|it| it.1);
+        let file = self.patches.iter().chain(reopening).find(|file| !is_known(file))?;
         Some(format!("{}, which {name} lacks, changes a class for {name} too", file.display()))
     }
 
@@ -186,7 +192,10 @@ impl<'a> Loadable<'a> {
             drop(fs::File::open(root.join(path)).and_then(|mut it| digest.add_content(&mut it)));
         }
         let is_shared = match role {
-            Role::Function => !ruby.members.is_empty() || ruby.loads_only_once || ruby.patches,
+            Role::Function => {
+                let defines = !ruby.members.is_empty() || !ruby.classes.is_empty();
+                defines || ruby.loads_only_once || ruby.patches
+            }
             Role::Type => !is_generated(root, path),
             // A server loads the providers of each type that it loads.
             Role::ForAgents => ruby.patches,
@@ -366,7 +375,9 @@ mod tests {
         };
         let global = [write("global", &[("g/lib/puppet_x/g.rb", "1")])];
         let production = write("production", &[common, production].concat());
-        write("branch", &[common, branch].concat()).clash(&production, "production", &global)
+        let branch = write("branch", &[common, branch].concat());
+        let intrusion = branch.intrusion(&production, "production", &global);
+        branch.clash(&production, "production", &global).or(intrusion)
     }
 
     #[test]
@@ -415,6 +426,37 @@ mod tests {
         assert!(named((HELPER, ""), own_copy).starts_with(own_copy.0));
         assert!(named(own_copy, (HELPER, "")).starts_with(own_copy.0));
         assert!(named(("manifests/site.pp", "defined('thing')"), (TYPE, "")).contains(TYPE));
+    }
+
+    #[test]
+    fn a_branch_may_not_reopen_a_class_of_productions_in_a_file_of_its_own() {
+        let common = [
+            (HELPER, "module PuppetX\n  module A\n    def self.b; end\n  end\nend"),
+            (TYPE, "module Puppet\n  Type.newtype(:thing)\nend"),
+        ];
+        for file in ["modules/b/lib/puppet_x/more.rb", FUNCTION] {
+            for (text, is_refused) in [
+                ("module PuppetX::A\n  define_singleton_method(:b) { 2 }\nend", true),
+                ("module PuppetX::A\n  class << self\n    alias b name\n  end\nend", true),
+                ("module PuppetX; module A; singleton_class.prepend(Mine); end; end", true),
+                ("module PuppetX::A\n  module_function def b; 2; end\nend", true),
+                ("class << PuppetX::A\n  attr_reader :b\nend", true),
+                (
+                    "module PuppetX::A\n  C = [\n  ].freeze\n  class D\n    def b; end\n  end\nend",
+                    false,
+                ),
+                ("module PuppetX\n  module B\n    def self.b; end\n  end\nend", false),
+                ("module Puppet\n  Type.newtype(:other)\nend", false),
+            ] {
+                let why =
+                    format!("{file}, which production lacks, changes a class for production too");
+                assert_eq!(
+                    clash(&common, &[], &[(file, text)]),
+                    is_refused.then_some(why),
+                    "{text}"
+                );
+            }
+        }
     }
 
     #[test]

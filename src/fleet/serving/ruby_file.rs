@@ -3,6 +3,8 @@
 //! Blocks are told by their indentation. That takes some prose for code, which can only make a file
 //! look less safe than it is.
 
+use std::collections::BTreeSet;
+
 /// What Puppet loads a file as.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Role {
@@ -21,6 +23,8 @@ pub(super) enum Role {
 pub(super) struct RubyFile {
     /// The constants and methods that it defines for all environments, by their full names.
     pub members: Vec<String>,
+    /// The classes and modules that it gives more than constants, by their full names.
+    pub classes: BTreeSet<String>,
     /// Its statements that load other files.
     pub requires: Vec<String>,
     /// Its lines that have a string, if it reads files. They may name the folders that it reads.
@@ -90,6 +94,7 @@ impl RubyFile {
             if is_private {
                 return;
             }
+            file.classes.extend(it.changed_class());
             let method = it.method();
             let owned_method = method.filter(|_| is_in_class || it.around.is_empty());
             if let Some(member) = constant.or(owned_method) {
@@ -229,6 +234,19 @@ impl<'text> Statement<'text, '_> {
         self.around.iter().filter_map(|outer| opened_class(outer))
     }
 
+    /// The class or module whose behaviour it may change, as a statement of that one's body.
+    fn changed_class(&self) -> Option<String> {
+        let class = self.classes().collect::<Vec<_>>().join("::");
+        // Every module's types and functions may be written inside these.
+        let is_common = ["", "Puppet", "Puppet::Parser::Functions"].contains(&&*class);
+        let word = name_at(self.text);
+        let is_inert = ["", "else", "end", "rescue"].contains(&word)
+            || is_plain_opener(self.text)
+            || self.loads_code()
+            || self.assigned().is_some_and(is_constant);
+        (self.runs_at_once() && !is_common && !is_inert).then_some(class)
+    }
+
     /// The method that it defines, with any receiver.
     fn method(&self) -> Option<&'text str> {
         self.text.strip_prefix("def ").map(name_at)
@@ -256,7 +274,9 @@ impl<'text> Statement<'text, '_> {
             let receiver = method.split_once('.').map(|(receiver, _)| receiver);
             let is_foreign = receiver.is_some_and(|it| is_constant(it) && !class.ends_with(it));
             // A method in a block belongs to whatever the block is given to.
-            return is_foreign || self.runs_at_once() && is_built_in(&class);
+            return is_foreign
+                || self.text.starts_with("def (")
+                || self.runs_at_once() && is_built_in(&class);
         }
         match name_at(self.text).split_once('.') {
             Some((receiver, calls)) => is_constant(receiver) && calls.split('.').any(is_patching),
@@ -418,7 +438,8 @@ fn is_constant(name: &str) -> bool {
 /// The class or module whose definition `statement` begins.
 fn opened_class(statement: &str) -> Option<&str> {
     let rest = statement.strip_prefix("class ").or(statement.strip_prefix("module "))?;
-    Some(name_at(rest.trim_start()).trim_start_matches("::")).filter(|name| is_constant(name))
+    let rest = rest.trim_start_matches([' ', '<']);
+    Some(name_at(rest).trim_start_matches("::")).filter(|name| is_constant(name))
 }
 
 #[cfg(test)]
@@ -530,6 +551,8 @@ mod tests {
             ("Puppet::Resource.class_eval do\n  def a; end\nend", true),
             ("PuppetX::App.singleton_class.prepend(Mine)", true),
             ("def File.read(path); end", true),
+            ("def (A::B).c; end", true),
+            ("class << File\n  def read(path); end\nend", true),
             ("module A\n  class String\n    def a; end\n  end\n  def A.b; end\nend", false),
             ("module Puppet::Util\n  class Ini\n    include A\n    def a; end\n  end\nend", false),
             ("module Puppet\n  Type.newtype(:a) do\n    def a; end\n  end\nend", false),
