@@ -72,32 +72,26 @@ fn what_was_served_with_no_seal_goes_on_being_served_and_nothing_else_is_taken_w
 
 #[test]
 fn the_keys_of_version_1_are_read() {
-    let shell = Shell::at(&StandIn::with_keys(KEYS_V1).address);
-    assert_eq!(
-        shell.run("list").exits(0).out,
-        "production\tweb/91cc\t42\t91cc\nqa\t77aa\t42\t77aa\n"
-    );
-    assert_eq!(
-        shell.run("status").exits(1).out,
-        "compiler1\tproduction\tweb/91cc\tcurrent\n\
-         compiler1\tqa\t3f2a\tfailed: the release /srv/releases/77aa is absent\n\
-         compiler2\tproduction\t3f2a\tfailed: Consul refused the token\n\
-         compiler2\tqa\t-\tfailed: Consul refused the token\n"
-    );
-}
-
-#[test]
-fn the_keys_that_came_with_seals_are_read() {
-    let shell = Shell::at(&StandIn::with_keys(SEALED_KEYS_V1).address);
-    assert_eq!(
-        shell.run("list").exits(0).out,
-        "production\tweb/91cc\t22\t91cc\nqa\t77aa\t26\t77aa\n"
-    );
-    assert_eq!(
-        shell.run("status").exits(1).out,
-        "server\tproduction\tweb/91cc\tcurrent\n\
-         server\tqa\t3f2a\tfailed: the release /srv/releases/77aa is absent\n"
-    );
+    for (keys, list, status) in [
+        (
+            KEYS_V1,
+            "production\tweb/91cc\t42\t91cc\nqa\t77aa\t42\t77aa\n",
+            "compiler1\tproduction\tweb/91cc\tcurrent\n\
+             compiler1\tqa\t3f2a\tfailed: the release /srv/releases/77aa is absent\n\
+             compiler2\tproduction\t3f2a\tfailed: Consul refused the token\n\
+             compiler2\tqa\t-\tfailed: Consul refused the token\n",
+        ),
+        (
+            SEALED_KEYS_V1,
+            "production\tweb/91cc\t22\t91cc\nqa\t77aa\t26\t77aa\n",
+            "server\tproduction\tweb/91cc\tcurrent\n\
+             server\tqa\t3f2a\tfailed: the release /srv/releases/77aa is absent\n",
+        ),
+    ] {
+        let shell = Shell::at(&StandIn::with_keys(keys).address);
+        assert_eq!(shell.run("list").exits(0).out, list);
+        assert_eq!(shell.run("status").exits(1).out, status);
+    }
 }
 
 #[test]
