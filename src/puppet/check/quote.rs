@@ -34,7 +34,10 @@ impl Lines {
 
     /// The line of a number from 1, unless it is very long.
     pub(super) fn get(&self, number: u32) -> Option<String> {
-        let index = (number as usize).checked_sub(1).filter(|_| !self.bytes.is_empty())?;
+        if self.bytes.is_empty() {
+            return None;
+        }
+        let index = (number as usize).checked_sub(1)?;
         let end = *self.ends.get(index)? as usize;
         let start = self.ends[..index].last().map_or(0, |end| *end as usize + 1);
         let text = || String::from_utf8_lossy(&self.bytes[start..end]);

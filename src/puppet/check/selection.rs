@@ -215,8 +215,10 @@ impl<'e> Selection<'e> {
 
 /// The template that a reference surely renders.
 fn rendered_by<'e>(resolver: &'e Resolver, call: &Reference<'_>) -> Option<&'e CodeFile> {
-    let is_certain = (call.kind, call.need) == (ReferenceKind::Epp, Need::Certain);
-    resolver.template_file(call.name.exact().filter(|_| is_certain)?).ok()?
+    if call.kind != ReferenceKind::Epp || call.need != Need::Certain {
+        return None;
+    }
+    resolver.template_file(call.name.exact()?).ok()?
 }
 
 /// Adds to `graph` those of `templates` that `callers` render, or that those do in turn.

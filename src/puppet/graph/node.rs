@@ -55,8 +55,8 @@ impl<'e> Node<'e> {
             needed_keys: Vec::new(),
         };
         // Plans call functions that only Bolt has, and a generated type is no code of the user's.
-        if let Some(outline) =
-            node.code().filter(|_| !matches!(file.area, Area::Plans | Area::Generated))
+        if let Some(outline) = node.code()
+            && !matches!(file.area, Area::Plans | Area::Generated)
         {
             let mut target = targets(resolver, file);
             node.targets = outline.symbols().map(&mut target).collect();

@@ -69,7 +69,7 @@ impl<'e> FileEdges<'e> {
         }
         let count = out.holders.len();
         out.top = count.saturating_sub(1)..count;
-        let spans = code.filter(|_| count > 1).map(EnclosingDefinitions::new);
+        let spans = if count > 1 { code.map(EnclosingDefinitions::new) } else { None };
         let mut deferred = Vec::new();
         // Most uses of a symbol repeat an earlier one in the same definition.
         let mut last_users = vec![None; parsed.outline.symbols().len()];

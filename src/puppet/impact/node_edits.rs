@@ -81,8 +81,10 @@ impl Parts {
     fn of(bytes: &[u8]) -> Option<Self> {
         let outline =
             Outline::read(bytes, Language::Puppet(Dialect::Manifest), Detail::Names).ok()?;
-        let tree =
-            syntax::parse(bytes, Dialect::Manifest).ok().filter(|_| outline.invalid.is_none())?;
+        if outline.invalid.is_some() {
+            return None;
+        }
+        let tree = syntax::parse(bytes, Dialect::Manifest).ok()?;
         let mut hosts = outline.definitions().filter(|it| it.kind == DefinitionKind::Node);
         let mut keys = HashSet::default();
         let mut parts = Self::default();

@@ -205,14 +205,17 @@ impl<'e> Flow<'_, 'e> {
         let found = text.variables().enumerate().find_map(parameter);
         if let Some((at, parameter)) = found {
             let (before, after) = text.around(at, module);
-            let (before, after) = (template.before.clone() + &before, after + &template.after);
+            let before = template.before.clone() + &before;
+            let after = after + &template.after;
             let next = NameTemplate { before, after, ..*template };
             self.fill_with_constants(user, &parameter, &next);
             let templates = self.seen.entry(parameter.clone()).or_default();
             if templates.len() < MAX_TEMPLATES
                 && next.before.len() + next.after.len() < MAX_NAME_BYTES
             {
-                self.pending.extend(templates.insert(next.clone()).then_some((parameter, next)));
+                if templates.insert(next.clone()) {
+                    self.pending.push((parameter, next));
+                }
                 return;
             }
         }
@@ -357,7 +360,10 @@ impl<'e> Flow<'_, 'e> {
     }
 
     fn trace_data(&mut self, key: String, template: &NameTemplate) {
-        let Some(facts) = self.site.key(&key).filter(|_| self.steps_left > 0) else { return };
+        if self.steps_left == 0 {
+            return;
+        }
+        let Some(facts) = self.site.key(&key) else { return };
         self.steps_left = self.steps_left.saturating_sub(facts.files);
         let user = self.other_user((NameKind::Key, key.into()), template);
         // A large value is not kept.

@@ -67,7 +67,11 @@ impl Server {
         });
         let by_name = || {
             let inner = written.split_once("/environments/").map(|(_, rest)| rest);
-            written.strip_prefix("environments/").or(inner).filter(|_| is_global).map(split)
+            if is_global {
+                written.strip_prefix("environments/").or(inner).map(split)
+            } else {
+                None
+            }
         };
         let rest =
             by_directory.or_else(|| by_name().filter(|(name, _)| is_its_name(name)).map(|it| it.1));

@@ -132,7 +132,8 @@ pub(crate) fn refusal(
     let mut types = Vec::from_iter(faults.iter().filter(|it| it.0 == *at).map(|it| it.1.1.brief()));
     types.dedup();
     let how = if *at < count { "is given" } else { "its default is" };
-    let (types, given) = (types.join(" or "), value.mismatch(of, context, |it| it.brief())?);
+    let types = types.join(" or ");
+    let given = value.mismatch(of, context, |it| it.brief())?;
     Some(Refusal::Type(format!("expects {types} as argument {}, and {how} {given}", at + 1)))
 }
 

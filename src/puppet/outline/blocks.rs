@@ -240,7 +240,10 @@ impl<'t> Finder<'_, 't> {
                 (.., If | Unless) => self.guarded(expr),
                 (.., Resource | ClassDeclaration) => {
                     let statement = Statement::new(self.file, expr);
-                    for body in statement.bodies().filter(|_| !statement.type_name.is_empty()) {
+                    if statement.type_name.is_empty() {
+                        continue;
+                    }
+                    for body in statement.bodies() {
                         self.add(Some(statement.form), statement.type_name.clone(), body.first());
                     }
                 }
@@ -266,7 +269,7 @@ impl<'t> Finder<'_, 't> {
         let Some(block) = branch.filter(|it| it.kind == Block) else { return };
         let mut inner = Finder { steps: Vec::new(), ..*self };
         inner.add(None, Pattern::new(type_name).normalized().0, test.last().last());
-        let Some(tested) = inner.steps.pop().filter(|_| inner.steps.is_empty()) else { return };
+        let [tested] = &std::mem::take(&mut inner.steps)[..] else { return };
         block
             .children()
             .filter(|it| !matches!(it.kind, If | Unless))

@@ -331,8 +331,10 @@ fn add_body<'t>(
 /// Lists a call such as `create_resources`, and returns whether there was room.
 fn add_call<'t>(file: &File<'t>, call: Expr<'t>, out: &mut Packer<'_>) -> bool {
     for name in declared_types(file, call) {
-        let title = call.child(2).filter(|_| call.function_name() == Some("ensure_resource"));
-        let title = title.map_or(Pattern::UNKNOWN, |it| only_name(file, it));
+        let title = match (call.function_name(), call.child(2)) {
+            (Some("ensure_resource"), Some(title)) => only_name(file, title),
+            _ => Pattern::UNKNOWN,
+        };
         let (form, title) = if name.0 == "class" {
             (Form::Class, title.normalized())
         } else {

@@ -71,7 +71,8 @@ fn has_text_as_key<'t>(file: &File<'t>, index: Expr<'t>) -> bool {
 }
 
 fn of_match<'t>(file: &File<'t>, expr: Expr<'t>) -> Fault<'t> {
-    let (text, pattern) = (expr.first(), expr.last());
+    let text = expr.first();
+    let pattern = expr.last();
     if !matches!(pattern.kind, ExprKind::Regex | ExprKind::Text | ExprKind::Interpolated) {
         return of_pattern(file, pattern);
     }

@@ -95,7 +95,8 @@ fn origin<'t>(
             _ => return None,
         }
         let binding = file.scopes.sole_binding(expr)?;
-        let (setter, owner) = (binding.parent(), file.scopes.region(binding));
+        let setter = binding.parent();
+        let owner = file.scopes.region(binding);
         let is_last = setter == setter.parent().last() && setter.parent().children().len() == 2;
         // A condition within a loop may pass over the members that are for another type.
         let is_for_each =

@@ -75,7 +75,8 @@ impl Added {
             }
             let adders = ADDERS.iter().filter(|it| code.contains(*it));
             for (at, adder) in adders.flat_map(|it| code.match_indices(it)) {
-                let (before, after) = (&code[..at], &code[at + adder.len()..]);
+                let before = &code[..at];
+                let after = &code[at + adder.len()..];
                 let is_meta = adder == "newmetaparam";
                 if own_type.is_some() && !is_meta && !before.ends_with(['.', ':']) {
                     continue;

@@ -36,7 +36,7 @@ impl<'e> Site<'e> {
             files.sources.iter().for_each(|source| lookups.add_file(self, *source));
             lookups
         };
-        self.lookups.get_or_init(areas, build).ok().filter(|_| files.is_whole)
+        if files.is_whole { self.lookups.get_or_init(areas, build).ok() } else { None }
     }
 }
 

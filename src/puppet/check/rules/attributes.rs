@@ -26,7 +26,9 @@ fn run<'a>(check: &'a Check<'a, '_>, out: &mut Findings<'a>) {
                 }
                 _ => None,
             };
-            if let Some(known) = known.filter(|_| !check.ignored.matches(type_name)) {
+            if let Some(known) = known
+                && !check.ignored.matches(type_name)
+            {
                 check_statement(check, file, &declaration, known, out);
             }
         }

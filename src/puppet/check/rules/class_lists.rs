@@ -46,7 +46,10 @@ pub(super) fn included<'a>(check: &Check<'a, '_>, least: Inclusion) -> ClassList
         (inclusion >= least && check.selection.reaches(source.file)).then_some(key)
     });
     // A condition or a declaration may keep a parameter's value in data from being included.
-    let lookups = check.site.lookups(&Area::CODE).filter(|_| least == Inclusion::Possible);
+    if least > Inclusion::Possible {
+        return ClassLists::new(check.site.hiera, keys);
+    }
+    let lookups = check.site.lookups(&Area::CODE);
     let parameters = lookups.into_iter().flat_map(|it| &it.included_parameters);
     let parameters = parameters.filter(|(source, _)| check.selection.reaches(source.file));
     ClassLists::new(check.site.hiera, keys.chain(parameters.map(|(_, key)| &**key)))

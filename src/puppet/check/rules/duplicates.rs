@@ -121,7 +121,8 @@ fn of_instances(
     (source, step): &(Source<'_>, Step<'_>),
 ) -> Finding<'static> {
     let inner = Repeat { type_name: Some(&step.type_name), name: step.title.clone(), ..*repeat };
-    let (path, line) = (check.shown(&source.file.path), step.location.position.line);
+    let path = check.shown(&source.file.path);
+    let line = step.location.position.line;
     of_repeat(file, &inner)
         .needs_module(source.module().is_some_and(|it| check.site.could_install(Kind::Class, it)))
         .note(format!("each instance of this type declares it, at {path}:{line}"))
@@ -220,7 +221,8 @@ impl Search<'_, '_> {
         let mut pairs = Vec::new();
         for (block, &second) in declared {
             let before = earliest.get(block).filter(|it| it.step < second.step);
-            let at_top = earliest.get(&TOP).filter(|_| blocks.nodes.binary_search(block).is_ok());
+            let is_node = blocks.nodes.binary_search(block).is_ok();
+            let at_top = if is_node { earliest.get(&TOP) } else { None };
             pairs.extend(before.or(at_top).map(|first| (*first, second)));
         }
         pairs.sort_unstable_by_key(|(_, second)| second.step);

@@ -140,7 +140,8 @@ fn by_key<'e>(lookups: &[Entry<'e>]) -> HashMap<&'e str, Vec<Entry<'e>>> {
 /// One lookup of each cycle that `lookups` make, where each leads from its key to the key it names.
 fn in_cycles<'e>(lookups: &[Entry<'e>]) -> Vec<Entry<'e>> {
     let mut unvisited = by_key(lookups);
-    let (mut found, mut on_path) = (Vec::new(), HashSet::default());
+    let mut found = Vec::new();
+    let mut on_path = HashSet::default();
     for start in lookups {
         let mut path = vec![start.key];
         while let Some(&key) = path.last() {

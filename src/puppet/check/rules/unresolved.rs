@@ -85,11 +85,14 @@ fn run<'a>(check: &'a Check<'a, '_>, out: &mut Findings<'a>) {
             out.counts.unlisted[Severity::Error as usize] += 1;
             continue;
         };
-        let (is_guarded, doubt) = (used.is_guarded(check), used.doubt(check));
+        let is_guarded = used.is_guarded(check);
+        let doubt = if is_guarded { None } else { used.doubt(check) };
         let meant = full_name(check, &used, &explanation);
         let is_certain = !is_guarded && doubt.is_none();
-        let cause = shared_cause(&used, &explanation, is_certain, &absent_modules)
-            .filter(|_| meant.is_none());
+        let cause = match meant {
+            Some(_) => None,
+            None => shared_cause(&used, &explanation, is_certain, &absent_modules),
+        };
         let own_code = match used.reference.kind {
             ReferenceKind::Variable => UNKNOWN_VARIABLE,
             _ => UNRESOLVED,
@@ -110,8 +113,7 @@ fn run<'a>(check: &'a Check<'a, '_>, out: &mut Findings<'a>) {
         }
         match cause {
             None => singles.list(severity, code, || {
-                let finding = used.finding(severity, code, message_of(&used));
-                let mut finding = finding.notes(doubt.filter(|_| !is_guarded));
+                let mut finding = used.finding(severity, code, message_of(&used)).notes(doubt);
                 finding.diagnostic.causes = causes_of_one(&used, &explanation, meant, is_guarded);
                 finding.diagnostic.steps = Arc::clone(&explanation.steps);
                 finding

@@ -7,9 +7,10 @@ use super::{literal, name_in};
 
 /// `None` if anything else differs, or may.
 pub(crate) fn changed_modules(old: &[u8], new: &[u8]) -> Option<BTreeSet<String>> {
-    let (old, new) = (str::from_utf8(old).ok()?, str::from_utf8(new).ok()?);
-    let (old, new) = (ruby::tokens(old), ruby::tokens(new));
-    let (before, after) = (Statements::of(&old), Statements::of(&new));
+    let old = ruby::tokens(str::from_utf8(old).ok()?);
+    let new = ruby::tokens(str::from_utf8(new).ok()?);
+    let before = Statements::of(&old);
+    let after = Statements::of(&new);
     // A token does not keep the text of an interpolated string.
     if before.others != after.others || new.contains(&Token::Interpolated) {
         return None;

@@ -147,8 +147,9 @@ impl<'t> Finder<'_, 't> {
                 let classes = call.child(2).into_iter().flat_map(Expr::flatten);
                 classes.for_each(|it| self.declared_classes(it, need));
             } else if type_name.0 == "file" {
-                let has_hash = call.function_name() != Some("ensure_resource");
-                if let Some(all) = call.child(2).filter(|_| has_hash) {
+                if let Some(all) = call.child(2)
+                    && call.function_name() != Some("ensure_resource")
+                {
                     self.splat_of_file(all, 1);
                 }
                 call.child(3).inspect(|shared| self.splat_of_file(*shared, 0));

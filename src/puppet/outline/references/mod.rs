@@ -138,7 +138,8 @@ impl<'t> Finder<'_, 't> {
 
     /// Adds what a pair may say is a resource type, as `web::site => { .. }` and `type => 'web::site'` do.
     fn words(&mut self, pair: Expr<'t>) {
-        let (key, value) = (pair.first(), pair.last());
+        let key = pair.first();
+        let value = pair.last();
         let is_type =
             |text: &str| split_last(text).is_some() || text.trim_matches(['\'', '"']) == "class";
         if key.is_literal() && (value.kind == ExprKind::Hash || split_last(key.text()).is_some()) {

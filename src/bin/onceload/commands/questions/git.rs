@@ -94,10 +94,12 @@ fn reveal(top: &Path, env: &Path, index: &Path) -> Result<Vec<PathBuf>, String> 
         let why = "this sparse checkout lacks files outside the environment, and what they use is not seen";
         crate::print::report("note", why);
     }
-    for flag in ["--no-assume-unchanged", "--no-skip-worktree"].iter().filter(|_| !own.is_empty()) {
-        let names = list(own.difference(&left_out).copied(), 0)?;
-        let mut clear = git(top, &["update-index", flag, "-z", "--stdin"]);
-        stdout(clear.env("GIT_INDEX_FILE", index).stdin(names))?;
+    if !own.is_empty() {
+        for flag in ["--no-assume-unchanged", "--no-skip-worktree"] {
+            let names = list(own.difference(&left_out).copied(), 0)?;
+            let mut clear = git(top, &["update-index", flag, "-z", "--stdin"]);
+            stdout(clear.env("GIT_INDEX_FILE", index).stdin(names))?;
+        }
     }
     let others = marked(&with_submodules).filter(|(_, name)| !own.contains(name) && is_there(name));
     Ok(others.map(|(_, name)| top.join(path(name))).collect())

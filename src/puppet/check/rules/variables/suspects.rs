@@ -133,7 +133,7 @@ fn in_data<'e>(
     if !is_suspect {
         return None;
     }
-    let failing = entry.filter(|_| access != Access::Fact);
+    let failing = if access == Access::Fact { None } else { entry };
     let is_known = is_legacy(name)
         || class_of(name).is_some_and(|it| site.definition(Kind::Class, it).is_some());
     let is_read = is_known && failing.is_some_and(|it| is_surely_read(site, it));
