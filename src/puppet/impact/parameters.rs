@@ -302,8 +302,14 @@ impl<'e> Flow<'_, 'e> {
         let count = if parameter.is_rest { usize::MAX } else { 1 };
         for file in self.callers[function].clone() {
             let source = self.parsed[file];
-            let calls = source.outline.calls().filter(|it| it.function == function);
-            let calls: HashMap<_, _> = calls.map(|it| (it.location.position, it)).collect();
+            let mut calls = HashMap::default();
+            for call in source.outline.calls() {
+                if !spend(&mut self.steps_left) {
+                    return;
+                } else if call.function == function {
+                    calls.insert(call.location.position, call);
+                }
+            }
             for used in source.outline.references(source.module()) {
                 if !spend(&mut self.steps_left) {
                     return;
