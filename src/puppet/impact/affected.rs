@@ -133,6 +133,9 @@ impl Questions {
         };
         let areas = if given.iter().any(needs_all_ruby) { ALL_AREAS } else { USUAL_AREAS };
         let graph = self.graph(resolver, areas)?;
+        if given.is_empty() {
+            return Ok(Impact::default());
+        }
         let mut finder = ChangeFinder::new(&resolver.code, resolver.hiera()?, graph)?;
         for (cause, change) in given.iter().enumerate() {
             finder.add(change, cause)?;

@@ -1,9 +1,9 @@
 //! `onceload affected`.
 
 use std::collections::HashSet;
-use std::fs;
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
+use std::{fs, thread};
 
 use clap::ValueHint;
 use onceload::puppet::{Category, Change, Environment, Impact};
@@ -83,14 +83,31 @@ fn given_paths(args: &Args) -> Result<Vec<PathBuf>, Failure> {
     Ok(paths)
 }
 
+/// Asks git for the changes since `revision`, and has `env` read its files in the meantime.
+fn changes_while_reading(
+    env: &Environment,
+    directory: &Path,
+    revision: &str,
+) -> Result<Vec<Change>, Failure> {
+    let ask_git = || git::changes_since(directory, revision).map_err(Failure::Other);
+    thread::scope(|scope| {
+        let Ok(git) = thread::Builder::new().spawn_scoped(scope, ask_git) else { return ask_git() };
+        // The environment keeps what it reads for the next question, which meets any failure again.
+        let _ = env.impact([]);
+        git.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
+}
+
 pub fn run(args: &Args, options: &Options, out: &mut Output) -> Outcome {
     let certnames = args.nodes.as_deref().map(read_certnames).transpose()?;
     let readings = changed_paths::readings(&args.site.env, given_paths(args)?);
-    let changes = match &args.since {
-        Some(revision) => git::changes_since(&args.site.env, revision).map_err(Failure::Other)?,
-        None => readings.iter().flatten().map(Change::new).collect(),
-    };
-    let (env, impact) = super::ask(&args.site, options, |env| env.impact(changes))?;
+    let (env, impact) = super::ask(&args.site, options, |env| {
+        let changes = match &args.since {
+            Some(revision) => changes_while_reading(env, &args.site.env, revision)?,
+            None => readings.iter().flatten().map(Change::new).collect(),
+        };
+        Ok::<_, Failure>(env.impact(changes)?)
+    })?;
     out.write_all(&match certnames {
         Some(certnames) => rows_of_hosts(&impact, &certnames, options),
         None => rows(&impact, args.why, options),

@@ -6,19 +6,19 @@ mod git;
 pub mod unused;
 pub mod uses;
 
-use onceload::puppet::{Environment, Error};
+use onceload::puppet::Environment;
 
 use crate::args::{Options, Site};
 use crate::{Failure, print, site};
 
 /// Opens the environment, asks `question` of it, and prints its warnings.
-fn ask<T>(
+fn ask<T, E: Into<Failure>>(
     site: &Site,
     options: &Options,
-    question: impl FnOnce(&'static Environment) -> Result<T, Error>,
+    question: impl FnOnce(&'static Environment) -> Result<T, E>,
 ) -> Result<(&'static Environment, T), Failure> {
     let env = site::open(&site::builder(&site.env, options).no_checks(true))?;
-    let answer = site::with_progress(env, || question(env))?;
+    let answer = site::with_progress(env, || question(env)).map_err(Into::into)?;
     site::warn(env);
     let has_no_main = || env.main_manifest().is_ok_and(|files| files.is_empty());
     if env.modules().is_ok_and(|modules| modules.is_empty()) && has_no_main() {
