@@ -54,7 +54,8 @@ pub(super) fn diagnostics(
 ) -> Vec<Diagnostic> {
     let mut hinted: Vec<_> = findings.iter_mut().filter(|it| it.hint.is_some()).collect();
     hinted.sort_by_key(|it| Reverse(it.diagnostic.severity));
-    hinted.into_par_iter().enumerate().for_each(|(number, finding)| {
+    // The costly hints all come first, and must not fall to one thread.
+    hinted.into_par_iter().with_max_len(16).enumerate().for_each(|(number, finding)| {
         let effort = if number < MAX_HINTS { Effort::Thorough } else { Effort::Quick };
         if let Some(hint) = finding.hint.take() {
             hint(&mut finding.diagnostic, effort);
