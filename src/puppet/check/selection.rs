@@ -28,6 +28,8 @@ const LONGEST_CHAIN: usize = 30;
 pub(super) const MAY_NOT_BE_RENDERED: &str =
     "no call of `epp` names this template literally, so it may never be rendered";
 
+pub(super) const ONLY_BY_DEFAULT: &str = "this fails only when the default is used";
+
 /// A file of code or an EPP template that is checked.
 pub(super) struct Judged<'a, 'e> {
     pub node: &'a Node<'e>,
@@ -41,9 +43,12 @@ impl<'e> Judged<'_, 'e> {
         Place::in_code(self.source, location)
     }
 
-    /// Why the file may never run.
-    pub(super) fn doubt(&self) -> Option<&'static str> {
-        (self.max_severity < Severity::Error).then_some(MAY_NOT_BE_RENDERED)
+    /// Why the code at a place may never run.
+    pub(super) fn doubt(&self, site: &Site<'e>, at: Location) -> Option<&'static str> {
+        if self.max_severity < Severity::Error {
+            return Some(MAY_NOT_BE_RENDERED);
+        }
+        site.is_in_spare_default(self.source, at.position).then_some(ONLY_BY_DEFAULT)
     }
 }
 

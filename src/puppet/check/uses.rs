@@ -5,7 +5,7 @@ use std::iter;
 use super::finding::{Code, Finding, Place, counted};
 use super::findings::Findings;
 use super::quote::Lines;
-use super::selection::{Judged, MAY_NOT_BE_RENDERED};
+use super::selection::Judged;
 use super::{Check, Severity};
 use crate::puppet::graph::Target;
 use crate::puppet::load::FileId;
@@ -135,10 +135,9 @@ impl<'a, 'e> NameUse<'a, 'e> {
 
     /// Why a compile may not fail if nothing has the name.
     pub(super) fn doubt(&self, check: &Check<'_, 'e>) -> Option<&'static str> {
-        let Reference { kind, need, setting, .. } = &self.reference;
+        let Reference { kind, need, setting, location, .. } = &self.reference;
         let file = self.file.source.file;
         Some(match kind {
-            _ if self.file.max_severity < Severity::Error => MAY_NOT_BE_RENDERED,
             ReferenceKind::Variable if check.site.is_for_puppet_7() => UNDEF_ON_7,
             ReferenceKind::Deferred => {
                 "the catalog compiles, and the agent fails unless it has the function from elsewhere"
@@ -150,7 +149,7 @@ impl<'a, 'e> NameUse<'a, 'e> {
             _ if setting.as_ref().is_some_and(|it| check.site.may_override(file, it)) => {
                 "the compile fails unless an override or a collector replaces this attribute"
             }
-            _ => return None,
+            _ => return self.file.doubt(check.site, *location),
         })
     }
 

@@ -83,7 +83,7 @@ impl<'e> Node<'e> {
                     self.needed_keys.push((reference.name.into_text(), location));
                 }
                 // The top level of the main manifest is in every catalog, as `Class['main']`.
-                (ReferenceKind::Key | ReferenceKind::Word, ..)
+                (ReferenceKind::Key | ReferenceKind::Word | ReferenceKind::Test, ..)
                 | (ReferenceKind::ClassReference, _, Some("main")) => {}
                 (_, Some(kind), Some(name)) => {
                     let found = known.entry((kind, reference.name.clone()));

@@ -24,6 +24,8 @@ pub(crate) enum NameKind {
     Node,
     /// A class that code only looks at, as `Class['x']` and `$x::y` do, without declaring it.
     Observed,
+    /// A class or a type of which code asks only whether it exists.
+    Tested,
     /// A key whose value is included as classes.
     ClassList,
     /// A file in `lib`, named as a [`ReferenceKind::Ruby`] is.
@@ -217,7 +219,9 @@ pub(crate) fn of_name<'e>(
         }
         ReferenceKind::UnknownFile => found((NameKind::UnknownFile, name)),
         ReferenceKind::Word => found((NameKind::Word, name)),
-        ReferenceKind::UnknownCode => {
+        ReferenceKind::Test if is_unknown => found((NameKind::Observed, name)),
+        ReferenceKind::Test => found((NameKind::Tested, name)),
+        ReferenceKind::UnknownCode if name.contains(HOLE) || name.contains("<%") => {
             USABLE_KINDS.into_iter().for_each(|it| found((it, ANY.into())))
         }
         ReferenceKind::Ruby => found((NameKind::Ruby, name)),

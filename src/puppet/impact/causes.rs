@@ -27,12 +27,16 @@ pub(super) fn by_name(graph: &NameGraph, changes: &Changes) -> Vec<Option<Cause>
     let mut matchers = (changes.names.each_ref())
         .map(|names| Matcher::new(names.exact.iter().map(|(name, cause)| (&**name, *cause))));
     let of_vertex = |vertex: &Vertex| {
-        let names = &changes.names[vertex.kind as usize];
+        // Each path that may hold a class or a resource type stands for the type of that name too.
+        let kind = if vertex.kind == NameKind::Tested { NameKind::Type } else { vertex.kind };
+        let names = &changes.names[kind as usize];
         let pattern = Pattern::new(&vertex.name);
         let by_name = if &*vertex.name == ANY {
-            names.any
+            // The unknown class is also what `defined($name)` observes.
+            let any_type = changes.names[NameKind::Type as usize].any;
+            if kind == NameKind::Class { names.any.or(any_type) } else { names.any }
         } else if vertex.is_pattern {
-            let matcher = &mut matchers[vertex.kind as usize];
+            let matcher = &mut matchers[kind as usize];
             let matches = matcher.matches(&pattern);
             let first = matches.map_or_else(|| matcher.all().next(), |it| it.first().copied());
             first.or_else(|| longer_prefix(names, pattern.prefix()))
@@ -40,7 +44,7 @@ pub(super) fn by_name(graph: &NameGraph, changes: &Changes) -> Vec<Option<Cause>
             names.exact.get(&*vertex.name).copied()
         };
         let may_be_gone = || {
-            matches!(vertex.kind, NameKind::Resource | NameKind::Function | NameKind::Type)
+            matches!(kind, NameKind::Resource | NameKind::Function | NameKind::Type)
                 && !vertex.has_ownership(Ownership::Lists)
                 && !pattern.prefix().contains(':')
                 && !vertex.is_builtin()

@@ -16,7 +16,7 @@ use crate::puppet::layout::area::Area;
 use crate::puppet::load::{FileId, Source};
 use crate::puppet::name::{Kind, Name};
 use crate::puppet::outline::{
-    DefinitionKind, Form, Need, Reference, ReferenceKind, Signature, Text, Titles, Value,
+    DefinitionKind, Form, Need, Reference, ReferenceKind, Signature, Text, Titles, Value, is_title,
 };
 use crate::puppet::site::{Site, Statement};
 use crate::puppet::syntax::{MAX_NAME_BYTES, Position};
@@ -407,10 +407,6 @@ impl<'e> Flow<'_, 'e> {
             file.edges.extend(edges);
         }
     }
-}
-
-fn is_title(parameter: &str) -> bool {
-    matches!(parameter, "title" | "name")
 }
 
 /// Takes one step, if there is one left.

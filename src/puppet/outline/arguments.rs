@@ -17,8 +17,6 @@ const MAX_VALUES: usize = 256;
 pub(crate) struct Call<'a> {
     pub function: &'a str,
     pub location: Location,
-    /// It lies in a parameter's default, which may never be used.
-    pub is_in_default: bool,
     #[serde(borrow)]
     arguments: Packed<'a>,
 }
@@ -157,13 +155,7 @@ pub(super) fn find(file: &File<'_>, detail: Detail, out: &mut Packer<'_>) {
         arguments.extend(call.arguments().enumerate().map(value));
         if function == "epp" || builtin.is_none_or(|it| refusal(it, &arguments, &()).is_some()) {
             let arguments = Packed::of(&mut buffer, &arguments);
-            let is_in_default = file.is_in_default(call);
-            out.push(&Call {
-                function,
-                location: file.location(call.first()),
-                is_in_default,
-                arguments,
-            });
+            out.push(&Call { function, location: file.location(call.first()), arguments });
         }
     }
 }

@@ -1,16 +1,18 @@
 //! What a block declares and includes whenever it runs, and what it gives or declares twice.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::declarations::{Statement, titles};
+use super::functions::not_virtual;
 use super::packed::MAX_ITEMS;
 use super::pattern::MODULE;
 use super::{
     File, Form, HOLE, Need, Outline, Packed, Packer, Pattern, Section, Text, Titles, Value,
-    builtins,
+    builtins, is_title,
 };
 use crate::puppet::syntax::ExprKind::*;
 use crate::puppet::syntax::{Expr, Location, Position};
@@ -39,6 +41,9 @@ pub(crate) struct Step<'a> {
     pub type_name: Cow<'a, str>,
     #[serde(borrow)]
     pub title: Pattern<'a>,
+    /// If the unknown parts are a parameter of the defined type instead, its name.
+    #[serde(borrow)]
+    pub parameter: Option<Cow<'a, str>>,
     pub location: Location,
     /// No attribute can make its `$name` another than its title.
     pub is_named_by_title: bool,
@@ -132,7 +137,7 @@ pub(super) fn find(file: &File<'_>, out: &mut Packer<'_>, repeats: &mut Packer<'
         add_repeats_of_loop(file, block, repeats);
         let mut finder = Finder { file, steps: Vec::new(), title: literal_title };
         if owner.kind == Define {
-            finder.title = Text::of_own_title;
+            finder.title = passed_title;
         } else if owner.kind == Class
             && let Some(parent) = owner.find(Parent)
         {
@@ -163,6 +168,12 @@ fn literal_title<'t>(title: &Text<'t>) -> Option<Pattern<'t>> {
     (!title.has_unknown_parts()).then(|| Pattern(title.0.clone()))
 }
 
+/// A title that is made from that of its defined type, or else from one other variable.
+fn passed_title<'t>(title: &Text<'t>) -> Option<Pattern<'t>> {
+    let first = title.variables().next();
+    title.of_own_title().or_else(|| title.made_of(|it| Some(it) == first))
+}
+
 /// A title that is the same in each turn of a loop. A lone variable may be an empty array, and
 /// one such as `$1` changes with each match.
 fn constant_title<'t>(title: &Text<'t>) -> Option<Pattern<'t>> {
@@ -188,8 +199,15 @@ fn add_repeats_of_loop<'t>(file: &File<'t>, block: Expr<'t>, repeats: &mut Packe
         }
         _ => Earlier::PossibleTurn,
     };
+    // A class that one turn evaluates sets its variables for the next.
+    let runs_class = |it: Expr<'_>| {
+        it.kind == ClassDeclaration
+            || matches!(it.function_name(), Some("include" | "contain" | "require"))
+    };
+    let has_class = block.walk(|it| it.kind != Resource).any(runs_class);
+    let title = if has_class { literal_title } else { constant_title };
     for expr in block.children().take_while(|it| !file.scopes.may_have_returned(*it)) {
-        let mut finder = Finder { file, steps: Vec::new(), title: constant_title };
+        let mut finder = Finder { file, steps: Vec::new(), title };
         finder.statement(expr);
         for step in finder.steps.iter().filter(|it| it.form.is_some()) {
             add_repeat(step, earlier, repeats);
@@ -237,6 +255,12 @@ impl<'t> Finder<'_, 't> {
                     let name = Pattern(name.literal()).normalized().0;
                     self.add(None, name, expr.child(2).unwrap_or(expr));
                 }
+                (Some("create_resources"), Some(name), _) if name.is_literal() => {
+                    self.created(
+                        Pattern(name.literal()).normalized().0,
+                        expr.child(2).unwrap_or(expr),
+                    );
+                }
                 (.., If | Unless) => self.guarded(expr),
                 (.., Resource | ClassDeclaration) => {
                     let statement = Statement::new(self.file, expr);
@@ -249,6 +273,20 @@ impl<'t> Finder<'_, 't> {
                 }
                 _ => {}
             }
+        }
+    }
+
+    /// Adds the resources that are the literal keys of a hash.
+    fn created(&mut self, type_name: Cow<'t, str>, hash: Expr<'t>) {
+        let (form, type_name) = match &*type_name {
+            "class" => (Form::Class, type_name),
+            name if name.starts_with('@') => (Form::Virtual, not_virtual(name).to_owned().into()),
+            _ => (Form::Resource, type_name),
+        };
+        let value = self.file.untested_value(hash);
+        // A hash keeps only one of two equal keys.
+        for title in BTreeSet::from_iter(value.pairs().iter().filter_map(|(key, _)| key.exact())) {
+            self.push(Some(form), type_name.clone(), Pattern::new(title).into_owned(), hash);
         }
     }
 
@@ -274,8 +312,10 @@ impl<'t> Finder<'_, 't> {
             .children()
             .filter(|it| !matches!(it.kind, If | Unless))
             .for_each(|it| inner.statement(it));
-        let is_tested =
-            |it: &Step<'_>| it.type_name == tested.type_name && it.title == tested.title;
+        let is_tested = |it: &Step<'_>| {
+            (&it.type_name, &it.title, &it.parameter)
+                == (&tested.type_name, &tested.title, &tested.parameter)
+        };
         if let Some(step) = inner.steps.into_iter().find(is_tested) {
             self.steps.push(Step { form: None, ..step });
         }
@@ -284,11 +324,15 @@ impl<'t> Finder<'_, 't> {
     fn add(&mut self, form: Option<Form>, type_name: Cow<'t, str>, titles: Expr<'t>) {
         let first = self.steps.len();
         for item in titles.flatten() {
-            self.file.literals.for_each_name(item, |title, need| {
-                let Some(title) = (self.title)(&title) else { return };
+            self.file.literals.for_each_name(item, |text, need| {
+                let Some(title) = (self.title)(&text) else { return };
                 let is_resource = form.is_some() && type_name != "class";
-                if need >= Need::Likely && (is_resource || title.exact().is_some()) {
-                    self.push(form, type_name.clone(), title, item);
+                if need >= Need::Likely
+                    && (is_resource || title.exact().is_some())
+                    && let Some(step) = self.push(form, type_name.clone(), title, item)
+                {
+                    let parameter = text.variables().find(|it| !is_title(it));
+                    step.parameter = parameter.map(|it| it.to_owned().into());
                 }
             });
         }
@@ -307,12 +351,21 @@ impl<'t> Finder<'_, 't> {
         type_name: Cow<'t, str>,
         title: Pattern<'t>,
         at: Expr<'t>,
-    ) {
-        if self.steps.len() < MAX_ITEMS {
-            let title = if type_name == "class" { title.normalized() } else { title };
-            let location = self.file.location(at);
-            self.steps.push(Step { form, type_name, title, location, is_named_by_title: false });
+    ) -> Option<&mut Step<'t>> {
+        if self.steps.len() == MAX_ITEMS {
+            return None;
         }
+        let title = if type_name == "class" { title.normalized() } else { title };
+        let location = self.file.location(at);
+        self.steps.push(Step {
+            form,
+            type_name,
+            title,
+            parameter: None,
+            location,
+            is_named_by_title: false,
+        });
+        self.steps.last_mut()
     }
 }
 

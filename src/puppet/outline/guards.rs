@@ -172,8 +172,10 @@ pub(super) fn for_each_tested<'t>(
     mut found: impl FnMut(ReferenceKind, Text<'t>, Expr<'t>),
 ) {
     let (kind, count) = match call.function_name() {
-        Some("defined" | "stdlib::has_function") => (ReferenceKind::ClassReference, usize::MAX),
-        Some("is_function_available") => (ReferenceKind::Code(Kind::Function), 1),
+        Some("defined") => (ReferenceKind::ClassReference, usize::MAX),
+        Some("is_function_available" | "stdlib::has_function") => {
+            (ReferenceKind::Code(Kind::Function), 1)
+        }
         Some("getvar") => (ReferenceKind::Variable, 1),
         Some("find_file") => (ReferenceKind::File, usize::MAX),
         Some("find_template") => (ReferenceKind::Template, usize::MAX),

@@ -13,7 +13,7 @@ pub(crate) struct Misuse<'a> {
     pub message: &'a str,
     /// It is an argument of a function, and no operand.
     pub is_argument: bool,
-    /// False in a parameter's default, which may never be used, and for an index that may be a number.
+    /// False for an index that may be a number.
     pub is_certain: bool,
 }
 
@@ -40,8 +40,7 @@ pub(super) fn find(file: &File<'_>, out: &mut Packer<'_>) {
                 subject,
                 message: &message,
                 is_argument: matches!(expr.kind, Call | MethodCall),
-                is_certain: !file.is_in_default(expr)
-                    && (expr.kind != Index || has_text_as_key(file, expr)),
+                is_certain: expr.kind != Index || has_text_as_key(file, expr),
             });
         }
     }

@@ -9,6 +9,7 @@ mod arithmetic;
 mod blocks;
 pub(crate) mod builtins;
 mod declarations;
+mod defaults;
 mod definitions;
 mod enclosing;
 mod functions;
@@ -37,14 +38,15 @@ use serde::{Deserialize, Serialize};
 pub(crate) use arguments::{Dispatch, Refusal, refusal};
 pub(crate) use blocks::{Earlier, Repeat, Step};
 pub(crate) use declarations::{Attribute, Body, Declaration, Form, Titles};
+pub(crate) use defaults::DefaultValue;
 pub(crate) use definitions::{Definition, DefinitionKind};
 pub(crate) use enclosing::EnclosingDefinitions;
 pub(crate) use guards::Guard;
 pub(crate) use literals::Value;
 pub(crate) use mentions::{Mention, Purpose};
 pub(crate) use packed::append;
-pub(crate) use pattern::{HOLE, Pattern, Text};
-pub(crate) use reference::{Need, Reference, ReferenceKind, Setting};
+pub(crate) use pattern::{HOLE, Pattern, Text, is_title};
+pub(crate) use reference::{Need, Reads, Reference, ReferenceKind, Setting};
 pub(crate) use signatures::{Parameter, Signature};
 pub(crate) use splats::{Origin, Splat};
 pub(crate) use symbols::Symbol;
@@ -106,6 +108,7 @@ enum Section {
     Mentions,
     Misuses,
     Splats,
+    Defaults,
     Blocks,
     Repeats,
 }
@@ -237,13 +240,6 @@ impl<'t> File<'t> {
         let setter = self.binding_of(expr)?.parent();
         (setter.kind == syntax::ExprKind::Parameter).then_some(setter)
     }
-
-    /// Whether an expression lies in the default of a parameter of its definition, or of a lambda.
-    fn is_in_default(&self, expr: Expr<'t>) -> bool {
-        let scopes = [self.scopes.scope(expr), self.scopes.definition(expr)].into_iter();
-        let mut parameters = scopes.filter_map(|it| it.find(syntax::ExprKind::Parameters));
-        parameters.any(|it| expr.start() < it.span().end)
-    }
 }
 
 fn read_tree(
@@ -298,6 +294,7 @@ fn read_tree(
         outline.fill(Section::Mentions, |out| mentions::find(file, out));
         outline.fill(Section::Misuses, |out| misuses::find(file, out));
         outline.fill(Section::Splats, |out| splats::find(file, out));
+        outline.fill(Section::Defaults, |out| defaults::find(file, out));
         let mut repeats = Vec::new();
         outline
             .fill(Section::Blocks, |out| blocks::find(file, out, &mut Packer::new(&mut repeats)));

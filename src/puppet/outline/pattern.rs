@@ -14,6 +14,11 @@ pub(super) const MODULE: char = '\u{1}';
 /// In a [`Text`], it stands on each side of a variable's name.
 const VARIABLE: char = '\u{2}';
 
+/// Whether a variable is one of the two in which a defined type has its title.
+pub(crate) fn is_title(variable: &str) -> bool {
+    matches!(variable, "title" | "name")
+}
+
 /// A name of which parts may be known only at run time, as in `"web::${os}"`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) struct Pattern<'a>(#[serde(borrow)] pub(super) Cow<'a, str>);
@@ -167,10 +172,15 @@ impl<'a> Text<'a> {
 
     /// With an unknown part for each `$title` and `$name`. `None` if anything else is unknown.
     pub(super) fn of_own_title(&self) -> Option<Pattern<'a>> {
+        self.made_of(is_title)
+    }
+
+    /// The same for the variables that `is_known` accepts.
+    pub(super) fn made_of(&self, is_known: impl Fn(&str) -> bool) -> Option<Pattern<'a>> {
         if !self.has_unknown_parts() {
             return Some(Pattern(self.0.clone()));
         }
-        if self.0.contains(HOLE) || self.variables().any(|it| !matches!(it, "title" | "name")) {
+        if self.0.contains(HOLE) || !self.variables().all(is_known) {
             return None;
         }
         Some(Pattern(Vec::from_iter(self.0.split(VARIABLE).step_by(2)).join("\0").into()))

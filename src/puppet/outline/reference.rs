@@ -19,8 +19,8 @@ pub(crate) struct Reference<'a> {
     pub guard: Guard,
     /// It is tried only if the reference before it names nothing, as `b` in `file(a, b)`.
     pub fallback: bool,
-    /// It is a lookup that gives no `merge`, and so goes by that of `lookup_options`.
-    pub takes_options: bool,
+    /// For a key, what the lookup reads if it runs.
+    pub reads: Reads,
     /// If variables make up the unknown parts of the name, the text that has them.
     #[serde(borrow)]
     pub text: Option<Text<'a>>,
@@ -48,6 +48,8 @@ pub(crate) enum ReferenceKind {
     ClassReference,
     /// The class `x::y` of the variable `$x::y::z`.
     Variable,
+    /// A name that `defined` asks for, which may also be that of a resource type.
+    Test,
     /// A function that the agent will call.
     Deferred,
     /// An argument that a site's own function could make a part of a class's name.
@@ -70,7 +72,8 @@ pub(crate) enum ReferenceKind {
     UnknownSource,
     /// A file that is opened by a path which is not known. It has no name.
     UnknownFile,
-    /// Code that cannot be read, and so may use anything. It has no name.
+    /// Code that cannot be read, and so may use anything. A name that is known is text for a
+    /// template, and is code only if it has a tag.
     UnknownCode,
     /// A string in a hash that other code may take for the name of a resource type.
     Word,
@@ -87,6 +90,16 @@ pub(crate) enum Need {
     Likely,
     /// The statement fails. For a variable, it does so only in Puppet 8.
     Certain,
+}
+
+/// What a lookup is sure to read of a key.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) enum Reads {
+    /// Nothing, as an earlier key or an `override` may give the result.
+    Perhaps,
+    Value,
+    /// Its `lookup_options` too, as the call gives no `merge`.
+    ValueAndOptions,
 }
 
 /// An attribute of a resource or of a class's declaration.
@@ -117,7 +130,7 @@ impl<'a> Reference<'a> {
             need,
             guard: Guard::None,
             fallback: false,
-            takes_options: false,
+            reads: Reads::Perhaps,
             text: None,
             function: Cow::Borrowed(""),
             setting: None,

@@ -22,13 +22,7 @@ pub(super) fn find(
     let add = &mut |name: &str, access, need, span| {
         count += 1;
         if count <= MAX_USES || access == Access::Sets {
-            packer.push(&VariableUse {
-                name,
-                access,
-                need,
-                location: locate(span),
-                default_of: None,
-            });
+            packer.push(&VariableUse { name, access, need, location: locate(span) });
         }
     };
     if language == Language::Erb {

@@ -44,8 +44,6 @@ pub(crate) struct VariableUse<'a> {
     /// that a test guards is only possible.
     pub need: Need,
     pub location: Location,
-    /// The parameter in whose default it lies.
-    pub default_of: Option<&'a str>,
 }
 
 /// What code does with a variable.
@@ -189,14 +187,11 @@ impl<'t> Finder<'_, 't> {
     }
 
     fn add(&mut self, name: &str, access: Access, need: Need, at: Expr<'t>) {
-        let header = self.file.scopes.definition(at).children().take(2);
-        let default_of =
-            header.filter(|it| it.kind == ExprKind::Parameters).find_map(|it| holder(it, at));
         let location = self.file.location(at);
         self.use_count += 1;
-        let is_short = name.len() + default_of.map_or(0, str::len) <= MAX_NAME_BYTES;
+        let is_short = name.len() <= MAX_NAME_BYTES;
         if is_short && (self.use_count <= MAX_USES || access == Access::Sets) {
-            let used = VariableUse { name, access, need, location, default_of };
+            let used = VariableUse { name, access, need, location };
             Packer::new(&mut self.scope(at).uses).push(&used);
         }
     }
@@ -231,13 +226,7 @@ impl<'t> Finder<'_, 't> {
         let is_guarded = scopes.is_conditional(used)
             && (self.guards().of(used, ReferenceKind::Variable, &Pattern::new(name)) > Guard::None
                 || class_of_variable(name).is_some_and(tests_module));
-        // A lambda's caller gives it all its arguments, so its defaults are hardly ever used.
-        let is_in_header = |lambda: Expr<'t>| {
-            lambda.find(ExprKind::Parameters).is_some_and(|it| used.start() < it.span().end)
-        };
-        let lambda = Some(scopes.scope(used)).filter(|it| it.kind == ExprKind::Lambda);
-        let may_not_run = is_guarded || lambda.is_some_and(is_in_header);
-        self.add(name, access, if may_not_run { Need::Possible } else { Need::Certain }, used);
+        self.add(name, access, if is_guarded { Need::Possible } else { Need::Certain }, used);
     }
 
     /// If a default reads a parameter that comes later, how sure that is to fail.
@@ -324,18 +313,4 @@ fn is_assigned(mut variable: Expr<'_>) -> bool {
         variable = variable.parent();
     }
     variable.parent().kind == ExprKind::Assign && variable == variable.parent().first()
-}
-
-/// The name of the parameter in a list that holds an expression.
-fn holder<'t>(parameters: Expr<'t>, expr: Expr<'_>) -> Option<&'t str> {
-    let (mut low, mut high) = (0, parameters.children().len());
-    while low < high {
-        let middle = low.midpoint(high);
-        match parameters.child(middle)? {
-            it if expr.start() < it.start() => high = middle,
-            it if expr.start() >= it.span().end => low = middle + 1,
-            it => return Some(it.label().variable_name()),
-        }
-    }
-    None
 }

@@ -9,7 +9,7 @@ use crate::puppet::graph::reachable;
 use crate::puppet::layout::area::Area;
 use crate::puppet::load::{FileId, Source};
 use crate::puppet::name::Kind;
-use crate::puppet::outline::{DefinitionKind, Form, ReferenceKind, Step};
+use crate::puppet::outline::{DefinitionKind, Form, ReferenceKind, Step, Value, is_title};
 use crate::puppet::syntax::{MAX_NAME_BYTES, Position};
 
 /// The number of the block that is the top level of all the main manifest's files.
@@ -48,7 +48,7 @@ pub(crate) struct Blocks<'e> {
     pub instances: HashMap<usize, Vec<usize>>,
     /// Sorted.
     pub nodes: Vec<usize>,
-    /// For each defined type's block, the steps whose titles are made from its own.
+    /// For each defined type's block, the steps whose titles are made from its own or a parameter.
     by_title: HashMap<usize, Vec<Placed<'e>>>,
 }
 
@@ -105,6 +105,27 @@ impl<'e> Site<'e> {
         blocks
     }
 
+    /// The text that an instance of a defined type surely has as a parameter, or else as its title.
+    fn passed(&self, instance: &Placed<'e>, parameter: Option<&str>) -> Option<String> {
+        let Placed { step, source, .. } = instance;
+        let declarations = self.declarations();
+        if declarations.may_give(&step.type_name, parameter.unwrap_or("name")) {
+            return None;
+        }
+        let Some(name) = parameter else {
+            return step.is_named_by_title.then(|| step.title.to_string());
+        };
+        let parameter = self.definition(Kind::Resource, &step.type_name)?.parameter(name)?;
+        let body = declarations.plain_body_at(&step.type_name, *source, step.location.position)?;
+        if let Some(given) = body.attributes().find(|it| it.name == name) {
+            return given.value().exact().map(str::to_owned);
+        }
+        match parameter.default()? {
+            Value::Variable(name) if is_title(name) => self.passed(instance, None),
+            default => default.exact().map(str::to_owned),
+        }
+    }
+
     /// Whether code runs before a node classifier can declare a class with its parameters, as the
     /// top level of the main manifest and the definition of a node do.
     pub(crate) fn runs_first(&self, source: Source<'e>, at: Position) -> bool {
@@ -151,24 +172,20 @@ impl<'e> Site<'e> {
 }
 
 impl<'e> Blocks<'e> {
-    /// Adds beside each instance of a defined type the resources that its title is passed on to.
+    /// Adds beside each instance of a defined type the resources whose titles it passes on.
     pub(crate) fn with_passed_titles(mut self, site: &Site<'e>) -> Self {
         let by_title = std::mem::take(&mut self.by_title);
         let most = FREE_STEPS + 8 * self.steps.len();
         let mut parent = 0;
-        while parent < self.steps.len() && self.steps.len() < most {
-            let Placed { ref step, block, runs, written, .. } = self.steps[parent];
-            if let Some(inner_steps) = runs.and_then(|it| by_title.get(&it))
-                && step.is_named_by_title
-                && step.title.prefix().len() <= MAX_NAME_BYTES
-                && !site.declarations().may_give(&step.type_name, "name")
-            {
-                let title = step.title.clone().into_text();
-                for inner in inner_steps {
-                    let step =
-                        Step { title: inner.step.title.filled(&title), ..inner.step.clone() };
-                    self.push(Placed { step, block, parent: Some(parent), written, ..*inner });
-                }
+        let mut tried = 0;
+        while parent < self.steps.len() && tried < most {
+            let Placed { block, runs, written, .. } = self.steps[parent];
+            for inner in runs.and_then(|it| by_title.get(&it)).into_iter().flatten() {
+                tried += 1;
+                let passed = site.passed(&self.steps[parent], inner.step.parameter.as_deref());
+                let Some(passed) = passed.filter(|it| it.len() <= MAX_NAME_BYTES) else { continue };
+                let step = Step { title: inner.step.title.filled(&passed), ..inner.step.clone() };
+                self.push(Placed { step, block, parent: Some(parent), written, ..*inner });
             }
             parent += 1;
         }

@@ -1,15 +1,16 @@
 //! Who gives which attribute: declarations, resource defaults, overrides and collectors.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 
 use foldhash::{HashMap, HashSet};
 use once_cell::sync::OnceCell;
 
 use super::{CODE_AND_TEMPLATES, Site};
-use crate::puppet::layout::area::Area;
 use crate::puppet::load::{CodeFile, Source};
 use crate::puppet::name::Kind;
 use crate::puppet::outline::{Attribute, Body, Form, Pattern, Setting, Titles, Value};
+use crate::puppet::syntax::Position;
 
 /// Stands for a type or a class that is known only at run time, or for the attributes of a splat.
 const ANY: &str = "";
@@ -43,6 +44,8 @@ pub(crate) struct Declarations<'e> {
 struct OfName<'e> {
     statements: Vec<Statement<'e>>,
     given: OnceCell<Given<'e>>,
+    /// The index of each statement, by its place.
+    by_place: OnceCell<BTreeMap<(usize, Position), usize>>,
 }
 
 /// What the statements of one class or type give, by the name of the attribute.
@@ -88,42 +91,6 @@ impl<'e> Site<'e> {
             false => all.may_add(type_name, title, "ensure") || self.is_under_file_defaults(file),
         };
         may_replace(attribute) || *attribute == "source" && may_be_removed()
-    }
-
-    /// Whether some statement declares a class or a defined type, or calls a function, and nothing gives
-    /// it any of `parameters`.
-    pub(crate) fn surely_leaves_out(&self, kind: Kind, name: &str, parameters: &[&str]) -> bool {
-        if kind == Kind::Function {
-            let function = self.definition(kind, name).zip(self.fewest_arguments().get(name));
-            return function.is_some_and(|(function, given)| {
-                function.names().take(*given).all(|it| !parameters.contains(&it))
-            });
-        }
-        let is_class = kind == Kind::Class;
-        if is_class && self.may_hide_data()
-            || parameters.iter().any(|it| self.may_supply(kind, name, it))
-        {
-            return false;
-        }
-        let all = self.declarations();
-        let mut declared = all.given(kind, name).into_iter().flat_map(|it| &it.declared);
-        declared.any(|given| parameters.iter().all(|it| !given.contains(it)))
-            || is_class && self.is_included_first(name) && !all.may_declare(name)
-    }
-
-    /// The fewest arguments that any call gives each function.
-    fn fewest_arguments(&self) -> &HashMap<&'e str, usize> {
-        let files = self.files(&Area::CODE);
-        self.fewest_arguments.get_or_init(|| {
-            let mut fewest = HashMap::default();
-            for call in
-                files.iter().flat_map(|it| it.outline.calls()).filter(|it| !it.is_in_default)
-            {
-                let count = call.arguments().len();
-                fewest.entry(call.function).and_modify(|it| *it = count.min(*it)).or_insert(count);
-            }
-            fewest
-        })
     }
 
     /// The files with resource defaults that may keep a `file` from existing.
@@ -172,19 +139,46 @@ impl<'e> Declarations<'e> {
         self.named(kind, name).map_or(&[], |it| &it.statements)
     }
 
+    /// The body that has the title at a place, if it spells out all that its resources are given.
+    pub(super) fn plain_body_at(
+        &self,
+        type_name: &str,
+        source: Source<'_>,
+        at: Position,
+    ) -> Option<&Body<'e>> {
+        let OfName { statements, by_place, .. } = self.resources.get(type_name)?;
+        let place = |it: &Statement<'_>| (it.source.file.id.number(), it.body.location.position);
+        let by_place = by_place.get_or_init(|| statements.iter().map(place).zip(0..).collect());
+        let file = source.file.id.number();
+        let (_, index) = by_place.range((file, Position::START)..=(file, at)).next_back()?;
+        statements[*index].is_plain.then_some(&statements[*index].body)
+    }
+
     /// How many statements there are.
     pub(crate) fn len(&self) -> usize {
         self.classes.values().chain(self.resources.values()).map(|it| it.statements.len()).sum()
     }
 
     fn given(&self, kind: Kind, name: &str) -> Option<&Given<'e>> {
-        let OfName { statements, given } = self.named(kind, name)?;
+        let OfName { statements, given, .. } = self.named(kind, name)?;
         Some(given.get_or_init(|| Given::new(name, statements)))
     }
 
     /// Whether `test` holds for the statements of `name`, or for those that may be of any name.
     fn any(&self, kind: Kind, name: &str, test: impl Fn(&Given<'e>) -> bool) -> bool {
         self.is_partial || [name, ANY].iter().filter_map(|it| self.given(kind, it)).any(test)
+    }
+
+    /// Whether one of the first few statements of a class or a type may give an attribute.
+    pub(super) fn some_gives(&self, kind: Kind, name: &str, attribute: &str) -> bool {
+        let mut bodies = self.of(kind, name).iter().take(MAX_DECLARATIONS).map(|it| &it.body);
+        bodies.any(|body| body.splat || body.attributes().any(|it| it.name == attribute))
+    }
+
+    /// Whether one of the first few declarations of a class or a type gives none of `attributes`.
+    pub(super) fn some_leaves_out(&self, kind: Kind, name: &str, attributes: &[&str]) -> bool {
+        let mut declared = self.given(kind, name).into_iter().flat_map(|it| &it.declared);
+        declared.any(|given| attributes.iter().all(|it| !given.contains(it)))
     }
 
     /// Whether defaults, an override or a collector may give an attribute to a type's resources.

@@ -99,6 +99,12 @@ impl<'e> Site<'e> {
         all.map_or(0..0, |it| it.at(at))
     }
 
+    /// The innermost class, defined type or function round a position.
+    pub(super) fn owner_at(&self, source: Source<'e>, at: Position) -> Option<&Definition<'e>> {
+        let owner = source.outline.definition(self.enclosing(source, at).next()?);
+        self.definition_in(source.file, owner.kind.supplies()?, owner.name)
+    }
+
     /// The parameter that is the whole name in a reference, as in `include $helper`, and its owner.
     pub(crate) fn parameter_in(
         &self,
@@ -109,9 +115,7 @@ impl<'e> Site<'e> {
         if variable.contains("::") {
             return self.parameter(variable.trim_start_matches("::"));
         }
-        let owner = self.enclosing(source, reference.location.position).next()?;
-        let owner = source.outline.definition(owner);
-        let owner = self.definition_in(source.file, owner.kind.supplies()?, owner.name)?;
+        let owner = self.owner_at(source, reference.location.position)?;
         Some((owner, owner.parameter(variable)?))
     }
 

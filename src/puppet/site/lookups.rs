@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use super::Site;
 use crate::puppet::graph::matcher::Matcher;
@@ -12,15 +12,14 @@ use crate::puppet::hiera::root_of;
 use crate::puppet::layout::area::Area;
 use crate::puppet::load::Source;
 use crate::puppet::name::Kind;
-use crate::puppet::outline::{Guard, Pattern, Reference, ReferenceKind};
+use crate::puppet::outline::{Guard, Pattern, Reads, Reference, ReferenceKind};
 
 /// What the files of some areas look up.
 #[derive(Default)]
 pub(crate) struct Lookups<'e> {
-    pub exact: HashSet<Cow<'e, str>>,
+    /// Each key that is named in full, with the most that any lookup is sure to read of it.
+    pub exact: HashMap<Cow<'e, str>, Reads>,
     patterns: BTreeSet<Cow<'e, str>>,
-    /// The keys that some lookup merges as `lookup_options` say.
-    pub merged_by_options: HashSet<Cow<'e, str>>,
     /// The keys of the classes' parameters whose values are included, each with the file that does so.
     pub included_parameters: Vec<(Source<'e>, String)>,
     /// The lookups whose values are included as classes.
@@ -43,16 +42,11 @@ impl<'e> Site<'e> {
 impl<'e> Lookups<'e> {
     fn add_file(&mut self, site: &Site<'e>, source: Source<'e>) {
         if !source.is_parsed {
-            self.add(source, Pattern::UNKNOWN);
+            self.add(source, Pattern::UNKNOWN, Reads::Perhaps);
         }
         for reference in source.indirect_references() {
             match reference.kind {
-                ReferenceKind::Key => {
-                    if reference.takes_options && !reference.fallback {
-                        self.merged_by_options.insert(reference.name.clone().into_text());
-                    }
-                    self.add(source, reference.name);
-                }
+                ReferenceKind::Key => self.add(source, reference.name, reference.reads),
                 ReferenceKind::Code(Kind::Class) if reference.guard == Guard::None => {
                     if let Some((class, parameter)) = site.parameter_in(source, &reference)
                         && class.kind == Kind::Class
@@ -67,12 +61,13 @@ impl<'e> Lookups<'e> {
         }
     }
 
-    fn add(&mut self, source: Source<'e>, key: Pattern<'e>) {
+    fn add(&mut self, source: Source<'e>, key: Pattern<'e>, reads: Reads) {
         let written = key.into_text();
         let root = root_of(&written);
         let key = if root == written { written } else { root.to_owned().into() };
         if !key.contains(ANY) {
-            self.exact.insert(key);
+            let most = self.exact.entry(key).or_insert(reads);
+            *most = reads.max(*most);
         } else if !Pattern::new(&key).is_unknown() {
             self.patterns.insert(key);
         } else if source.file.area == Area::Manifests {
@@ -84,7 +79,7 @@ impl<'e> Lookups<'e> {
 
     /// Takes the keys that may be looked up out of `keys`.
     pub(crate) fn remove_from(&self, keys: &mut HashSet<&str>) {
-        keys.retain(|key| !self.exact.contains(*key));
+        keys.retain(|key| !self.exact.contains_key(*key));
         let mut matcher = Matcher::new(keys.iter().map(|key| (*key, *key)));
         for key in self.patterns.iter().flat_map(|it| matcher.matches_or_rest(&Pattern::new(it))) {
             keys.remove(key);

@@ -8,6 +8,7 @@
 mod added_attributes;
 mod always_runs;
 mod declarations;
+mod defaults;
 mod definitions;
 mod keys;
 mod lookups;
@@ -56,7 +57,7 @@ pub(crate) struct Site<'e> {
     setters: OnceCell<Setters<'e>>,
     run_first: OnceCell<always_runs::RunFirst>,
     resources: OnceCell<resources::Resources<'e>>,
-    fewest_arguments: OnceCell<foldhash::HashMap<&'e str, usize>>,
+    defaults: defaults::Defaults<'e>,
     ruby_functions: OnceCell<foldhash::HashMap<&'e str, Vec<Source<'e>>>>,
     under_file_defaults: OnceCell<Option<HashSet<FileId>>>,
     may_gain_data: OnceCell<bool>,
@@ -91,7 +92,7 @@ impl<'e> Site<'e> {
             setters: OnceCell::new(),
             run_first: OnceCell::new(),
             resources: OnceCell::new(),
-            fewest_arguments: OnceCell::new(),
+            defaults: Default::default(),
             ruby_functions: OnceCell::new(),
             under_file_defaults: OnceCell::new(),
             may_gain_data: OnceCell::new(),

@@ -5,6 +5,7 @@ use super::paths::module_of;
 use super::prelude::*;
 use crate::puppet::graph::Target;
 use crate::puppet::outline::{Refusal, Text, Value, builtins, refusal};
+use crate::puppet::syntax::Location;
 
 pub(super) const RULE: Rule = Rule { codes: &[WRONG_ARGUMENTS, WRONG_TYPE], run };
 const WRONG_ARGUMENTS: Code = Code("wrong-arguments");
@@ -20,10 +21,11 @@ fn run<'a>(check: &'a Check<'a, '_>, out: &mut Findings<'a>) {
             } else {
                 (WRONG_TYPE, "operator")
             };
-            let severity = if misuse.is_certain { file.max_severity } else { Severity::Warning };
+            let severity = if misuse.is_certain { Severity::Error } else { Severity::Warning };
             let finding = Finding::new(severity, code, file.place(misuse.location), misuse.message);
             if !check.ignored.matches(misuse.subject) {
-                out.add(finding.subject(format!("{noun} {}", misuse.subject)));
+                let finding = finding.subject(format!("{noun} {}", misuse.subject));
+                out.add(finding.doubt(file.doubt(check.site, misuse.location)));
             }
         }
         for call in file.source.outline.calls().filter(|it| !check.ignored.matches(it.function)) {
@@ -42,24 +44,25 @@ fn run<'a>(check: &'a Check<'a, '_>, out: &mut Findings<'a>) {
             };
             let Some(dispatches) = dispatches else { continue };
             let arguments = call.arguments();
-            let place = file.place(call.location);
-            let severity = if call.is_in_default { Severity::Warning } else { file.max_severity };
             let (code, why) = match refusal(dispatches, &arguments, check.site) {
                 Some(Refusal::Count(why)) => (WRONG_ARGUMENTS, why),
                 Some(Refusal::Type(why)) => (WRONG_TYPE, why),
                 None if defined.is_none() && name == "epp" => {
-                    check_epp(check, file, &arguments, place, severity, out);
+                    check_epp(check, file, &arguments, call.location, out);
                     continue;
                 }
                 None => continue,
             };
             out.add(
-                Finding::new(severity, code, place, format!("the function '{name}' {why}"))
-                    .subject(format!("function {name}"))
-                    .needs_module(
-                        defined.is_some() && check.site.could_install(Kind::Function, name),
-                    )
-                    .notes(definition.map(|it| whereabouts(check, it))),
+                Finding::error(
+                    code,
+                    file.place(call.location),
+                    format!("the function '{name}' {why}"),
+                )
+                .doubt(file.doubt(check.site, call.location))
+                .subject(format!("function {name}"))
+                .needs_module(defined.is_some() && check.site.could_install(Kind::Function, name))
+                .notes(definition.map(|it| whereabouts(check, it))),
             );
         }
     });
@@ -70,8 +73,7 @@ fn check_epp<'a, 'e>(
     check: &'a Check<'a, 'e>,
     file: &Judged<'_, 'e>,
     arguments: &[Value<'e>],
-    place: Place<'_>,
-    severity: Severity,
+    location: Location,
     out: &mut Findings<'a>,
 ) -> Option<()> {
     let site = check.site;
@@ -89,7 +91,8 @@ fn check_epp<'a, 'e>(
     let given = pairs.iter().map(|(key, value)| Some((key.exact()?, value)));
     let given: HashMap<_, _> = given.collect::<Option<_>>()?;
     let finding = |code, key: &str, why: &str| {
-        Finding::new(severity, code, place, format!("the template '{name}' {why}"))
+        Finding::error(code, file.place(location), format!("the template '{name}' {why}"))
+            .doubt(file.doubt(site, location))
             .subject(format!("template {name} {key}"))
             .needs_module(site.could_install(Kind::Class, module_of(name)))
     };

@@ -7,7 +7,7 @@ use super::parameters::{Use, WRONG_TYPE};
 use super::prelude::*;
 use crate::puppet::graph::reachable;
 use crate::puppet::hiera::{Fit, LOOKUP_OPTIONS};
-use crate::puppet::outline::Value;
+use crate::puppet::outline::{Reads, Value};
 use crate::puppet::site::Hidden;
 
 pub(super) const RULE: Rule = Rule { codes: &[HIERA, WRONG_TYPE], run };
@@ -89,8 +89,9 @@ fn check_lookups(check: &Check<'_, '_>, out: &mut Findings<'_>) {
         return;
     }
 
-    let is_looked_up =
-        |key: &str| site.lookups(&Area::CODE).is_some_and(|it| it.exact.contains(key));
+    let is_looked_up = |key: &str, least: Reads| {
+        site.lookups(&Area::CODE).and_then(|it| it.exact.get(key)).is_some_and(|it| *it >= least)
+    };
     // Puppet looks up no parameter that a declaration gives.
     let is_left_to_hiera = |key: &str| {
         let is_given = |class, name| site.declarations().may_declare_with(class, name);
@@ -99,19 +100,18 @@ fn check_lookups(check: &Check<'_, '_>, out: &mut Findings<'_>) {
     lookups.retain(|entry| site.hides(*entry) != Hidden::Always);
     let by_key = by_key(&lookups);
     let named_by = |key| by_key.get(key).into_iter().flatten().map(|it| it.item.text);
-    let read = by_key.keys().copied().filter(|key| is_left_to_hiera(key) || is_looked_up(key));
+    let read = by_key
+        .keys()
+        .copied()
+        .filter(|key| is_left_to_hiera(key) || is_looked_up(key, Reads::Value));
     let interpolated = reachable(read.flat_map(named_by), named_by);
     for (entry, key, why) in failures {
         let is_option = entry.item.role == OptionFailure;
         let hidden = if is_option { site.hides_options(key, entry) } else { site.hides(entry) };
         // A call of `lookup` may give a `merge` of its own.
-        let is_read = || {
-            let is_merged =
-                || site.lookups(&Area::CODE).is_some_and(|it| it.merged_by_options.contains(key));
-            interpolated.contains(key)
-                || is_left_to_hiera(key)
-                || if is_option { is_merged() } else { is_looked_up(key) }
-        };
+        let least = if is_option { Reads::ValueAndOptions } else { Reads::Value };
+        let is_read =
+            || interpolated.contains(key) || is_left_to_hiera(key) || is_looked_up(key, least);
         let (what, doubt) = match key {
             LOOKUP_OPTIONS => ("every lookup".to_owned(), None),
             _ if hidden == Hidden::Always => (format!("a lookup of '{key}'"), Some(MAY_BE_HIDDEN)),

@@ -66,9 +66,9 @@ fn is_absent(
 }
 
 /// `paths` are a path and its fallbacks.
-fn missing<'a>(
-    check: &'a Check<'a, '_>,
-    file: &Judged<'_, '_>,
+fn missing<'a, 'e>(
+    check: &'a Check<'a, 'e>,
+    file: &Judged<'_, 'e>,
     paths: &[&'a Reference<'_>],
 ) -> Finding<'a> {
     let Check { site, resolver, .. } = *check;
@@ -86,8 +86,8 @@ fn missing<'a>(
         let path = near_paths::expected(resolver, kind, name);
         path.is_some_and(|it| site.may_be_secret(module_of(name), &it))
     };
-    let doubt = if file.doubt().is_some() {
-        file.doubt()
+    let doubt = if let Some(doubt) = file.doubt(site, paths[0].location) {
+        Some(doubt)
     } else if names.iter().any(is_secret) {
         Some("git ignores this path, so the server may have it")
     } else if is_certain && settings.any(|it| site.may_override(file.source.file, it)) {

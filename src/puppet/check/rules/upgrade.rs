@@ -38,7 +38,7 @@ fn repeated_keys(source: Source<'_>, out: &mut Findings<'_>) {
     }
 }
 
-fn strings_as_numbers(check: &Check<'_, '_>, file: &Judged<'_, '_>, out: &mut Findings<'_>) {
+fn strings_as_numbers<'e>(check: &Check<'_, 'e>, file: &Judged<'_, 'e>, out: &mut Findings<'_>) {
     for operand in file.source.outline.string_operands() {
         let doubt = match (operand.is_certain, operand.may_convert) {
             (true, true) if check.site.is_for_puppet_7() => {
@@ -48,7 +48,7 @@ fn strings_as_numbers(check: &Check<'_, '_>, file: &Judged<'_, '_>, out: &mut Fi
                 Some("if it is a string here, Puppet 7 converts it and Puppet 8 fails")
             }
             (false, false) => Some("if it is a string here, the comparison fails"),
-            _ => file.doubt(),
+            _ => file.doubt(check.site, operand.location),
         };
         let remedy =
             "convert it with `Integer(..)` or `Float(..)`, or compare versions with `versioncmp`";

@@ -175,8 +175,13 @@ impl<'t> Finder<'_, 't> {
     fn test(&mut self, call: Expr<'t>) {
         call.arguments().flat_map(Expr::flatten).for_each(|it| self.claim(it));
         for_each_tested(call, self.file.literals, |kind, name, at| {
-            // A test of just any name would tie this code to everything.
-            if !name.clone().without_variables().is_unknown() {
+            // What stands in `Class[..]` is true only once other code has declared the class.
+            if kind == ReferenceKind::ClassReference && at.parent().indexed_type().is_none() {
+                self.add(ReferenceKind::Test, name.clone(), at, Need::Optional);
+            }
+            if kind != ReferenceKind::ClassReference
+                || !name.clone().without_variables().is_unknown()
+            {
                 self.add(kind, name, at, Need::Optional);
             }
         });
@@ -223,35 +228,56 @@ impl<'t> Finder<'_, 't> {
     /// Adds what the text of an inline template names, at the place of the call.
     #[inline(never)]
     fn inline(&mut self, call: Expr<'t>, text: Expr<'t>, language: Language) {
-        // Code within code within code is not read, since each level would multiply the work.
-        let texts =
-            self.file.literals.long_value(text).alternatives().filter(|_| !self.file.is_inline);
-        for text in texts {
-            let text = match text {
-                Value::String(text) => text,
-                Value::Unknown | Value::Variable(_) => Text::UNKNOWN,
-                _ => continue,
-            };
-            // A function's result between the tags may bring tags of its own. A variable there, and
-            // whatever stands within a tag, is taken for a plain value.
-            let mut between_tags = text.0.split("%>").filter_map(|it| it.split("<%").next());
-            let may_gain_tags = between_tags.any(|it| it.contains(HOLE));
-            let known = text.without_variables();
-            if may_gain_tags || known.is_unknown() {
-                self.add(ReferenceKind::UnknownCode, Text::UNKNOWN, call.first(), Need::Optional);
+        let at = call.first();
+        for text in self.file.literals.long_value(text).alternatives() {
+            if text == Value::Undef {
+                continue;
             }
-            let text = known.0.replace([HOLE, MODULE], UNKNOWN_WORD);
-            let Some(outline) = read_inline(&text, language) else { continue };
+            let text = text.into_text();
+            // Text between the tags may bring tags of its own.
+            for between in text.0.split("%>").filter_map(|it| it.split("<%").next()) {
+                for name in Text(between.into()).variables() {
+                    self.add(
+                        ReferenceKind::UnknownCode,
+                        Text::of_variable(name),
+                        at,
+                        Need::Optional,
+                    );
+                }
+            }
+            let has_unknown_code = has_unknown_code(&text);
+            let known = text.without_variables().0.replace([HOLE, MODULE], UNKNOWN_WORD);
+            // Code within code within code is not read, since each level would multiply the work.
+            let outline = if self.file.is_inline { None } else { read_inline(&known, language) };
+            if has_unknown_code || outline.is_none() {
+                self.add(ReferenceKind::UnknownCode, Text::UNKNOWN, at, Need::Optional);
+            }
+            let Some(outline) = outline else { continue };
             self.has_hidden_declarations |=
                 outline.declarations(None).any(|it| !it.form.declares() || it.form == Form::Class);
             for Reference { kind, name, function, .. } in outline.references(None) {
                 let name = Text(name.0.replace(UNKNOWN_WORD, "\0").into());
-                if let Some(added) = self.add(kind, name, call.first(), Need::Optional) {
+                if let Some(added) = self.add(kind, name, at, Need::Optional) {
                     added.function = function.into_owned().into();
                 }
             }
         }
     }
+}
+
+/// Whether a function's result stands between the tags of a template, or anything unknown stands
+/// within one as code. What is quoted there, or is a part of a variable's name, is a plain value.
+fn has_unknown_code(template: &Text<'_>) -> bool {
+    template.0.split("%>").any(|stretch| {
+        let (between, code) = stretch.split_once("<%").unwrap_or((stretch, ""));
+        let code = Text(code.into()).without_variables().0;
+        let is_code = |before: &str| {
+            let start = before.trim_end_matches(|c: char| c.is_alphanumeric() || "_:".contains(c));
+            !start.ends_with(['@', '$'])
+        };
+        let mut unquoted = code.split(['\'', '"']).step_by(2);
+        between.contains(HOLE) || unquoted.any(|it| it.rsplit(HOLE).skip(1).any(is_code))
+    })
 }
 
 fn read_inline(text: &str, language: Language) -> Option<Outline> {

@@ -1,6 +1,7 @@
 //! Hiera's keys, and the way from a lookup to an `include` of its result.
 
 use super::{Expr, ExprKind, Finder, Kind, Need, ReferenceKind, Text};
+use crate::puppet::outline::Reads;
 use crate::puppet::outline::functions::names_of;
 use crate::puppet::outline::literals::iterated_by;
 
@@ -15,6 +16,7 @@ struct Lookup<'t> {
     /// Whatever may give the result if no data has a key.
     defaults: Vec<Expr<'t>>,
     may_merge: bool,
+    may_override: bool,
 }
 
 impl<'t> Lookup<'t> {
@@ -29,6 +31,9 @@ impl<'t> Lookup<'t> {
                 1 => !is_type && argument.kind != ExprKind::Hash,
                 _ => index == 2 && argument.kind != ExprKind::Undef,
             };
+            // Options that are not written out may be any.
+            lookup.may_override |=
+                function == "lookup" && index == 1 && !is_type && argument.kind != ExprKind::Hash;
             match (function, index, argument.kind) {
                 ("lookup", 0 | 1, ExprKind::Hash) => {
                     argument.children().take(MAX_FOLLOWED).for_each(|it| lookup.option(it))
@@ -50,6 +55,7 @@ impl<'t> Lookup<'t> {
             Some("merge") => self.may_merge = true,
             option => {
                 self.may_merge |= option.is_none();
+                self.may_override |= option.is_none_or(|it| it == "override");
                 self.defaults.push(pair.last());
             }
         }
@@ -64,12 +70,19 @@ impl<'t> Finder<'_, 't> {
         call: Expr<'t>,
         arguments: impl Iterator<Item = Expr<'t>>,
     ) {
-        let Lookup { keys, defaults, may_merge } = Lookup::new(function, call, arguments);
+        let Lookup { keys, defaults, may_merge, may_override } =
+            Lookup::new(function, call, arguments);
         let first = self.found.len();
         self.keys(ReferenceKind::Key, &keys, Need::Certain);
         let is_optional = self.found.len() > first + 1 || !defaults.is_empty();
         for (_, key) in &mut self.found[first..] {
-            key.takes_options = function == "lookup" && !may_merge;
+            key.reads = if may_override || key.fallback || key.need < Need::Likely {
+                Reads::Perhaps
+            } else if function == "lookup" && !may_merge {
+                Reads::ValueAndOptions
+            } else {
+                Reads::Value
+            };
             if is_optional {
                 key.need = Need::Optional;
             }
@@ -96,7 +109,8 @@ impl<'t> Finder<'_, 't> {
         arguments: impl Iterator<Item = Expr<'t>>,
         need: Need,
     ) {
-        let Lookup { keys, defaults, .. } = Lookup::new(function, call, arguments);
+        let Lookup { keys, defaults, may_override, .. } = Lookup::new(function, call, arguments);
+        let need = if may_override { need.min(Need::Likely) } else { need };
         self.keys(ReferenceKind::ClassListKey, &keys, need);
         // `include` fails on an empty name, which `hiera_include` passes over.
         let is_empty = |it: &Expr<'_>| {

@@ -27,6 +27,7 @@ const ALL_SECTIONS: [Section; SECTIONS] = {
         Mentions,
         Misuses,
         Splats,
+        Defaults,
         Blocks,
         Repeats,
     ]
@@ -224,6 +225,7 @@ fn positions_in(outline: &Outline, section: Section) -> Vec<Position> {
         }
         Section::Misuses => all.extend(outline.misuses().map(|it| it.location.position)),
         Section::Splats => all.extend(outline.splats().map(|it| it.location.position)),
+        Section::Defaults => all.extend(outline.defaults().flat_map(|it| [it.start, it.end])),
         Section::Blocks => {
             for block in outline.blocks() {
                 all.extend(block.owner);

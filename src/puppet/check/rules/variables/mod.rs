@@ -9,6 +9,7 @@ use std::collections::BTreeMap;
 
 use self::suspects::Suspect;
 use super::prelude::*;
+use crate::puppet::check::selection::ONLY_BY_DEFAULT;
 use crate::puppet::check::uses::UNDEF_ON_7;
 use crate::puppet::explain::Spelling;
 use crate::puppet::facts::LegacyFact;
@@ -75,7 +76,7 @@ fn lacks_modules(site: &Site<'_>) -> bool {
 }
 
 /// Why a read of an unset variable may not fail, for reasons that hold of any.
-fn common_doubt(site: &Site<'_>, suspect: &Suspect<'_>) -> Option<&'static str> {
+fn common_doubt<'e>(site: &Site<'e>, suspect: &Suspect<'e>) -> Option<&'static str> {
     Some(match suspect.code {
         _ if site.is_for_puppet_7() => UNDEF_ON_7,
         _ if site.setters().sets_any => SET_BY_RUBY,
@@ -83,8 +84,12 @@ fn common_doubt(site: &Site<'_>, suspect: &Suspect<'_>) -> Option<&'static str> 
             "Puppet 8 fails when it looks up this value"
         }
         _ if suspect.max_severity < Severity::Error => MAY_NOT_BE_RENDERED,
-        Some((_, scope)) if !is_default_used(site, scope, &[suspect.used.default_of?]) => {
-            "this fails only when the default is used"
+        Some((_, scope)) => {
+            let default = suspect.default(site)?;
+            if !default.is_of_lambda && is_default_used(site, scope, &[default.parameter]) {
+                return None;
+            }
+            ONLY_BY_DEFAULT
         }
         _ => return None,
     })
@@ -96,7 +101,7 @@ fn is_default_used(site: &Site<'_>, scope: Scope<'_>, parameters: &[&str]) -> bo
     kind.is_some_and(|kind| site.surely_leaves_out(kind, scope.name, parameters))
 }
 
-fn legacy(site: &Site<'_>, suspect: &Suspect<'_>, fact: LegacyFact<'_>) -> Finding<'static> {
+fn legacy<'e>(site: &Site<'e>, suspect: &Suspect<'e>, fact: LegacyFact<'_>) -> Finding<'static> {
     let Suspect { used, code, .. } = suspect;
     let doubt = match used.need {
         Need::Optional if code.is_none() => Some("on Puppet 8 it is empty here, with no error"),
@@ -200,8 +205,9 @@ fn near_miss<'e>(name: &str, scopes: impl Iterator<Item = Scope<'e>>) -> Option<
     Spelling::new(name).closest(scopes.flat_map(|it| it.sets()).take(MAX_COMPARED))
 }
 
-fn forward(site: &Site<'_>, suspect: &Suspect<'_>) -> Option<Finding<'static>> {
-    let VariableUse { name, need, default_of, .. } = suspect.used;
+fn forward<'e>(site: &Site<'e>, suspect: &Suspect<'e>) -> Option<Finding<'static>> {
+    let VariableUse { name, need, .. } = suspect.used;
+    let default_of = suspect.default(site).filter(|it| !it.is_of_lambda).map(|it| it.parameter);
     let (_, scope) = suspect.code?;
     let has_data = |it: &str| site.key(&format!("{}::{it}", scope.name)).is_some();
     if scope.kind == Some(DefinitionKind::Class)

@@ -9,7 +9,7 @@ use crate::puppet::facts::{self, LegacyFact};
 use crate::puppet::hiera::{Item, class_of, root_of};
 use crate::puppet::load::CodeFile;
 use crate::puppet::name::split_last;
-use crate::puppet::outline::{Access, Scope, VariableUse};
+use crate::puppet::outline::{Access, DefaultValue, Scope, VariableUse};
 use crate::puppet::site::Resolution;
 use crate::puppet::syntax::Location;
 
@@ -21,6 +21,13 @@ pub(super) struct Suspect<'e> {
     pub code: Option<(&'e CodeFile, Scope<'e>)>,
     /// The highest severity to report for it.
     pub max_severity: Severity,
+}
+
+impl<'e> Suspect<'e> {
+    /// The default of a parameter that it lies in.
+    pub(super) fn default(&self, site: &Site<'e>) -> Option<DefaultValue<'e>> {
+        site.default_at(Source::of(self.code?.0), self.used.location.position)
+    }
 }
 
 pub(super) fn find<'e>(check: &Check<'_, 'e>) -> Vec<Suspect<'e>> {
@@ -141,7 +148,7 @@ fn in_data<'e>(
     let location = Location { position: item.position, length: item.length };
     Some(Suspect {
         place: Place::of_item(path, item),
-        used: VariableUse { name, access, need, location, default_of: None },
+        used: VariableUse { name, access, need, location },
         code: None,
         max_severity: if is_read { Severity::Error } else { Severity::Warning },
     })
