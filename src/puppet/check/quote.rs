@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::path::Path;
 use std::sync::Arc;
 
+use bstr::ByteSlice;
 use foldhash::HashSet;
 use rayon::prelude::*;
 
@@ -40,7 +41,7 @@ impl Lines {
         let index = (number as usize).checked_sub(1)?;
         let end = *self.ends.get(index)? as usize;
         let start = self.ends[..index].last().map_or(0, |end| *end as usize + 1);
-        let text = || String::from_utf8_lossy(&self.bytes[start..end]);
+        let text = || self.bytes[start..end].to_str_lossy();
         (end - start <= MAX_LINE_BYTES).then(|| text().trim_end_matches('\r').to_owned())
     }
 }

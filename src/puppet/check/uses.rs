@@ -34,24 +34,36 @@ pub(super) fn find<'a, 'e>(
     check: &'a Check<'a, 'e>,
     wanted: impl Fn(&Judged<'_, 'e>, Symbol<'_>, ReferenceKind, &Target<'e>) -> bool + Copy,
 ) -> impl Iterator<Item = NameUse<'a, 'e>> {
-    check.files.iter().flat_map(move |file| {
-        let is_wanted = move |symbol: Symbol<'_>, kind, target| {
-            wanted(file, symbol, kind, target) && !check.ignored.matches(symbol.name)
-        };
+    let is_wanted = move |file: &Judged<'_, 'e>, symbol: Symbol<'_>, kind, target: &Target<'e>| {
+        wanted(file, symbol, kind, target) && !check.ignored.matches(symbol.name)
+    };
+    let numbers = move |file: &'a Judged<'a, 'e>| {
         let edges = file.node.edges().enumerate();
-        let edges = edges.filter(|(_, (it, to))| is_wanted(*it, ReferenceKind::Code(it.kind), to));
-        let numbers: Vec<_> = edges.map(|(number, _)| number).collect();
-        let direct = (!numbers.is_empty()).then(|| direct_uses(file, numbers));
-        let mut direct = direct.into_iter().flatten().peekable();
-        let indirect = file.node.indirect.iter().filter_map(move |(reference, target)| {
+        let edges = edges
+            .filter(move |(_, (it, to))| is_wanted(file, *it, ReferenceKind::Code(it.kind), to));
+        edges.map(|(number, _)| number)
+    };
+    let indirect_uses = move |file: &'a Judged<'a, 'e>| {
+        file.node.indirect.iter().filter_map(move |(reference, target)| {
             let target = target.as_ref().filter(|it| !matches!(it, Target::Resolved(_)))?;
             let symbol =
                 Symbol { kind: reference.kind.loaded_as()?, name: reference.name.exact()? };
-            (reference.need >= Need::Likely && is_wanted(symbol, reference.kind, target)).then(
-                || NameUse { file, symbol, reference: reference.clone(), target, written: None },
-            )
-        });
-        let mut indirect = indirect.peekable();
+            (reference.need >= Need::Likely && is_wanted(file, symbol, reference.kind, target))
+                .then(|| NameUse {
+                    file,
+                    symbol,
+                    reference: reference.clone(),
+                    target,
+                    written: None,
+                })
+        })
+    };
+    let has_any = move |file: &&'a Judged<'a, 'e>| {
+        numbers(file).next().is_some() || indirect_uses(file).next().is_some()
+    };
+    check.files.iter().filter(has_any).flat_map(move |file| {
+        let mut direct = direct_uses(file, numbers(file).collect()).peekable();
+        let mut indirect = indirect_uses(file).peekable();
         let mut lines = None;
         iter::from_fn(move || {
             let next = indirect.peek().map(|it| it.reference.location.position);

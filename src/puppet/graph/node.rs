@@ -99,7 +99,7 @@ impl<'e> Node<'e> {
 
     /// Each symbol, in the order of its first use.
     pub(crate) fn edges(&self) -> impl Iterator<Item = (Symbol<'e>, &Target<'e>)> {
-        self.code().into_iter().flat_map(|outline| outline.symbols().zip(&self.targets))
+        Source::of(self.file).outline.symbols().zip(&self.targets)
     }
 
     pub(crate) fn edge_count(&self) -> usize {

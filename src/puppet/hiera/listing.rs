@@ -69,7 +69,7 @@ pub(super) fn files_at(
         }
     }
     listed.found.sort_unstable_by(|a, b| path::bytes(a).cmp(path::bytes(b)));
-    listed.found.dedup();
+    listed.found.dedup_by(|a, b| path::bytes(a) == path::bytes(b));
     listed
 }
 

@@ -1,5 +1,6 @@
 //! The files that one path or glob of a hierarchy can stand for.
 
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
 use super::interpolation::{Piece, pieces, variable_of, with_holes};
@@ -67,19 +68,25 @@ impl Location {
         }
     }
 
-    /// `None` if nothing makes it read `file`, which need not exist.
+    /// `None` unless usual values of its variables make it read `file`, which need not exist.
     pub(super) fn fit(&self, file: &Path) -> Option<Fit> {
         let rest = self.rest_of(file)?;
-        let Some(glob) = &self.glob else { return Some(Fit::Unlikely) };
+        let glob = self.glob.as_ref()?;
         if !self.rest.contains(HOLE) {
             return glob.matches(&rest).then_some(Fit::EveryNode);
         }
         // A level such as `nodes/%{name}` also fits the folder's README.
-        if super::has_data_extension(file) && glob.matches(&rest) {
-            return Some(Fit::SomeNodes);
+        (glob.matches(&rest) && super::has_data_extension(file)).then_some(Fit::SomeNodes)
+    }
+
+    /// Whether any values do, as an interpolation may also be empty, or hold slashes.
+    pub(super) fn could_read(&self, file: &Path) -> bool {
+        let Some(rest) = self.rest_of(file) else { return false };
+        match &self.glob {
+            Some(glob) if self.rest.contains(HOLE) => glob.matches_loosely(&rest),
+            Some(glob) => glob.matches(&rest),
+            None => true,
         }
-        // An interpolation may also be empty, or hold slashes.
-        glob.matches_loosely(&rest).then_some(Fit::Unlikely)
     }
 
     pub(super) fn names_host(&self, hostname_facts: &[String]) -> bool {
@@ -119,8 +126,8 @@ impl Location {
         (is_fixed(start) && is_fixed(end)).then_some(host)
     }
 
-    fn rest_of(&self, file: &Path) -> Option<String> {
-        Some(path::slashed(&path::from_bytes(path::below(&self.base, file)?)))
+    fn rest_of<'a>(&self, file: &'a Path) -> Option<Cow<'a, str>> {
+        path::below(&self.base, file).map(path::slashed_bytes)
     }
 }
 

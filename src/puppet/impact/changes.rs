@@ -650,7 +650,7 @@ fn puppetfile_that_reads(layout: &Layout) -> Option<String> {
 
 /// What follows `directory` in `path`, with `/` between its segments.
 fn below(directory: &Path, path: &Path) -> Option<String> {
-    Some(slashed(&path::from_bytes(path::below(directory, path)?)))
+    Some(path::slashed_bytes(path::below(directory, path)?).into_owned())
 }
 
 /// A path with a `/` before each segment. It starts at the environment if it lies there, since the

@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use bstr::ByteSlice;
 use memchr::memmem;
 use rayon::prelude::*;
 
 use super::changes::{ends_of, own_path};
 use super::file_edges::{Edge, FileEdges, Ownership};
 use crate::puppet::error::Result;
-use crate::puppet::formats::lossy;
 use crate::puppet::fs::path;
 use crate::puppet::graph::inventory;
 use crate::puppet::graph::matcher::Matcher;
@@ -73,7 +73,7 @@ fn candidates(resolver: &Resolver, kind: NameKind) -> Result<Vec<(String, PathBu
         let entries = layout.modulepath.iter().map(|entry| &*entry.path);
         for top in entries.filter(|entry| !entry.starts_with(root)).chain([root]) {
             layout.files.walk(top, |directory, entry| {
-                if is_data(&lossy(entry.name)) {
+                if is_data(&entry.name.to_str_lossy()) {
                     let path = path::child(directory, entry.name);
                     all.push((own_path(&layout.files, &path), path));
                 }

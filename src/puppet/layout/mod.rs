@@ -204,7 +204,8 @@ impl Layout {
     pub(crate) fn visible_name<'a>(&self, directory: Directory<'a>) -> Option<&'a str> {
         let name =
             str::from_utf8(directory.name).ok().filter(|name| is_module_name(name.as_bytes()))?;
-        (self.copies(directory.name).next()?.entry == directory.entry).then_some(name)
+        let is_first = || self.copies(directory.name).all(|it| it.entry >= directory.entry);
+        (directory.entry == 0 || is_first()).then_some(name)
     }
 
     /// The modules whose metadata has been read.

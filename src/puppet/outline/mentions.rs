@@ -15,27 +15,36 @@ pub(crate) struct Mention<'a> {
     pub type_name: &'a str,
     #[serde(borrow)]
     pub title: Pattern<'a>,
-    #[serde(borrow)]
-    pub purpose: Purpose<'a>,
+    /// The defined type that declares it, if each unknown part of the title is that type's own title.
+    pub by_title_of: Option<&'a str>,
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub(crate) enum Purpose<'a> {
-    /// The code may declare it, or tests whether other code has.
-    Declares,
-    /// This defined type declares it, and each unknown part of the title is the type's own title.
-    DeclaresByTitleOf(&'a str),
-    /// A relationship or a call of `realize` fails without it.
-    Needs(Location),
+/// A resource without which a relationship or a call of `realize` fails.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Needed<'a> {
+    /// In lower case.
+    pub type_name: &'a str,
+    #[serde(borrow)]
+    pub title: Pattern<'a>,
+    pub location: Location,
 }
 
 impl Outline {
+    /// The resources that it may declare, or of which it tests whether other code has.
     pub(crate) fn mentions<'a>(
         &'a self,
         module: Option<&'a str>,
     ) -> impl Iterator<Item = Mention<'a>> {
         let mentions = self.section(Section::Mentions).items();
         mentions.map(move |it: Mention<'a>| Mention { title: it.title.in_module(module), ..it })
+    }
+
+    pub(crate) fn needed<'a>(
+        &'a self,
+        module: Option<&'a str>,
+    ) -> impl Iterator<Item = Needed<'a>> {
+        let needed = self.section(Section::Needed).items();
+        needed.map(move |it: Needed<'a>| Needed { title: it.title.in_module(module), ..it })
     }
 }
 
@@ -48,25 +57,42 @@ pub(super) fn find(file: &File<'_>, out: &mut Packer<'_>) {
     let mut finder = Finder { file, out };
     file.tree.of_kind(STATEMENTS).for_each(|it| finder.statement(Statement::new(file, it)));
     file.tree.of_kind(&[ExprKind::Call, ExprKind::MethodCall]).for_each(|it| finder.call(it));
-    for arrow in file.tree.of_kind(&[ExprKind::Relationship]) {
-        arrow.children().for_each(|side| finder.needed(side));
-    }
     if !out.has_room() {
-        out.push(&Mention { type_name: "", title: Pattern::UNKNOWN, purpose: Purpose::Declares });
+        out.push(&Mention { type_name: "", title: Pattern::UNKNOWN, by_title_of: None });
+    }
+}
+
+pub(super) fn find_needed(file: &File<'_>, out: &mut Packer<'_>) {
+    use ExprKind::{AppendAttribute, Attribute, Call, MethodCall, Relationship};
+    for expr in file.tree.of_kind(&[Attribute, AppendAttribute, Call, MethodCall, Relationship]) {
+        let skipped = match expr.kind {
+            Relationship => 0,
+            Attribute | AppendAttribute if is_relationship(expr.first().text()) => 1,
+            _ if expr.function_name() == Some("realize") => 1,
+            _ => continue,
+        };
+        let items = expr.children().skip(skipped).flat_map(Expr::flatten);
+        for item in items.filter(|it| it.indexed_type() != Some("Class")) {
+            for_each_resource(file, item, |type_name, title| {
+                if out.has_room() && type_name != "class" {
+                    out.push(&Needed { type_name, title, location: file.location(item) });
+                }
+            });
+        }
     }
 }
 
 impl<'t> Finder<'_, 't, '_> {
-    fn add(&mut self, type_name: &str, title: Pattern<'_>, purpose: Purpose<'_>) {
+    fn add(&mut self, type_name: &str, title: Pattern<'_>, by_title_of: Option<&str>) {
         if self.out.has_room() && type_name != "class" {
-            self.out.push(&Mention { type_name, title, purpose });
+            self.out.push(&Mention { type_name, title, by_title_of });
         }
     }
 
     fn statement(&mut self, statement: Statement<'t>) {
         let type_name = &*statement.type_name;
         if statement.form == Form::ExportedCollector {
-            self.add(type_name, Pattern::UNKNOWN, Purpose::Declares);
+            self.add(type_name, Pattern::UNKNOWN, None);
         }
         for body in statement.bodies() {
             if statement.form.declares() && statement.form != Form::Class {
@@ -78,8 +104,6 @@ impl<'t> Finder<'_, 't, '_> {
                     self.aliases(type_name, self.file.literals.value(attribute.last()), attribute);
                 } else if is_alias(type_name, name) {
                     self.declared(type_name, attribute.last());
-                } else if is_relationship(name) {
-                    self.needed(attribute.last());
                 }
             }
         }
@@ -88,9 +112,12 @@ impl<'t> Finder<'_, 't, '_> {
     fn call(&mut self, call: Expr<'t>) {
         let Some((function, first)) = call.function_name().zip(call.child(1)) else { return };
         match function {
-            "realize" => call.arguments().for_each(|it| self.needed(it)),
             "defined" | "defined_with_params" => {
-                call.arguments().for_each(|it| self.referenced(it, Purpose::Declares))
+                for argument in call.arguments() {
+                    for_each_resource(self.file, argument, |name, title| {
+                        self.add(name, title, None)
+                    });
+                }
             }
             "ensure_packages" | "stdlib::ensure_packages" => self.declared("package", first),
             _ => {}
@@ -128,36 +155,34 @@ impl<'t> Finder<'_, 't, '_> {
     fn titles(&mut self, type_name: &str, titles: Value<'t>, at: Expr<'t>) {
         titles.for_each_name(false, &mut |title: Text<'t>, _| {
             if !title.has_unknown_parts() {
-                return self.add(type_name, Pattern(title.0), Purpose::Declares);
+                return self.add(type_name, Pattern(title.0), None);
             }
             let definition = self.file.scopes.definition(at);
             match title.of_own_title() {
                 Some(title) if definition.kind == ExprKind::Define => {
-                    self.add(type_name, title, Purpose::DeclaresByTitleOf(&full_name(definition)))
+                    self.add(type_name, title, Some(&full_name(definition)))
                 }
-                _ => self.add(type_name, title.without_variables(), Purpose::Declares),
+                _ => self.add(type_name, title.without_variables(), None),
             }
         });
     }
+}
 
-    fn needed(&mut self, expr: Expr<'t>) {
-        for item in expr.flatten().filter(|it| it.indexed_type() != Some("Class")) {
-            self.referenced(item, Purpose::Needs(self.file.location(item)));
-        }
-    }
-
-    /// Adds each `Type[title]` that an expression may be or hold, if the title is known.
-    fn referenced(&mut self, expr: Expr<'t>, purpose: Purpose<'_>) {
-        self.file.literals.value(expr).for_each_item(&mut |item| {
-            let Some((name, titles)) = type_and_titles(&item) else { return };
-            let type_name = Pattern::new(name).normalized().0;
-            Value::Array(titles).for_each_name(false, &mut |title, is_choice| {
-                if !is_choice && !title.has_unknown_parts() {
-                    self.add(&type_name, title.without_variables(), purpose);
-                }
-            });
+/// Gives `found` each `Type[title]` that an expression may be or hold, if the title is known.
+fn for_each_resource<'t>(
+    file: &File<'t>,
+    expr: Expr<'t>,
+    mut found: impl FnMut(&str, Pattern<'_>),
+) {
+    file.literals.value(expr).for_each_item(&mut |item| {
+        let Some((name, titles)) = type_and_titles(&item) else { return };
+        let type_name = Pattern::new(name).normalized().0;
+        Value::Array(titles).for_each_name(false, &mut |title, is_choice| {
+            if !is_choice && !title.has_unknown_parts() {
+                found(&type_name, title.without_variables());
+            }
         });
-    }
+    });
 }
 
 /// Whether a reference may have the value of an attribute in place of the title.

@@ -33,6 +33,7 @@ mod tests;
 mod types;
 mod variables;
 
+use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use arguments::{Dispatch, Refusal, refusal};
@@ -43,7 +44,7 @@ pub(crate) use definitions::{Definition, DefinitionKind};
 pub(crate) use enclosing::EnclosingDefinitions;
 pub(crate) use guards::Guard;
 pub(crate) use literals::Value;
-pub(crate) use mentions::{Mention, Purpose};
+pub(crate) use mentions::{Mention, Needed};
 pub(crate) use packed::append;
 pub(crate) use pattern::{HOLE, Pattern, Text, is_title};
 pub(crate) use reference::{Need, Reads, Reference, ReferenceKind, Setting};
@@ -59,7 +60,6 @@ use self::literals::Literals;
 use self::packed::{Packed, Packer};
 use self::scopes::Scopes;
 use self::symbols::Symbols;
-use super::formats::lossy;
 use super::syntax::{self, Dialect, Expr, Fault, Lines, Location, Position, SyntaxError, Tree};
 
 /// How many definitions a file may have, and how many symbols. Each costs memory in every layer.
@@ -106,6 +106,7 @@ enum Section {
     Header,
     Aliases,
     Mentions,
+    Needed,
     Misuses,
     Splats,
     Defaults,
@@ -160,7 +161,7 @@ impl Outline {
         detail: Detail,
     ) -> Result<Self, SyntaxError> {
         let Language::Puppet(dialect) = language else {
-            let source = lossy(&bytes[..bytes.len().min(syntax::MAX_SOURCE_BYTES)]);
+            let source = bytes[..bytes.len().min(syntax::MAX_SOURCE_BYTES)].to_str_lossy();
             return Ok(ruby::read(&source, language, detail));
         };
         read_tree(&syntax::parse(bytes, dialect)?, dialect, detail, false)
@@ -292,6 +293,7 @@ fn read_tree(
         outline.fill(Section::Header, |out| signatures::find_header(file, out));
         outline.fill(Section::Aliases, |out| signatures::find_aliases(file, out));
         outline.fill(Section::Mentions, |out| mentions::find(file, out));
+        outline.fill(Section::Needed, |out| mentions::find_needed(file, out));
         outline.fill(Section::Misuses, |out| misuses::find(file, out));
         outline.fill(Section::Splats, |out| splats::find(file, out));
         outline.fill(Section::Defaults, |out| defaults::find(file, out));

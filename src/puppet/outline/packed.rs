@@ -1,5 +1,6 @@
 //! Lists that stay encoded until they are read.
 
+use postcard::ser_flavors::Flavor;
 use serde::{Deserialize, Serialize};
 
 /// How many items a pass may list, and how many bytes they may take. Past either, a pass lists
@@ -39,7 +40,33 @@ pub(crate) fn append(item: &impl Serialize, bytes: &mut Vec<u8>) {
     // Growing step by step would cost more than the encoding.
     bytes.reserve(256);
     // Writing to a vector cannot fail.
-    let _ = postcard::to_io(item, bytes);
+    let _ = postcard::serialize_with_flavor(item, Appender(bytes));
+}
+
+struct Appender<'a>(&'a mut Vec<u8>);
+
+impl Flavor for Appender<'_> {
+    type Output = ();
+
+    #[inline]
+    fn try_push(&mut self, byte: u8) -> postcard::Result<()> {
+        self.0.push(byte);
+        Ok(())
+    }
+
+    /// Most numbers take one byte, for which a copy of unknown length is slow.
+    #[inline]
+    fn try_extend(&mut self, bytes: &[u8]) -> postcard::Result<()> {
+        match *bytes {
+            [byte] => self.0.push(byte),
+            _ => self.0.extend_from_slice(bytes),
+        }
+        Ok(())
+    }
+
+    fn finalize(self) -> postcard::Result<()> {
+        Ok(())
+    }
 }
 
 /// Appends a list to some bytes.

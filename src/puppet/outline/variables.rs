@@ -78,7 +78,7 @@ impl Access {
 
 impl<'a> Scope<'a> {
     pub(crate) fn sets(&self) -> impl Iterator<Item = &'a str> + use<'a> {
-        self.sets.split(' ').skip(1)
+        self.sets.split_ascii_whitespace()
     }
 
     pub(crate) fn uses(&self) -> impl Iterator<Item = VariableUse<'a>> + use<'a> {

@@ -1,5 +1,6 @@
 //! The blocks of a site, joined by the classes and defined types that they run whatever happens.
 
+use std::borrow::Cow;
 use std::collections::VecDeque;
 
 use foldhash::{HashMap, HashSet};
@@ -106,23 +107,23 @@ impl<'e> Site<'e> {
     }
 
     /// The text that an instance of a defined type surely has as a parameter, or else as its title.
-    fn passed(&self, instance: &Placed<'e>, parameter: Option<&str>) -> Option<String> {
+    fn passed(&self, instance: &Placed<'e>, parameter: Option<&str>) -> Option<Cow<'e, str>> {
         let Placed { step, source, .. } = instance;
         let declarations = self.declarations();
         if declarations.may_give(&step.type_name, parameter.unwrap_or("name")) {
             return None;
         }
         let Some(name) = parameter else {
-            return step.is_named_by_title.then(|| step.title.to_string());
+            return step.is_named_by_title.then(|| step.title.clone().into_text());
         };
         let parameter = self.definition(Kind::Resource, &step.type_name)?.parameter(name)?;
         let body = declarations.plain_body_at(&step.type_name, *source, step.location.position)?;
         if let Some(given) = body.attributes().find(|it| it.name == name) {
-            return given.value().exact().map(str::to_owned);
+            return given.value().exact().map(|it| it.to_owned().into());
         }
         match parameter.default()? {
             Value::Variable(name) if is_title(name) => self.passed(instance, None),
-            default => default.exact().map(str::to_owned),
+            default => default.exact().map(|it| it.to_owned().into()),
         }
     }
 

@@ -134,8 +134,12 @@ impl<'e> Site<'e> {
         kind: Kind,
         name: &str,
     ) -> Option<&'a Definition<'e>> {
-        let source = self.ok(self.resolver.code.source(file))??;
-        let all = self.definitions.by_file.get_or_init(&file.id, || definitions_of(source)).ok()?;
+        let by_file = &self.definitions.by_file;
+        let read = || {
+            let source = self.ok(self.resolver.code.source(file))??;
+            by_file.get_or_init(&file.id, || definitions_of(source)).ok()
+        };
+        let all = by_file.get(&file.id).or_else(read)?;
         all.get(name)?.iter().find(|it| it.kind == kind)
     }
 

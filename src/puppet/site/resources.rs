@@ -13,7 +13,7 @@ use crate::puppet::hiera::Role;
 use crate::puppet::layout::area::Area;
 use crate::puppet::load::Source;
 use crate::puppet::name::Kind;
-use crate::puppet::outline::{HOLE, Mention, Pattern, Purpose, ReferenceKind};
+use crate::puppet::outline::{HOLE, Mention, Pattern, ReferenceKind};
 
 /// How many patterns one title is compared with. Past that, it is taken to match.
 const MAX_COMPARED: usize = 4096;
@@ -98,13 +98,13 @@ impl<'e> Site<'e> {
             }
             for &source in &files.sources {
                 for mention in source.mentions() {
-                    match mention.purpose {
-                        Purpose::Declares
-                            if mention.type_name.is_empty() && mention.title.is_unknown() =>
-                        {
-                            all.generic.push(source)
-                        }
-                        _ => all.add(mention),
+                    if mention.type_name.is_empty()
+                        && mention.title.is_unknown()
+                        && mention.by_title_of.is_none()
+                    {
+                        all.generic.push(source);
+                    } else {
+                        all.add(mention);
                     }
                 }
             }
@@ -151,12 +151,8 @@ impl<'e> Site<'e> {
 }
 
 impl<'e> Resources<'e> {
-    fn add(&mut self, Mention { type_name, title, purpose }: Mention<'e>) {
-        let owner = match purpose {
-            Purpose::Needs(_) => return,
-            Purpose::DeclaresByTitleOf(owner) if title.pieces().count() == 2 => Some(owner),
-            _ => None,
-        };
+    fn add(&mut self, Mention { type_name, title, by_title_of }: Mention<'e>) {
+        let owner = by_title_of.filter(|_| title.pieces().count() == 2);
         let titles = self.by_type.entry(type_name).or_default();
         let mut title = title.into_text();
         if tidy(type_name, &title).len() < title.len() {

@@ -128,9 +128,12 @@ impl<'a> Lines<'a> {
     pub(crate) fn location(&self, mut span: Span) -> Location {
         // Long spans may lie within each other, and searching them all would take quadratic time.
         span.end = span.end.min(span.start + 4096);
-        let text = &self.source[span.start as usize..span.end as usize];
-        let end = memchr::memchr(b'\n', text).map_or(span.end, |length| span.start + length as u32);
-        Location { position: self.position(span.start), length: self.length(Span { end, ..span }) }
+        let position = self.position(span.start);
+        if self.position(span.end).line > position.line {
+            let text = &self.source[span.start as usize..span.end as usize];
+            span.end = span.start + memchr::memchr(b'\n', text).unwrap_or(text.len()) as u32;
+        }
+        Location { position, length: self.length(span) }
     }
 
     fn characters_before(&self, offset: u32) -> u32 {

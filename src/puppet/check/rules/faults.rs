@@ -63,7 +63,7 @@ pub(super) fn check<'a>(
     errors.sort_by(|(a, first), (b, second)| first.key().cmp(&second.key()).then(b.cmp(a)));
     errors.dedup_by(|(_, later), (_, kept)| later.key() == kept.key());
     // Each lookup from a module with broken metadata has failed for it, which is said once.
-    let metadata: foldhash::HashSet<_> = of_modules.iter().map(|it| it.diagnostic.path()).collect();
+    let metadata: HashSet<_> = of_modules.iter().map(|it| it.diagnostic.path()).collect();
     errors.retain(|(_, it)| !(it.is_fault() && it.path().is_some_and(|it| metadata.contains(it))));
 
     for (severity, error) in &errors {

@@ -1,5 +1,7 @@
 //! What is wrong with the modules themselves: hidden, dropped, misnamed and unseen ones.
 
+use bstr::ByteSlice;
+
 use super::prelude::*;
 use crate::puppet::error::{Result, unless_lasting};
 use crate::puppet::layout::{Directory, Metadata};
@@ -38,7 +40,7 @@ fn of_directory(
     directory: Directory<'_>,
 ) -> Result<Option<Finding<'static>>> {
     let layout = check.site.layout;
-    let name = String::from_utf8_lossy(directory.name);
+    let name = directory.name.to_str_lossy();
     let mut path = layout.path_of(directory);
     if !is_module_name(directory.name) {
         let listing = layout.files.list(&path)?;

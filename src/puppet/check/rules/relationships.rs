@@ -1,7 +1,7 @@
 //! Relationships to resources that nothing in the site could declare.
 
 use super::prelude::*;
-use crate::puppet::outline::{Mention, Purpose};
+use crate::puppet::outline::Needed;
 use crate::puppet::site::Resolution;
 
 pub(super) const RULE: Rule = Rule { codes: &[UNDECLARED_RESOURCE], run };
@@ -18,8 +18,9 @@ fn run<'a>(check: &'a Check<'a, '_>, out: &mut Findings<'a>) {
     }
     let mut verdicts = HashMap::default();
     for file in &check.files {
-        for Mention { type_name, title, purpose } in file.source.mentions() {
-            let Purpose::Needs(location) = purpose else { continue };
+        for Needed { type_name, title, location } in
+            file.source.outline.needed(file.source.module())
+        {
             let is_type = || {
                 matches!(
                     site.resolve(Kind::Resource, type_name),

@@ -167,7 +167,9 @@ impl Builder {
                 let value = value.map_err(|message| Refusal::Invalid(at, message))?;
                 let length = if at.line == end.line { end.column - at.column } else { 1 };
                 let node = self.nodes.add(value, at, length)?;
-                self.anchors.extend(anchor.map(|anchor| (anchor, Some(Rc::clone(&node)))));
+                if let Some(anchor) = anchor {
+                    self.anchors.insert(anchor, Some(Rc::clone(&node)));
+                }
                 node
             }
             EventData::Alias { anchor } => self.alias(&anchor, at)?,

@@ -1,11 +1,11 @@
 //! Rewrites what Puppet Server accepts and libyaml refuses, so that libyaml reads it as the server
 //! does. No line moves.
 
+use bstr::ByteSlice;
 use foldhash::HashSet;
 use libyaml_safer::{Error, Event, EventData};
 
 use super::position_at;
-use crate::puppet::formats::lossy;
 use crate::puppet::layout::PuppetVersion;
 use crate::puppet::syntax::Position;
 
@@ -15,7 +15,7 @@ pub(super) type Respelt = Option<(Position, &'static str)>;
 pub(super) fn decode(bytes: &[u8], puppet: PuppetVersion) -> (String, Respelt) {
     let unmarked = bytes.strip_prefix(b"\xEF\xBB\xBF");
     let bytes = unmarked.unwrap_or(bytes);
-    let mut text = lossy(bytes).into_owned();
+    let mut text = bytes.to_str_lossy().into_owned();
     let respelt = match str::from_utf8(bytes) {
         Err(error) => Some((position_at(&text, error.valid_up_to()), "it is not UTF-8")),
         // C Ruby counts the mark as indentation, which does no harm to a comment.

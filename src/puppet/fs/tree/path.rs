@@ -4,6 +4,8 @@ use std::borrow::Cow;
 use std::ffi::OsStr;
 use std::path::{Component, Path, PathBuf};
 
+use bstr::ByteSlice;
+
 pub(crate) fn bytes(path: &Path) -> &[u8] {
     path.as_os_str().as_encoded_bytes()
 }
@@ -18,8 +20,13 @@ pub(crate) fn from_bytes(bytes: &[u8]) -> Cow<'_, Path> {
 
 /// `path` as text, with `/` between its segments.
 pub(crate) fn slashed(path: &Path) -> String {
-    let text = path.to_string_lossy();
-    if cfg!(windows) { text.replace('\\', "/") } else { text.into_owned() }
+    slashed_bytes(bytes(path)).into_owned()
+}
+
+/// The same for the [`bytes`] of a path.
+pub(crate) fn slashed_bytes(path: &[u8]) -> Cow<'_, str> {
+    let text = path.to_str_lossy();
+    if cfg!(windows) { text.replace('\\', "/").into() } else { text }
 }
 
 /// `directory` joined with a name from its listing, in one allocation.

@@ -224,7 +224,7 @@ impl Layer {
             let is_stray = fits.iter().all(|(_, rank)| self.sources[*rank].level.is_none());
             if is_stray
                 && listing::is_parsed(&path)
-                && folders.iter().any(|it| path.starts_with(it))
+                && folders.iter().any(|it| path::below(it, &path).is_some())
             {
                 self.strays.push(path.clone());
             }

@@ -30,12 +30,6 @@ struct Source {
     level: Option<usize>,
 }
 
-impl Source {
-    fn fit(&self, file: &Path) -> Option<Fit> {
-        self.location.fit(file).map(|fit| if self.level.is_some() { fit } else { Fit::Unlikely })
-    }
-}
-
 #[derive(Debug)]
 pub(crate) struct DataFile {
     pub path: PathBuf,
@@ -167,9 +161,9 @@ impl Layer {
     pub(crate) fn format_of(&self, file: &Path) -> Option<(Tag, bool)> {
         let fits = self.fits(file);
         let &(best, rank) = fits.first()?;
-        let (tag, mut fits) =
-            (self.sources[rank].tag?, fits.iter().filter(|it| it.0 >= best.min(Fit::SomeNodes)));
-        fits.all(|it| self.sources[it.1].tag == Some(tag)).then_some((tag, best == Fit::Unlikely))
+        let tag = self.sources[rank].tag?;
+        let is_alike = fits.iter().all(|it| self.sources[it.1].tag == Some(tag));
+        is_alike.then_some((tag, best == Fit::Unlikely))
     }
 
     /// The only hosts that read `file`. `None` if any might, as they do if code sets a variable in
@@ -181,11 +175,9 @@ impl Layer {
         mut is_assigned: impl FnMut(&str) -> bool,
     ) -> Option<Vec<HostName>> {
         let fits = self.fits(file);
-        let least = fits.first()?.0.min(Fit::SomeNodes);
         // A folder that one level names is no value of another's variable, such as `%{site}`.
         let depth = |source: &Source| path::bytes(&source.location.base).len();
-        let fits =
-            fits.iter().filter(|(fit, _)| *fit >= least).map(|it| (it.0, &self.sources[it.1]));
+        let fits = fits.iter().map(|it| (it.0, &self.sources[it.1]));
         let deepest = fits.clone().map(|(_, source)| depth(source)).max()?;
         let fits = fits.filter(|(fit, source)| *fit != Fit::SomeNodes || depth(source) == deepest);
         fits.map(|(_, it)| it.location.host_of(file, hostname_facts, &mut is_assigned)).collect()
@@ -205,11 +197,20 @@ impl Layer {
             .map(|(_, it)| path::clean(&it.location.base.join(it.location.rest.replace(HOLE, "x"))))
     }
 
-    /// The sources that would read `file`, the best fit first and then by rank.
+    /// The sources that would read `file`, the best fit first and then by rank. It has unlikely ones
+    /// only if there are no others.
     fn fits(&self, file: &Path) -> Vec<(Fit, usize)> {
-        let text = file.to_string_lossy();
-        let fit = |rank: usize| Some((self.sources[rank].fit(file)?, rank));
-        let mut fits: Vec<_> = self.prefilter.candidates(&text).filter_map(fit).collect();
+        let text = path::slashed_bytes(path::bytes(file));
+        let candidates =
+            || self.prefilter.candidates(&text).map(|rank| (&self.sources[rank], rank));
+        let of_levels = candidates().filter(|(source, _)| source.level.is_some());
+        let mut fits: Vec<_> = of_levels
+            .filter_map(|(source, rank)| Some((source.location.fit(file)?, rank)))
+            .collect();
+        if fits.is_empty() {
+            let unlikely = candidates().filter(|(source, _)| source.location.could_read(file));
+            fits.extend(unlikely.map(|(_, rank)| (Fit::Unlikely, rank)));
+        }
         fits.sort_unstable_by_key(|&(fit, rank)| (std::cmp::Reverse(fit), rank));
         fits.dedup();
         fits

@@ -6,7 +6,9 @@ use crate::puppet::hiera::{Fit, HostName};
 const ROOT: &str = "/env[1]";
 
 fn fit(written: &str, is_glob: bool, file: &str) -> Option<Fit> {
-    Location::new(Path::new(ROOT), written, is_glob).fit(&Path::new(ROOT).join(file))
+    let location = Location::new(Path::new(ROOT), written, is_glob);
+    let file = Path::new(ROOT).join(file);
+    location.fit(&file).or(location.could_read(&file).then_some(Fit::Unlikely))
 }
 
 #[test]

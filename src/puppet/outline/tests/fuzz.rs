@@ -25,6 +25,7 @@ const ALL_SECTIONS: [Section; SECTIONS] = {
         Declarations,
         Calls,
         Mentions,
+        Needed,
         Misuses,
         Splats,
         Defaults,
@@ -217,12 +218,8 @@ fn positions_in(outline: &Outline, section: Section) -> Vec<Position> {
                 call.arguments().iter().for_each(exercise);
             }
         }
-        Section::Mentions => {
-            all.extend(outline.mentions(Some("a")).filter_map(|it| match it.purpose {
-                crate::puppet::outline::Purpose::Needs(location) => Some(location.position),
-                _ => None,
-            }))
-        }
+        Section::Mentions => _ = black_box(outline.mentions(Some("a")).count()),
+        Section::Needed => all.extend(outline.needed(Some("a")).map(|it| it.location.position)),
         Section::Misuses => all.extend(outline.misuses().map(|it| it.location.position)),
         Section::Splats => all.extend(outline.splats().map(|it| it.location.position)),
         Section::Defaults => all.extend(outline.defaults().flat_map(|it| [it.start, it.end])),
