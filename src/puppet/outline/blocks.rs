@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::declarations::{Statement, titles};
 use super::functions::not_virtual;
+use super::literals::iterated_by;
 use super::packed::MAX_ITEMS;
 use super::pattern::MODULE;
 use super::{
@@ -20,12 +21,13 @@ use crate::puppet::syntax::{Expr, Location, Position};
 /// A statement with more bodies than this is not searched for a `default` that could rename them.
 const MAX_BODIES: usize = 64;
 
-/// The body of a class, a defined type or a node, or the top level of a file.
+/// The body of a class, a defined type or a node, the top level of a file, or a branch.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct Block<'a> {
-    /// Where its definition starts. `None` for the top level.
+    /// Where its definition starts, or itself if it is a branch. `None` for the top level.
     pub owner: Option<Position>,
     pub is_node: bool,
+    pub is_branch: bool,
     #[serde(borrow)]
     steps: Packed<'a>,
 }
@@ -123,13 +125,12 @@ pub(super) fn find(file: &File<'_>, out: &mut Packer<'_>, repeats: &mut Packer<'
     let mut buffer = Vec::new();
     for block in file.tree.of_kind(&[Block]) {
         let owner = block.parent();
-        // The steps of a branch matter only if it may declare something twice.
         let is_body = matches!(owner.kind, Class | Define | Node | Manifest);
+        // The steps of a branch matter only if it may declare something twice.
         let declares = |it: Expr<'_>| {
-            matches!(
-                it.kind,
-                Resource | ClassDeclaration | Relationship | Virtual | Exported | Group | List
-            )
+            runs_class(it)
+                || it.function_name() == Some("create_resources")
+                || matches!(it.kind, Resource | Relationship | Virtual | Exported | Group | List)
         };
         if !is_body && !block.children().any(declares) {
             continue;
@@ -147,21 +148,32 @@ pub(super) fn find(file: &File<'_>, out: &mut Packer<'_>, repeats: &mut Packer<'
         for statement in block.children() {
             let before = finder.steps.len();
             finder.statement(statement);
-            if finder.steps.len() > before && !file.scopes.is_conditional(statement) {
+            if finder.steps.len() > before && !file.scopes.may_have_returned(statement) {
                 sure = finder.steps.len();
             }
         }
         let is_new = take_repeats(&finder.steps, repeats);
-        if sure > 0 && is_body && out.has_room() {
-            let start = if owner.kind == Node { owner.first() } else { owner }.start();
+        let may_clash = sure > 1 && block.children().any(runs_class);
+        if (sure > 0 && is_body || may_clash) && out.has_room() {
+            let start = match owner.kind {
+                Node => owner.first().start(),
+                _ if is_body => owner.start(),
+                _ => block.start(),
+            };
             let steps = finder.steps[..sure].iter().zip(is_new).filter(|it| it.1).map(|it| it.0);
             out.push(&self::Block {
                 owner: (owner.kind != Manifest).then(|| file.lines.position(start)),
                 is_node: owner.kind == Node,
+                is_branch: !is_body,
                 steps: Packed::of(&mut buffer, steps),
             });
         }
     }
+}
+
+fn runs_class(statement: Expr<'_>) -> bool {
+    statement.kind == ClassDeclaration
+        || matches!(statement.function_name(), Some("include" | "contain" | "require"))
 }
 
 fn literal_title<'t>(title: &Text<'t>) -> Option<Pattern<'t>> {
@@ -200,10 +212,6 @@ fn add_repeats_of_loop<'t>(file: &File<'t>, block: Expr<'t>, repeats: &mut Packe
         _ => Earlier::PossibleTurn,
     };
     // A class that one turn evaluates sets its variables for the next.
-    let runs_class = |it: Expr<'_>| {
-        it.kind == ClassDeclaration
-            || matches!(it.function_name(), Some("include" | "contain" | "require"))
-    };
     let has_class = block.walk(|it| it.kind != Resource).any(runs_class);
     let title = if has_class { literal_title } else { constant_title };
     for expr in block.children().take_while(|it| !file.scopes.may_have_returned(*it)) {
@@ -261,6 +269,9 @@ impl<'t> Finder<'_, 't> {
                         expr.child(2).unwrap_or(expr),
                     );
                 }
+                (Some("each"), Some(list), _) if expr.last().kind == Lambda => {
+                    self.each(list, expr.last())
+                }
                 (.., If | Unless) => self.guarded(expr),
                 (.., Resource | ClassDeclaration) => {
                     let statement = Statement::new(self.file, expr);
@@ -272,6 +283,36 @@ impl<'t> Finder<'_, 't> {
                     }
                 }
                 _ => {}
+            }
+        }
+    }
+
+    /// Adds what a loop over a literal array declares or includes by the name of each item.
+    fn each(&mut self, list: Expr<'t>, lambda: Expr<'t>) {
+        let file = self.file;
+        let is_item = |title: Expr<'t>| {
+            let binding = file.binding_of(title).filter(|it| file.scopes.region(*it) == lambda);
+            binding.and_then(iterated_by).is_some()
+        };
+        if file.scopes.may_have_returned_by(lambda, lambda.span().end) {
+            return;
+        }
+        for expr in lambda.last().children() {
+            let (form, type_name, title) = match expr.kind {
+                Resource | ClassDeclaration => {
+                    let Statement { form, type_name, .. } = Statement::new(file, expr);
+                    (Some(form), type_name, expr.last().first())
+                }
+                _ if runs_class(expr) => (None, "class".into(), expr.last()),
+                _ => continue,
+            };
+            if is_item(title)
+                && !type_name.is_empty()
+                && let Value::Array(items) = file.untested_value(list)
+            {
+                for item in items.iter().filter_map(Value::exact) {
+                    self.push(form, type_name.clone(), Pattern::new(item).into_owned(), title);
+                }
             }
         }
     }

@@ -63,11 +63,18 @@ pub(super) fn find(file: &File<'_>, out: &mut Packer<'_>) {
 }
 
 pub(super) fn find_needed(file: &File<'_>, out: &mut Packer<'_>) {
-    use ExprKind::{AppendAttribute, Attribute, Call, MethodCall, Relationship};
-    for expr in file.tree.of_kind(&[Attribute, AppendAttribute, Call, MethodCall, Relationship]) {
+    use ExprKind::{AppendAttribute, Attribute, Call, MethodCall, Pair, Relationship};
+    for expr in
+        file.tree.of_kind(&[Attribute, AppendAttribute, Pair, Call, MethodCall, Relationship])
+    {
         let skipped = match expr.kind {
             Relationship => 0,
-            Attribute | AppendAttribute if is_relationship(expr.first().text()) => 1,
+            // A hash may give its pairs to a resource.
+            Attribute | AppendAttribute | Pair
+                if is_relationship(expr.first().text().trim_matches(['\'', '"'])) =>
+            {
+                1
+            }
             _ if expr.function_name() == Some("realize") => 1,
             _ => continue,
         };

@@ -100,7 +100,12 @@ impl<'t> Scopes<'t> {
 
     /// Whether a `return`, `next` or `break` comes before an expression in its definition or file.
     pub(super) fn may_have_returned(&self, expr: Expr<'t>) -> bool {
-        self.returns.get(&self.definition(expr).id).is_some_and(|first| *first < expr.start())
+        self.may_have_returned_by(expr, expr.start())
+    }
+
+    /// The same for one that comes before an offset.
+    pub(super) fn may_have_returned_by(&self, expr: Expr<'t>, offset: u32) -> bool {
+        self.returns.get(&self.definition(expr).id).is_some_and(|first| *first < offset)
     }
 
     /// Whether `earlier` has run whenever `later` does, given that it comes first.

@@ -19,6 +19,9 @@ pub(crate) const TOP: usize = 0;
 /// How many steps passed titles may add, beyond a few for each step that is written.
 const FREE_STEPS: usize = 1 << 16;
 
+/// Through how many parameters one title is followed.
+const MAX_PASSES: usize = 8;
+
 /// A step, and where it stands.
 #[derive(Clone)]
 pub(crate) struct Placed<'e> {
@@ -49,6 +52,7 @@ pub(crate) struct Blocks<'e> {
     pub instances: HashMap<usize, Vec<usize>>,
     /// Sorted.
     pub nodes: Vec<usize>,
+    pub branches: HashSet<usize>,
     /// For each defined type's block, the steps whose titles are made from its own or a parameter.
     by_title: HashMap<usize, Vec<Placed<'e>>>,
 }
@@ -77,6 +81,8 @@ impl<'e> Site<'e> {
                 };
                 if block.is_node {
                     blocks.nodes.push(number);
+                } else if block.is_branch {
+                    blocks.branches.insert(number);
                 }
                 for step in block.steps(source.module()) {
                     let definition = match &*step.type_name {
@@ -104,27 +110,6 @@ impl<'e> Site<'e> {
         }
         blocks.nodes.sort_unstable();
         blocks
-    }
-
-    /// The text that an instance of a defined type surely has as a parameter, or else as its title.
-    fn passed(&self, instance: &Placed<'e>, parameter: Option<&str>) -> Option<Cow<'e, str>> {
-        let Placed { step, source, .. } = instance;
-        let declarations = self.declarations();
-        if declarations.may_give(&step.type_name, parameter.unwrap_or("name")) {
-            return None;
-        }
-        let Some(name) = parameter else {
-            return step.is_named_by_title.then(|| step.title.clone().into_text());
-        };
-        let parameter = self.definition(Kind::Resource, &step.type_name)?.parameter(name)?;
-        let body = declarations.plain_body_at(&step.type_name, *source, step.location.position)?;
-        if let Some(given) = body.attributes().find(|it| it.name == name) {
-            return given.value().exact().map(|it| it.to_owned().into());
-        }
-        match parameter.default()? {
-            Value::Variable(name) if is_title(name) => self.passed(instance, None),
-            default => default.exact().map(|it| it.to_owned().into()),
-        }
     }
 
     /// Whether code runs before a node classifier can declare a class with its parameters, as the
@@ -183,7 +168,7 @@ impl<'e> Blocks<'e> {
             let Placed { block, runs, written, .. } = self.steps[parent];
             for inner in runs.and_then(|it| by_title.get(&it)).into_iter().flatten() {
                 tried += 1;
-                let passed = site.passed(&self.steps[parent], inner.step.parameter.as_deref());
+                let passed = self.passed(site, parent, inner.step.parameter.as_deref());
                 let Some(passed) = passed.filter(|it| it.len() <= MAX_NAME_BYTES) else { continue };
                 let step = Step { title: inner.step.title.filled(&passed), ..inner.step.clone() };
                 self.push(Placed { step, block, parent: Some(parent), written, ..*inner });
@@ -191,6 +176,43 @@ impl<'e> Blocks<'e> {
             parent += 1;
         }
         self
+    }
+
+    /// The text that an instance of a defined type surely has as a parameter, or else as its title.
+    fn passed<'a>(
+        &self,
+        site: &Site<'e>,
+        mut instance: usize,
+        mut parameter: Option<&'a str>,
+    ) -> Option<Cow<'e, str>>
+    where
+        'e: 'a,
+    {
+        let declarations = site.declarations();
+        for _ in 0..MAX_PASSES {
+            let Placed { step, source, parent, .. } = &self.steps[instance];
+            if declarations.may_give(&step.type_name, parameter.unwrap_or("name")) {
+                return None;
+            }
+            let Some(name) = parameter else {
+                return step.is_named_by_title.then(|| step.title.clone().into_text());
+            };
+            let default =
+                site.definition(Kind::Resource, &step.type_name)?.parameter(name)?.default();
+            let body =
+                declarations.plain_body_at(&step.type_name, *source, step.location.position)?;
+            let given = body.attributes().find(|it| it.name == name);
+            let value = given.map(|it| it.value()).or(default)?;
+            let Value::Variable(variable) = value else {
+                return value.exact().map(|it| it.to_owned().into());
+            };
+            // A variable that is given is one of the defined type round the declaration.
+            if given.is_some() {
+                instance = (*parent)?;
+            }
+            parameter = Some(variable).filter(|it| !is_title(it));
+        }
+        None
     }
 
     /// Whether two steps are alike only because the resources that pass them their titles are.

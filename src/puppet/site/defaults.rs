@@ -27,15 +27,15 @@ impl<'e> Site<'e> {
         started.last().copied().filter(|it| at < it.end)
     }
 
-    /// Whether a position lies in a default that may never be used, since something in sight gives
-    /// its parameter, and nothing surely leaves that out.
+    /// Whether a position lies in a default that may never be used, since nothing surely leaves its
+    /// parameter out. That of a class or a defined type must also be given somewhere in sight.
     pub(crate) fn is_in_spare_default(&self, source: Source<'e>, at: Position) -> bool {
         let Some(default) = self.default_at(source, at) else { return false };
         let owner = self.owner_at(source, at).filter(|_| !default.is_of_lambda);
         // The callers of a lambda or a template are not followed.
         let Some(owner) = owner else { return true };
         let is_given = match owner.kind {
-            Kind::Function => self.fewest_arguments().contains_key(owner.name),
+            Kind::Function => true,
             Kind::Class if self.key(&[owner.name, "::", default.parameter].concat()).is_some() => {
                 true
             }

@@ -34,7 +34,7 @@ use super::hiera::Hiera;
 use super::layout::area::Area;
 use super::layout::{Layout, PuppetVersion, Uninstalled};
 use super::load::{FileId, Source};
-
+use super::outline::Reads;
 use super::resolve::Resolver;
 use super::threads::isolated;
 use crate::KeyedRegistry;
@@ -54,6 +54,7 @@ pub(crate) struct Site<'e> {
     declarations: OnceCell<declarations::Declarations<'e>>,
     keys: OnceCell<keys::Keys<'e>>,
     lookups: KeyedRegistry<[Area], lookups::Lookups<'e>>,
+    reads: OnceCell<foldhash::HashMap<String, Reads>>,
     setters: OnceCell<Setters<'e>>,
     run_first: OnceCell<always_runs::RunFirst>,
     resources: OnceCell<resources::Resources<'e>>,
@@ -89,6 +90,7 @@ impl<'e> Site<'e> {
             declarations: OnceCell::new(),
             keys: OnceCell::new(),
             lookups: Default::default(),
+            reads: OnceCell::new(),
             setters: OnceCell::new(),
             run_first: OnceCell::new(),
             resources: OnceCell::new(),

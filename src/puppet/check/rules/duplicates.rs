@@ -48,13 +48,22 @@ struct Search<'a, 'e> {
 
 fn run<'a>(check: &'a Check<'a, '_>, out: &mut Findings<'a>) {
     let mut fixed = HashMap::default();
+    // The search would find these again where a loop's items are literal.
+    let mut in_loops = HashSet::default();
     for file in &check.files {
         for repeat in file.source.outline.repeats(file.source.module()) {
             match repeat.type_name {
                 Some(type_name) if repeat.has_new_title => {
                     let known =
                         fixed.entry(type_name).or_insert_with(|| fixed_resource(check, type_name));
-                    known.iter().for_each(|it| out.add(of_instances(check, file, &repeat, it)));
+                    if let Some(it) = known {
+                        in_loops.insert((
+                            file.source.file.id,
+                            repeat.location.position.line,
+                            it.1.title.clone(),
+                        ));
+                        out.add(of_instances(check, file, &repeat, it));
+                    }
                 }
                 _ => out.add(of_repeat(file, &repeat)),
             }
@@ -71,7 +80,14 @@ fn run<'a>(check: &'a Check<'a, '_>, out: &mut Findings<'a>) {
         let (reached, mut pairs) = search.meetings(declarations);
         pairs.extend(search.after_guarded(guarded, &reached));
         for (first, second, doubt) in pairs {
-            if is_checked.contains(&blocks.steps[second.step].source.file.id) {
+            let (source, position) = blocks.steps[second.step].start();
+            let title = blocks.steps[second.declaration].step.title.clone();
+            if is_checked.contains(&source.file.id)
+                && !in_loops.contains(&(source.file.id, position.line, title))
+            {
+                let is_in_branch = blocks.branches.contains(&blocks.steps[second.step].block);
+                let doubt = doubt
+                    .or(is_in_branch.then_some("the compile fails whenever this branch is taken"));
                 out.add(search.finding(first, second).doubt(doubt));
             }
         }

@@ -81,7 +81,7 @@ fn check_keys<'a>(check: &'a Check<'a, '_>, out: &mut Findings<'a>) -> Option<()
 
     let mut sorted = Vec::from_iter(keys.iter().copied());
     sorted.sort_unstable();
-    let looked_up = in_code.exact.keys().map(|it| &**it).chain(interpolated);
+    let looked_up = in_code.exact.iter().map(|it| &**it).chain(interpolated);
     let parameters = site.files(&Area::CODE).iter().flat_map(|it| it.outline.keys_of_parameters());
     let near = near_keys(
         sorted.into_iter(),

@@ -89,9 +89,6 @@ fn check_lookups(check: &Check<'_, '_>, out: &mut Findings<'_>) {
         return;
     }
 
-    let is_looked_up = |key: &str, least: Reads| {
-        site.lookups(&Area::CODE).and_then(|it| it.exact.get(key)).is_some_and(|it| *it >= least)
-    };
     // Puppet looks up no parameter that a declaration gives.
     let is_left_to_hiera = |key: &str| {
         let is_given = |class, name| site.declarations().may_declare_with(class, name);
@@ -103,7 +100,7 @@ fn check_lookups(check: &Check<'_, '_>, out: &mut Findings<'_>) {
     let read = by_key
         .keys()
         .copied()
-        .filter(|key| is_left_to_hiera(key) || is_looked_up(key, Reads::Value));
+        .filter(|key| is_left_to_hiera(key) || site.reads(key) >= Reads::Value);
     let interpolated = reachable(read.flat_map(named_by), named_by);
     for (entry, key, why) in failures {
         let is_option = entry.item.role == OptionFailure;
@@ -111,7 +108,7 @@ fn check_lookups(check: &Check<'_, '_>, out: &mut Findings<'_>) {
         // A call of `lookup` may give a `merge` of its own.
         let least = if is_option { Reads::ValueAndOptions } else { Reads::Value };
         let is_read =
-            || interpolated.contains(key) || is_left_to_hiera(key) || is_looked_up(key, least);
+            || interpolated.contains(key) || is_left_to_hiera(key) || site.reads(key) >= least;
         let (what, doubt) = match key {
             LOOKUP_OPTIONS => ("every lookup".to_owned(), None),
             _ if hidden == Hidden::Always => (format!("a lookup of '{key}'"), Some(MAY_BE_HIDDEN)),
