@@ -5,7 +5,7 @@
 //! one admits more of those edges and fewer of the others. The first admits no pattern at all.
 
 use super::changes::Cause;
-use super::name_graph::{Id, NameGraph};
+use super::name_graph::{Id, NameGraph, Vertex};
 use super::neighbours::Neighbours;
 use crate::puppet::graph::usage::{ANY, NameKind};
 
@@ -64,14 +64,16 @@ impl Search<'_> {
 
     /// Goes on from the unknown class, if `nearer` got there.
     ///
-    /// From here, an unknown resource type stands only for the types that data or a hash names.
+    /// From here, an unknown resource type stands only for the types that data or a hash names, and
+    /// for the unqualified ones, which an outline cannot tell from other words.
     /// Otherwise one `include $name` in any defined type would make each `create_resources($type)`
     /// depend on every class.
     fn beyond_unknown_class(&self, users: &Neighbours, nearer: &Routes) -> Routes {
         let any_type =
             [NameKind::Resource, NameKind::UnknownArgument].map(|it| self.graph.unknown(it));
         users.search(self.any_class.filter(|id| nearer[*id].is_some()), |used, user| {
-            !any_type.contains(&Some(user)) || self.graph.vertices[used].is_in_data
+            let Vertex { name, is_in_data, .. } = &self.graph.vertices[used];
+            !any_type.contains(&Some(user)) || *is_in_data || !name.contains(':')
         })
     }
 }

@@ -26,6 +26,10 @@ pub(super) fn read(source: &str, language: Language, detail: Detail) -> Outline 
         if language == Language::Erb {
             for (start, end) in code_of_erb(source) {
                 for_each_word(&source[..end], start, &mut add, in_template);
+                // A command in backticks may read any file.
+                if source[start..end].contains('`') {
+                    add(ReferenceKind::UnknownFile, "\0", Span::new(start, start));
+                }
             }
         } else {
             for_each_word(source, 0, &mut add, in_library);
@@ -192,6 +196,10 @@ fn in_any_ruby(word: Word<'_>, add: &mut Add<'_>) {
         "TemplateWrapper" | "EppEvaluator" | "EvaluatingParser" if line.starts_with('.') => {
             add(UnknownCode, "\0");
         }
+        "eval" if word.is_command() => add(UnknownCode, "\0"),
+        "evaluate_classes" | "ensure_in_catalog" if before.ends_with('.') => {
+            add(Code(Kind::Class), "\0");
+        }
         "Parser" if line.starts_with("::Resource.new") => {
             let (name, _) = string(&rest["::Resource.new".len()..]).unwrap_or((HOLE.into(), ""));
             add(Code(Kind::Resource), &name);
@@ -210,6 +218,10 @@ fn in_any_ruby(word: Word<'_>, add: &mut Add<'_>) {
         | "safe_load_file"
         | "unsafe_load_file"
         | "parse_file"
+        | "popen"
+        | "capture2"
+        | "capture3"
+        | "execute"
             if before.ends_with('.') =>
         {
             opened(line, add);
@@ -231,7 +243,7 @@ fn in_any_ruby(word: Word<'_>, add: &mut Add<'_>) {
     }
 }
 
-/// `arguments` are those of a method that reads a file or lists a folder.
+/// `arguments` are those of a method that reads a file, lists a folder or runs a command.
 fn opened(arguments: &str, add: &mut Add<'_>) {
     add(ReferenceKind::UnknownFile, "\0");
     let names = strings(arguments).filter_map(|it| it.rsplit(['/', '}']).next());
@@ -263,7 +275,7 @@ fn call(function: &str, mut arguments: &str, add: &mut Add<'_>) {
     if function == "call" {
         let (inner, arguments) = string(arguments).unwrap_or((HOLE.into(), ""));
         return call(if inner == "call" { "\0" } else { &inner }, arguments, add);
-    } else if function.starts_with(HOLE) {
+    } else if function.contains(HOLE) && !function.contains("::") || function.starts_with(HOLE) {
         add(ReferenceKind::Key, "\0");
         add(ReferenceKind::Template, "\0");
     } else if matches!(function, "inline_template" | "inline_epp") {

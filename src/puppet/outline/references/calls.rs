@@ -63,6 +63,10 @@ impl<'t> Finder<'_, 't> {
                 self.names(ReferenceKind::Code(Kind::Function), name, Need::Optional)
             }),
             "assert_type" => arguments.take(1).for_each(|it| self.types_in_string(it)),
+            // A change of a module's metadata counts as one of its own name.
+            "load_module_metadata" => arguments
+                .take(1)
+                .for_each(|module| self.names(ReferenceKind::Test, module, Need::Optional)),
             // A module comes and goes with its classes.
             "module_directory" => arguments.flat_map(Expr::flatten).for_each(|module| {
                 self.file.literals.for_each_name(module, |name, _| {
@@ -115,6 +119,9 @@ impl<'t> Finder<'_, 't> {
 
     fn types_in_string(&mut self, string: Expr<'t>) {
         for value in self.file.literals.value(string).alternatives() {
+            if value.exact().is_none() && matches!(value, Value::Unknown | Value::String(_)) {
+                self.add(ReferenceKind::Code(Kind::Type), Text::UNKNOWN, string, Need::Optional);
+            }
             for name in type_names(value.exact().unwrap_or_default()) {
                 let name = Text(name.to_owned().into());
                 self.add(ReferenceKind::Code(Kind::Type), name, string, Need::Optional);
