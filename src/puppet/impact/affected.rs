@@ -7,8 +7,9 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 
 use super::certnames::{Certnames, Share};
-use super::changes::{Cause, ChangeFinder, Changes};
+use super::changes::{Cause, Changes};
 use super::file_edges::Ownership;
+use super::finder::ChangeFinder;
 use super::name_graph::{Id, NameGraph, Vertex};
 use super::routes::{self, Routes};
 use super::wildcards::{self, Wildcard};

@@ -179,11 +179,10 @@ impl<'a> Builder<'a> {
         let environment = self.id(NameKind::Layer, "");
         for id in self.of_kind(NameKind::Key) {
             self.edges.push((id, environment));
-            let Vertex { name, is_pattern, .. } = &self.vertices[id];
-            let known = name.split(HOLE).next().unwrap_or_default();
-            let layer = match known.split_once(':') {
-                Some((module, _)) => module.to_owned(),
-                None if *is_pattern => format!("{known}{HOLE}"),
+            let name = &self.vertices[id].name;
+            let layer = match name.bytes().position(|it| it == b':' || it == 0) {
+                Some(end) if name[end..].starts_with(HOLE) => name[..=end].to_owned(),
+                Some(end) => name[..end].to_owned(),
                 None => continue,
             };
             self.add_edge(id, NameKind::Layer, layer);

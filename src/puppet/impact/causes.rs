@@ -31,6 +31,7 @@ pub(super) fn by_name(graph: &NameGraph, changes: &Changes) -> Vec<Option<Cause>
         let kind = if vertex.kind == NameKind::Tested { NameKind::Type } else { vertex.kind };
         let names = &changes.names[kind as usize];
         let pattern = Pattern::new(&vertex.name);
+        let start = if vertex.is_pattern { pattern.prefix() } else { &vertex.name };
         let by_name = if &*vertex.name == ANY {
             // The unknown class is also what `defined($name)` observes.
             let any_type = changes.names[NameKind::Type as usize].any;
@@ -39,20 +40,18 @@ pub(super) fn by_name(graph: &NameGraph, changes: &Changes) -> Vec<Option<Cause>
             let matcher = &mut matchers[kind as usize];
             let matches = matcher.matches(&pattern);
             let first = matches.map_or_else(|| matcher.all().next(), |it| it.first().copied());
-            first.or_else(|| longer_prefix(names, pattern.prefix()))
+            first.or_else(|| longer_prefix(names, start))
         } else {
             names.exact.get(&*vertex.name).copied()
         };
         let may_be_gone = || {
             matches!(kind, NameKind::Resource | NameKind::Function | NameKind::Type)
                 && !vertex.has_ownership(Ownership::Lists)
-                && !pattern.prefix().contains(':')
+                && !start.contains(':')
                 && !vertex.is_builtin()
         };
         (changes.everything.or(by_name))
-            .or_else(|| {
-                shorter_prefix(names, pattern.prefix(), vertex.has_ownership(Ownership::Owns))
-            })
+            .or_else(|| shorter_prefix(names, start, vertex.has_ownership(Ownership::Owns)))
             .or_else(|| changes.plugins.filter(|_| may_be_gone()))
     };
     let mut causes: Vec<_> = graph.vertices.iter().map(of_vertex).collect();
@@ -75,7 +74,10 @@ pub(super) fn by_name(graph: &NameGraph, changes: &Changes) -> Vec<Option<Cause>
 
 /// A change of the names below a prefix that `name` starts with.
 fn shorter_prefix(names: &Names, name: &str, is_owned: bool) -> Option<Cause> {
-    let ends = name.match_indices([':', '/']).take_while(|_| !names.below.is_empty());
+    if names.below.is_empty() {
+        return None;
+    }
+    let ends = name.match_indices([':', '/']);
     let mut found = ends.filter_map(|(end, _)| names.below.get(&name[..=end]));
     found.find(|(extent, _)| *extent == Extent::All || !is_owned).map(|(_, cause)| *cause)
 }

@@ -7,8 +7,8 @@ use bstr::ByteSlice;
 use memchr::memmem;
 use rayon::prelude::*;
 
-use super::changes::{ends_of, own_path};
 use super::file_edges::{Edge, FileEdges, Ownership};
+use super::paths::{ends_of, own_path};
 use crate::puppet::error::Result;
 use crate::puppet::fs::path;
 use crate::puppet::graph::inventory;

@@ -4,7 +4,7 @@
 //! too, and a deleted file is found by what its path stands for. All the definitions of one name
 //! are one vertex, whichever Puppet would take.
 //!
-//! `affected` has three steps: [`changes`] turns paths into changed names, [`causes`] finds the
+//! `affected` has three steps: [`finder`] turns paths into changed names, [`causes`] finds the
 //! vertices of those, and [`routes`] finds all that depends on them.
 
 mod affected;
@@ -14,6 +14,7 @@ mod certnames;
 mod change;
 mod changes;
 mod file_edges;
+mod finder;
 mod hosts;
 mod links;
 mod loaded;
@@ -22,6 +23,7 @@ mod neighbours;
 mod node_edits;
 mod parameters;
 mod part;
+mod paths;
 mod reach;
 mod routes;
 mod uses;

@@ -36,7 +36,9 @@ impl Resolver {
         }
         let (module, rest) = name.split_once('/').unwrap_or((name, ""));
         let Some(root) = self.module(module)? else { return Ok(AssetTarget::NoModule) };
-        let (mut path, mut file_type) = (root.directory.clone(), FileType::Directory);
+        let mut path = PathBuf::with_capacity(root.directory.as_os_str().len() + name.len() + 16);
+        path.push(&root.directory);
+        let mut file_type = FileType::Directory;
         for segment in [area.folder()].into_iter().chain(segments(rest)) {
             let listing = match file_type {
                 FileType::Directory => self.code.files().list(&path)?,

@@ -34,16 +34,14 @@ pub(crate) enum Resolution<'e> {
     Broken,
 }
 
-/// A function may have the name of a class.
-type ByName<'e> = HashMap<&'e str, Vec<Definition<'e>>>;
-
 #[derive(Default)]
 pub(super) struct Definitions<'e> {
     classes: KeyedRegistry<str, Resolution<'e>>,
     resources: KeyedRegistry<str, Resolution<'e>>,
     functions: KeyedRegistry<str, Resolution<'e>>,
     enclosing: KeyedRegistry<FileId, EnclosingDefinitions>,
-    by_file: KeyedRegistry<FileId, ByName<'e>>,
+    /// Sorted by their [keys](Definition::key).
+    by_file: KeyedRegistry<FileId, Vec<Definition<'e>>>,
 }
 
 /// A class, a defined type or a function. An EPP template with parameters, or a generated resource
@@ -140,7 +138,7 @@ impl<'e> Site<'e> {
             by_file.get_or_init(&file.id, || definitions_of(source)).ok()
         };
         let all = by_file.get(&file.id).or_else(read)?;
-        all.get(name)?.iter().find(|it| it.kind == kind)
+        all.get(index_of(all, kind, name)?)
     }
 
     /// The manifest of another name that defines a missing class or type. Puppet asks only that a name
@@ -186,27 +184,22 @@ impl<'e> Site<'e> {
     }
 }
 
-fn definitions_of(source: Source<'_>) -> ByName<'_> {
-    let classes = source.outline.scopes().filter(|it| it.kind == Some(DefinitionKind::Class));
-    let scopes: HashMap<_, _> = classes.map(|it| (it.name, it)).collect();
-    let mut all = ByName::default();
+fn definitions_of(source: Source<'_>) -> Vec<Definition<'_>> {
+    let mut all = Vec::with_capacity(source.outline.definitions().len());
     let mut add = |kind, name, position, signature| {
-        let definition = Definition {
+        all.push(Definition {
             kind,
             name,
             source,
             position,
             signature,
-            scope: scopes.get(name).copied(),
+            scope: None,
             parameters: OnceCell::new(),
             unsupplied: OnceCell::new(),
             variables: OnceCell::new(),
             dispatch: OnceCell::new(),
             bad_defaults: OnceCell::new(),
-        };
-        let namesakes = all.entry(name).or_insert_with(|| Vec::with_capacity(1));
-        namesakes.retain(|it| it.kind != kind);
-        namesakes.push(definition);
+        });
     };
     for signature in source.outline.signatures() {
         let definition = source.outline.definition(signature.definition);
@@ -217,10 +210,26 @@ fn definitions_of(source: Source<'_>) -> ByName<'_> {
     if let Some(header) = source.outline.header() {
         add(Kind::Function, "", Position::START, header);
     }
+    all.sort_by_key(Definition::key);
+    for scope in source.outline.scopes().filter(|it| it.kind == Some(DefinitionKind::Class)) {
+        if let Some(index) = index_of(&all, Kind::Class, scope.name) {
+            all[index].scope = Some(scope);
+        }
+    }
     all
 }
 
+/// Of several definitions with one kind and name, it finds the last.
+fn index_of(sorted: &[Definition<'_>], kind: Kind, name: &str) -> Option<usize> {
+    let index = sorted.partition_point(|it| it.key() <= (kind, name)).checked_sub(1)?;
+    (sorted[index].key() == (kind, name)).then_some(index)
+}
+
 impl<'e> Definition<'e> {
+    fn key(&self) -> (Kind, &'e str) {
+        (self.kind, self.name)
+    }
+
     fn decoded(&self) -> &Parameters<'e> {
         self.parameters.get_or_init(|| {
             let all: Vec<_> = self.signature.parameters().collect();

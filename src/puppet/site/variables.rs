@@ -1,10 +1,10 @@
 //! What sets variables: classes, the top scope, nodes, facts, and the callers of templates.
 
 use foldhash::{HashMap, HashSet};
-use once_cell::sync::OnceCell;
 
 use super::{CODE_AND_TEMPLATES, Definition, Site};
 use crate::puppet::facts::{self, LegacyFact};
+use crate::puppet::hiera::{Role, root_of};
 use crate::puppet::layout::area::Area;
 use crate::puppet::load::{CodeFile, FileId, Source};
 use crate::puppet::name::Kind;
@@ -25,7 +25,9 @@ pub(crate) struct Setters<'e> {
     prefixes: HashSet<&'e str>,
     in_main: HashSet<&'e str>,
     in_nodes: HashSet<&'e str>,
-    in_any_scope: OnceCell<HashSet<&'e str>>,
+    /// The variables that Hiera interpolates, each with whether any scope sets it. Hiera sees the
+    /// scope that makes the lookup.
+    pub interpolated: HashMap<&'e str, bool>,
     /// The words of external facts, and of Ruby that computes the names of facts.
     pub words: HashSet<String>,
     /// The keys that code reads from `$facts`, and so takes for facts.
@@ -47,15 +49,6 @@ impl<'e> Site<'e> {
             || self.lineage(class).find(decides).is_none_or(|it| it.may_set(variable))
     }
 
-    /// Whether any scope sets a variable. Hiera sees the scope that makes the lookup.
-    pub(crate) fn any_scope_sets(&self, name: &str) -> bool {
-        let all = || {
-            let scopes = self.files(&Area::CODE).iter().flat_map(|it| it.outline.scopes());
-            scopes.flat_map(|it| it.sets()).collect()
-        };
-        self.setters().in_any_scope.get_or_init(all).contains(name)
-    }
-
     pub(crate) fn setters(&self) -> &Setters<'e> {
         self.setters.get_or_init(|| {
             let ruby = self.files(&[Area::Library]).iter();
@@ -63,6 +56,11 @@ impl<'e> Site<'e> {
                 ruby.filter(|it| RUBY_THAT_SETS.iter().any(|at| it.file.name.starts_with(at)));
             let sources = self.files(CODE_AND_TEMPLATES).iter().chain(ruby).copied();
             let mut setters = Setters::default();
+            let configs = self.hiera.layers.iter().flat_map(|it| &it.config).map(|(_, it)| it);
+            for outline in configs.chain(self.hiera.data().map(|(_, it)| &it.outline)) {
+                let variables = outline.items_of(&[Role::Variable]);
+                setters.interpolated.extend(variables.map(|(_, it)| (root_of(it.text), false)));
+            }
             let mut inherited = HashMap::default();
             let computing: Vec<_> =
                 sources.clone().filter(|it| setters.add(self, *it, &mut inherited)).collect();
@@ -125,10 +123,15 @@ impl<'e> Setters<'e> {
         let mut legacy = HashSet::default();
         let mut sets_any = false;
         for scope in source.outline.scopes() {
-            match scope.kind {
-                None if source.file.area == Area::Main => self.in_main.extend(scope.sets()),
-                Some(DefinitionKind::Node) => self.in_nodes.extend(scope.sets()),
-                _ => legacy.extend(scope.sets().filter(is_legacy)),
+            for name in scope.sets() {
+                if let Some(is_set) = self.interpolated.get_mut(name) {
+                    *is_set |= source.file.area != Area::Templates;
+                }
+                match scope.kind {
+                    None if source.file.area == Area::Main => self.in_main.insert(name),
+                    Some(DefinitionKind::Node) => self.in_nodes.insert(name),
+                    _ => is_legacy(&name) && legacy.insert(name),
+                };
             }
             for class in scope.parent.into_iter().flat_map(|it| site.lineage(it)) {
                 let names = class.scope.iter().flat_map(|it| it.sets()).filter(is_legacy).take(64);

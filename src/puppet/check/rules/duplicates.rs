@@ -5,6 +5,8 @@
 
 use std::collections::VecDeque;
 
+use smallvec::SmallVec;
+
 use super::prelude::*;
 use crate::puppet::outline::{Earlier, Pattern, Repeat, Step};
 use crate::puppet::site::{Blocks, Placed, TOP};
@@ -34,7 +36,7 @@ struct Way {
 /// The steps for one resource.
 #[derive(Default)]
 struct Rivals {
-    declarations: Vec<Way>,
+    declarations: SmallVec<[Way; 1]>,
     /// Those that declare it only if it is not there yet.
     guarded: Vec<Way>,
 }
@@ -77,7 +79,7 @@ fn run<'a>(check: &'a Check<'a, '_>, out: &mut Findings<'a>) {
     let room = FREE_INCLUDES + INCLUDES_EACH * blocks.steps.len();
     let mut search = Search { check, blocks, room };
     for Rivals { declarations, guarded } in rivals(blocks) {
-        let (reached, mut pairs) = search.meetings(declarations);
+        let (reached, mut pairs) = search.meetings(declarations.into_vec());
         pairs.extend(search.after_guarded(guarded, &reached));
         for (first, second, doubt) in pairs {
             let (source, position) = blocks.steps[second.step].start();

@@ -69,7 +69,7 @@ fn is_set(site: &Site<'_>, Suspect { used, code, .. }: &Suspect<'_>) -> bool {
                 split_last(used.name).is_some_and(|it| setters.sets(it.1, Access::Fact))
             }
             (Access::OfCaller, Some((file, _))) => setters.may_give(file, used.name),
-            (Access::OfCaller, None) => site.any_scope_sets(used.name),
+            (Access::OfCaller, None) => setters.interpolated.get(used.name) == Some(&true),
             _ => false,
         }
 }
