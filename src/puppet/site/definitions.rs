@@ -152,7 +152,11 @@ impl<'e> Site<'e> {
             let file = &**code.file_for(module, Area::Manifests, start).ok()??;
             code.load(file).ok()?.answer_to(kind, Name::new(name)).map(|_| file)
         };
-        let starts = (1..name.len().min(MAX_PREFIX)).filter_map(|end| name.get(..end));
+        // Each start that is longer than the module's name is of the same module.
+        let head = Name::new(name).head();
+        let has_module = matches!(self.resolver.module(head), Ok(Some(_)));
+        let longest = if has_module { name.len() } else { head.len() };
+        let starts = (1..longest.min(MAX_PREFIX)).filter_map(|end| name.get(..end));
         starts.filter(|start| kind != Kind::Function && !start.ends_with(':')).find_map(defining)
     }
 

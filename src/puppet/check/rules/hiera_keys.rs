@@ -83,6 +83,7 @@ fn check_keys<'a>(check: &'a Check<'a, '_>, out: &mut Findings<'a>) -> Option<()
     sorted.sort_unstable();
     let looked_up = in_code.exact.iter().map(|it| &**it).chain(interpolated);
     let parameters = site.files(&Area::CODE).iter().flat_map(|it| it.outline.keys_of_parameters());
+    let parameters = parameters.filter(|(key, _)| !in_code.exact.contains(&**key));
     let near = near_keys(
         sorted.into_iter(),
         looked_up.map(Cow::from).chain(parameters.map(|it| it.0.into())),

@@ -5,6 +5,7 @@ use std::fs::{self, File};
 use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
+use std::thread;
 
 use onceload::puppet::Change;
 
@@ -19,9 +20,15 @@ pub fn changes_since(env: &Path, revision: &str) -> Result<Vec<Change>, String> 
     let tree = tree_of(&top, revision)?;
     let scratch = tempfile::tempdir().map_err(cannot_copy)?;
     let index = copy_of_index(&top, scratch.path())?;
-    let hidden = reveal(&top, env, &index)?;
-    let diff = diff(&top, &tree, &index)?;
-    let untracked = stdout(&mut git(&top, &["ls-files", "-z", "--others", "--exclude-standard"]))?;
+    let untracked =
+        || stdout(&mut git(&top, &["ls-files", "-z", "--others", "--exclude-standard"]));
+    let tracked = || Ok::<_, String>((reveal(&top, env, &index)?, diff(&top, &tree, &index)?));
+    let (tracked, untracked) = thread::scope(|scope| {
+        let other = thread::Builder::new().spawn_scoped(scope, untracked);
+        (tracked(), other.ok().and_then(|it| it.join().ok()).unwrap_or_else(untracked))
+    });
+    let (hidden, diff) = tracked?;
+    let untracked = untracked?;
 
     let (mut changes, mut blobs) = (BTreeMap::new(), Vec::new());
     for file in fields(&untracked).map(|name| top.join(path(name))) {
