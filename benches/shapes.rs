@@ -134,6 +134,14 @@ const SHAPES: &[Shape] = &[
         (MAIN, "node 'n#' { include m::g# include m::c# m::d# { 'a': } }"),
         (INIT, "class m::g# { ensure_packages('p#') include m::g¤ }\nclass m::c# { package { 'p#': } }\ndefine m::d# { m::d¤ { $title: } }"),
     ] },
+    Shape { name: "faulty defaults that are all given, and are titles", count: 20_000, commands: CHECK, files: &[
+        (MAIN, "m::d { 'a':\np# => 'a',\n}\nm::e { 'a#': path => 'a#' }"),
+        (INIT, "define m::e ($path) { file { $path: } }\ndefine m::d (\n$p# = gone(),\n) {\nuser { $p#: }\n}"),
+    ] },
+    Shape { name: "branches and loops that include classes", count: 20_000, commands: CHECK, files: &[
+        (MAIN, "if $a { include m::c#, m::c¤ }\n['m::c#', 'm::c0'].each |$it| { include $it }"),
+        (INIT, "class m::c# { package { ['p#', 'p¤']: } }"),
+    ] },
     Shape { name: "arguments of a chain of functions", count: 8_000, commands: GRAPH, files: &[
         (INIT, "class m {}\nclass m::c# { m::f#('m/t#.epp') }"),
         ("modules/m/functions/f#.pp", "function m::f#($page) { [epp($page), m::f¤($page)] }"),

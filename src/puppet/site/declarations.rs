@@ -19,6 +19,9 @@ const MAX_COMPARED: usize = 64;
 /// How many declarations of one class or type are searched for one that leaves a parameter out.
 const MAX_DECLARATIONS: usize = 32;
 
+/// A body with more attributes than this is not searched for one.
+const MAX_SEARCHED: usize = 64;
+
 /// One body of a statement that gives attributes.
 #[derive(Clone)]
 pub(crate) struct Statement<'e> {
@@ -151,7 +154,8 @@ impl<'e> Declarations<'e> {
         let by_place = by_place.get_or_init(|| statements.iter().map(place).zip(0..).collect());
         let file = source.file.id.number();
         let (_, index) = by_place.range((file, Position::START)..=(file, at)).next_back()?;
-        statements[*index].is_plain.then_some(&statements[*index].body)
+        let Statement { body, is_plain, .. } = &statements[*index];
+        (*is_plain && body.attributes().nth(MAX_SEARCHED).is_none()).then_some(body)
     }
 
     /// How many statements there are.
@@ -171,8 +175,10 @@ impl<'e> Declarations<'e> {
 
     /// Whether one of the first few statements of a class or a type may give an attribute.
     pub(super) fn some_gives(&self, kind: Kind, name: &str, attribute: &str) -> bool {
-        let mut bodies = self.of(kind, name).iter().take(MAX_DECLARATIONS).map(|it| &it.body);
-        bodies.any(|body| body.splat || body.attributes().any(|it| it.name == attribute))
+        let is_open = |it: &Statement<'_>| it.form.declares() && !it.is_plain;
+        let is_named = |it: &Given<'_>| it.has(attribute) || it.declared.iter().any(|it| it.contains(attribute));
+        self.given(kind, name).is_some_and(is_named)
+            || self.of(kind, name).iter().take(MAX_DECLARATIONS).any(is_open)
     }
 
     /// Whether one of the first few declarations of a class or a type gives none of `attributes`.
