@@ -27,9 +27,10 @@ pub(super) struct Lines {
 }
 
 impl Lines {
-    pub(super) fn read(files: &Files, path: &Path) -> Self {
+    /// It has only the first `count` lines.
+    pub(super) fn read(files: &Files, path: &Path, count: u32) -> Self {
         let bytes = files.read(path).unwrap_or_default();
-        let ends = memchr::memchr_iter(b'\n', &bytes).chain([bytes.len()]);
+        let ends = memchr::memchr_iter(b'\n', &bytes).chain([bytes.len()]).take(count as usize);
         Self { ends: ends.map_while(|it| it.try_into().ok()).collect(), bytes }
     }
 
@@ -70,7 +71,8 @@ pub(super) fn diagnostics(
     by_file.for_each(|diagnostics| {
         let path = diagnostics[0].path.clone();
         let chain: Arc<[String]> = chain(&path).into();
-        let lines = once_cell::unsync::Lazy::new(|| Lines::read(files, &path));
+        let last = diagnostics.iter().filter_map(Diagnostic::line).max().unwrap_or(0);
+        let lines = once_cell::unsync::Lazy::new(|| Lines::read(files, &path, last));
         // Any line of data may hold a secret, and so may the options in a `hiera.yaml`.
         let is_quoted = !has_data_extension(&path) && !data.contains(path::bytes(&path));
         for diagnostic in diagnostics {

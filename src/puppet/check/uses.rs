@@ -72,7 +72,8 @@ pub(super) fn find<'a, 'e>(
             };
             let mut used = direct.next_if(is_first).or_else(|| indirect.next())?;
             if used.symbol.kind == Kind::Type {
-                let read = || Lines::read(check.resolver.code.files(), &file.node.file.path);
+                let read =
+                    || Lines::read(check.resolver.code.files(), &file.node.file.path, u32::MAX);
                 used.written = used.written_in(lines.get_or_insert_with(read));
             }
             Some(used)

@@ -72,6 +72,7 @@ impl<'e> Site<'e> {
         let mut blocks = Blocks::default();
         let mut pending = VecDeque::from_iter(starts);
         let mut seen: HashSet<_> = pending.iter().map(|it| it.file.id).collect();
+        blocks.numbers.reserve(pending.len());
         while let Some(source) = pending.pop_front() {
             for block in source.outline.blocks() {
                 let number = match block.owner {

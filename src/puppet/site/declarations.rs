@@ -176,7 +176,9 @@ impl<'e> Declarations<'e> {
     /// Whether one of the first few statements of a class or a type may give an attribute.
     pub(super) fn some_gives(&self, kind: Kind, name: &str, attribute: &str) -> bool {
         let is_open = |it: &Statement<'_>| it.form.declares() && !it.is_plain;
-        let is_named = |it: &Given<'_>| it.has(attribute) || it.declared.iter().any(|it| it.contains(attribute));
+        let is_named = |it: &Given<'_>| {
+            it.has(attribute) || it.declared.iter().any(|it| it.contains(attribute))
+        };
         self.given(kind, name).is_some_and(is_named)
             || self.of(kind, name).iter().take(MAX_DECLARATIONS).any(is_open)
     }

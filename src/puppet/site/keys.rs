@@ -79,6 +79,7 @@ impl<'e> Site<'e> {
         self.keys.get_or_init(|| {
             use Role::{Alias, Key, Lookup, Option, Value, Variable};
             let mut keys = Keys::default();
+            keys.values.reserve(4 * self.hiera.data().count());
             for entry in self.hiera.entries(&[Key, Value, Option, Variable, Lookup, Alias]) {
                 let Entry { key, item, layer, .. } = entry;
                 match item.role {

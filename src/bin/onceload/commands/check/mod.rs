@@ -2,6 +2,7 @@
 
 mod target;
 
+use std::cell::LazyCell;
 use std::collections::HashSet;
 use std::fs;
 use std::io::Write;
@@ -34,11 +35,12 @@ pub fn run(args: &Check, options: &Options, out: &mut Output) -> Outcome {
     let checked = site::with_progress(env, || env.check(&limits));
     // A failed read is named on standard error too, since the report may be going to a file.
     let diagnostics = checked.as_ref().map_or(&[][..], Report::diagnostics).iter();
-    let reported: HashSet<_> =
-        diagnostics.filter(|it| it.code() != "unreadable").map(Diagnostic::path).collect();
+    let paths = diagnostics.filter(|it| it.code() != "unreadable").map(Diagnostic::path);
+    let reported = LazyCell::new(|| HashSet::<_>::from_iter(paths));
     for warning in env.warnings().iter().filter(|warning| !reported.contains(warning.path())) {
         print::report("warning", warning);
     }
+    drop(reported);
     let report = match checked {
         Ok(report) => Box::leak(Box::new(report)),
         Err(error) => return fail(error, args),
