@@ -13,6 +13,8 @@ use crate::puppet::outline::HOLE;
 const MAX_ALTERNATIVES: usize = 256;
 /// Up to this many globs, trying each is as quick as a [`Prefilter`].
 const FEW: usize = 32;
+/// The time to build one searcher can grow with the square of its words.
+const MAX_WORDS: usize = 4096;
 
 #[derive(Debug)]
 enum Piece {
@@ -197,8 +199,8 @@ fn bracket(chars: &mut Peekable<Chars<'_>>) -> Option<Piece> {
 /// texts does not grow with the number of globs.
 #[derive(Debug, Default)]
 pub(crate) struct Prefilter {
-    /// It searches for one word of each glob: the one that the fewest others have.
-    searcher: Option<AhoCorasick>,
+    /// They search for one word of each glob: the one that the fewest others have.
+    searchers: Vec<AhoCorasick>,
     /// The number of the glob of each word.
     globs: Vec<usize>,
     always: Vec<usize>,
@@ -221,14 +223,17 @@ impl Prefilter {
             if word.is_some() { &mut filter.globs } else { &mut filter.always }.push(number);
             chosen.extend(word);
         }
-        AhoCorasick::new(chosen)
-            .map_or_else(|_| every_glob(), |it| Self { searcher: Some(it), ..filter })
+        let searchers: Result<_, _> = chosen.chunks(MAX_WORDS).map(AhoCorasick::new).collect();
+        searchers.map_or_else(|_| every_glob(), |searchers| Self { searchers, ..filter })
     }
 
     /// The numbers of the globs that `text` might match, in no order and perhaps repeated.
     pub(crate) fn candidates<'a>(&'a self, text: &'a str) -> impl Iterator<Item = usize> {
-        let found = self.searcher.iter().flat_map(move |it| it.find_overlapping_iter(text));
-        self.always.iter().copied().chain(found.map(|it| self.globs[it.pattern().as_usize()]))
+        let searchers = self.searchers.iter().zip(self.globs.chunks(MAX_WORDS));
+        let found = searchers.flat_map(move |(searcher, globs)| {
+            searcher.find_overlapping_iter(text).map(|it| globs[it.pattern().as_usize()])
+        });
+        self.always.iter().copied().chain(found)
     }
 }
 
@@ -287,5 +292,14 @@ mod tests {
             }
         }
         assert!(skipped > 1000);
+    }
+
+    #[test]
+    fn a_prefilter_of_several_searchers_keeps_the_numbers_of_its_globs() {
+        let globs = Vec::from_iter((0..MAX_WORDS + 9).map(|number| format!("m{number}x::*")));
+        let filter = Prefilter::new(&globs);
+        for number in [0, MAX_WORDS - 1, MAX_WORDS, MAX_WORDS + 8] {
+            assert_eq!(Vec::from_iter(filter.candidates(&format!("m{number}x::a"))), [number]);
+        }
     }
 }
