@@ -36,7 +36,7 @@ const ALL_SECTIONS: [Section; SECTIONS] = {
 /// Something for each section that the generator seldom fills.
 const SAMPLE: &str = "
 type A = Struct[{ b => Optional[Enum['c']] }]
-class a::params(A $d = {}) { $e = '1' * 2  notify { 'f': tag => $g, tag => a::h(1), * => { i => j['k'] } } }
+class a::params(A $d = {}) { $e = '1' * 2  notify { 'f': before => File['l'], tag => $g, tag => a::h(1), * => { i => j['k'] } } }
 ";
 
 #[test]

@@ -171,8 +171,8 @@ fn a_test_of_a_name_guards_its_conditional_uses() {
     assert_references(
         r"if defined(Class[a]) { f($a::b, $a::c::d, $e::f) } ==> ClassReference a Optional; f() * Certain ?; Variable a Certain ?; Variable a::c Certain ??; Variable e Certain
         $a = defined('$b::c') $d = $a and $b::c ==> Variable b Optional; Variable b Certain ?
-        $a = defined('b') notice($b::c) ==> ClassReference b Optional; Variable b Certain
-        if defined($a) { notice($b::c) } ==> Variable b Certain ?
+        $a = defined('b') notice($b::c) ==> Test b Optional; ClassReference b Optional; Variable b Certain
+        if defined($a) { notice($b::c) } ==> Test * Optional; Variable b Certain ?
         if !defined(File[a]) { file('b/c') } ==> File b/c Certain
         unless find_file('a/b') { return() } file('a/b') ==> File a/b Optional; File a/b Certain ?",
     );
@@ -183,10 +183,10 @@ fn an_inline_template_makes_optional_references() {
     assert_references(
         r#"inline_epp('<%= epp("a/b") %>') ==> Function epp Optional; Epp a/b.epp Optional
         inline_template('<%= scope["a::b"] %>') ==> Variable a Optional
-        $a = "${b} <%= epp('c/${d}') %>" inline_epp($a) ==> Function epp Optional; Epp c/*.epp Optional
+        $a = "${b} <%= epp('c/${d}') %>" inline_epp($a) ==> UnknownCode * Optional; Function epp Optional; Epp c/*.epp Optional
         inline_epp("a ${b()}") ==> UnknownCode * Optional
         inline_template("<%= '${b()}'.upcase %>") ==>
-        inline_epp('<%= ) %>') ==>"#,
+        inline_epp('<%= ) %>') ==> UnknownCode * Optional"#,
     );
     assert_eq!(listed(&read("inline_epp(@(E))\n<%= $a::b %>\nE\n")), "Variable a Optional");
 }
