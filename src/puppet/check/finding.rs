@@ -7,6 +7,7 @@ use crate::puppet::explain::{Effort, Spelling};
 use crate::puppet::hiera::{Entry, Item};
 use crate::puppet::load::Source;
 use crate::puppet::name::Kind;
+use crate::puppet::outline::Pattern;
 use crate::puppet::syntax::{Location, Position};
 
 const MAX_NAMES_SHOWN: usize = 8;
@@ -169,4 +170,9 @@ pub(super) fn listed<S: AsRef<str>>(names: impl ExactSizeIterator<Item = S>) -> 
 /// The hint that names the one of `names` that is most like `name`.
 pub(super) fn did_you_mean<'n>(name: &str, names: impl Iterator<Item = &'n str>) -> Option<String> {
     Some(format!("did you mean '{}'?", Spelling::new(name).closest(names)?))
+}
+
+/// Such as `File['/etc/motd']`.
+pub(super) fn spelt_resource(type_name: &str, title: &Pattern<'_>) -> String {
+    format!("{}['{title}']", Kind::Type.spell(type_name))
 }

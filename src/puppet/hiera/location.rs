@@ -1,6 +1,5 @@
 //! The files that one path or glob of a hierarchy can stand for.
 
-use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
 use super::interpolation::{Piece, pieces, variable_of, with_holes};
@@ -70,7 +69,7 @@ impl Location {
 
     /// `None` unless usual values of its variables make it read `file`, which need not exist.
     pub(super) fn fit(&self, file: &Path) -> Option<Fit> {
-        let rest = self.rest_of(file)?;
+        let rest = path::slashed_below(&self.base, file)?;
         let glob = self.glob.as_ref()?;
         if !self.rest.contains(HOLE) {
             return glob.matches(&rest).then_some(Fit::EveryNode);
@@ -81,7 +80,7 @@ impl Location {
 
     /// Whether any values do, as an interpolation may also be empty, or hold slashes.
     pub(super) fn could_read(&self, file: &Path) -> bool {
-        let Some(rest) = self.rest_of(file) else { return false };
+        let Some(rest) = path::slashed_below(&self.base, file) else { return false };
         match &self.glob {
             Some(glob) if self.rest.contains(HOLE) => glob.matches_loosely(&rest),
             Some(glob) => glob.matches(&rest),
@@ -109,7 +108,7 @@ impl Location {
         }
         let (before, after) = (&self.rest[..at], &self.rest[at + 1..]);
         let is_fixed = |text: &str| !text.contains(['*', '?', '[', '{', '\\', HOLE]);
-        let rest = self.rest_of(file)?;
+        let rest = path::slashed_below(&self.base, file)?;
         let segment = match is_fixed(before) {
             true => rest.split('/').nth(before.matches('/').count())?,
             false => {
@@ -124,10 +123,6 @@ impl Location {
             HostName::Whole(name)
         };
         (is_fixed(start) && is_fixed(end)).then_some(host)
-    }
-
-    fn rest_of<'a>(&self, file: &'a Path) -> Option<Cow<'a, str>> {
-        path::below(&self.base, file).map(path::slashed_bytes)
     }
 }
 

@@ -180,7 +180,7 @@ impl<'a> Builder<'a> {
         for id in self.of_kind(NameKind::Key) {
             self.edges.push((id, environment));
             let name = &self.vertices[id].name;
-            let layer = match name.bytes().position(|it| it == b':' || it == 0) {
+            let layer = match name.bytes().position(|it| it == b':' || char::from(it) == HOLE) {
                 Some(end) if name[end..].starts_with(HOLE) => name[..=end].to_owned(),
                 Some(end) => name[..end].to_owned(),
                 None => continue,

@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::path::Path;
 
 use crate::puppet::fs::Files;
-use crate::puppet::fs::path::{self, slashed};
+use crate::puppet::fs::path::{slashed, slashed_below};
 
 /// The names of folders and files that are for tests and tools.
 const NOT_FOR_CATALOGS: [&str; 4] = ["spec", "tasks", "examples", "metadata.json"];
@@ -14,11 +14,6 @@ const NOT_FOR_SERVERS: [&str; 7] =
 const NAMES_NOT_FOR_SERVERS: &str = "README CHANGELOG LICENSE LICENCE NOTICE CONTRIBUT CODEOWNERS \
     Gemfile Rakefile Makefile Dockerfile Vagrantfile Jenkinsfile tox.ini onceload \
     .git .travis. .rubocop .fixtures. .sync. .pre-commit .yamllint";
-
-/// What follows `directory` in `path`, with `/` between its segments.
-pub(super) fn below(directory: &Path, path: &Path) -> Option<String> {
-    Some(path::slashed_bytes(path::below(directory, path)?).into_owned())
-}
 
 /// A path with a `/` before each segment. It starts at the environment if it lies there, since the
 /// folders above that have other names on the server.
@@ -60,7 +55,7 @@ pub(super) fn is_for_tools(files: &Files, path: &Path) -> bool {
 /// Whether code could open a file that Puppet itself does not read. Where the first folder of its
 /// path is not there, the path is taken to start elsewhere than at the environment.
 pub(super) fn may_be_opened(files: &Files, path: &Path) -> bool {
-    let Some(rest) = below(files.root(), path) else { return false };
+    let Some(rest) = slashed_below(files.root(), path) else { return false };
     let folder = rest.split_once('/').map_or("", |(folder, _)| folder);
     !is_for_tools(files, path)
         && !is_for_people(&own_path(files, path))

@@ -12,7 +12,7 @@ use crate::puppet::fs::{FileType, Parsed, path};
 use crate::puppet::layout::area::Area;
 use crate::puppet::layout::walk::Found;
 use crate::puppet::name::{Kind, Name, Named};
-use crate::puppet::outline::{Declaration, Definition, Mention, Outline, Reference};
+use crate::puppet::outline::{Declaration, Definition, Mention, Needed, Outline, Reference};
 
 /// Tells the files of one environment apart. They are numbered from 0 as they are found, which
 /// depends on the schedule of threads, so no answer may depend on their order.
@@ -100,6 +100,10 @@ impl<'e> Source<'e> {
 
     pub(crate) fn mentions(self) -> impl Iterator<Item = Mention<'e>> {
         self.outline.mentions(self.module())
+    }
+
+    pub(crate) fn needed(self) -> impl Iterator<Item = Needed<'e>> {
+        self.outline.needed(self.module())
     }
 
     pub(crate) fn declarations(self) -> impl Iterator<Item = Declaration<'e>> {

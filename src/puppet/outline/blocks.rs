@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::declarations::{Statement, titles};
-use super::functions::not_virtual;
+use super::functions::{is_include, not_virtual};
 use super::literals::iterated_by;
 use super::packed::MAX_ITEMS;
 use super::pattern::MODULE;
@@ -172,8 +172,7 @@ pub(super) fn find(file: &File<'_>, out: &mut Packer<'_>, repeats: &mut Packer<'
 }
 
 fn runs_class(statement: Expr<'_>) -> bool {
-    statement.kind == ClassDeclaration
-        || matches!(statement.function_name(), Some("include" | "contain" | "require"))
+    statement.kind == ClassDeclaration || statement.function_name().is_some_and(is_include)
 }
 
 fn literal_title<'t>(title: &Text<'t>) -> Option<Pattern<'t>> {
@@ -253,7 +252,7 @@ impl<'t> Finder<'_, 't> {
             |it: Expr<'_>| matches!(it.kind, Relationship | Virtual | Exported | Group | List);
         for expr in statement.walk(enters) {
             match (expr.function_name(), expr.child(1), expr.kind) {
-                (Some("include" | "contain" | "require"), ..) => {
+                (Some(function), ..) if is_include(function) => {
                     expr.arguments().for_each(|it| self.add(None, "class".into(), it));
                 }
                 (Some("ensure_packages" | "stdlib::ensure_packages"), Some(titles), _) => {

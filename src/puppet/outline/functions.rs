@@ -17,7 +17,7 @@ pub(super) fn names_of(function: &str) -> Option<(ReferenceKind, Arguments, Need
     use Arguments::{All, First, FirstFound};
     use ReferenceKind::{ClassListKey, Code, Epp, File, Key, Template};
     Some(match function {
-        "include" | "contain" | "require" => (Code(Kind::Class), All, Need::Certain),
+        _ if is_include(function) => (Code(Kind::Class), All, Need::Certain),
         "create_resources" => (Code(Kind::Resource), First, Need::Certain),
         "ensure_resource" | "ensure_resources" => (Code(Kind::Resource), First, Need::Likely),
         "call" => (Code(Kind::Function), First, Need::Certain),
@@ -30,6 +30,11 @@ pub(super) fn names_of(function: &str) -> Option<(ReferenceKind, Arguments, Need
         "hiera_include" => (ClassListKey, First, Need::Certain),
         _ => return None,
     })
+}
+
+/// Whether it runs the classes that it is given, unless they have run.
+pub(super) fn is_include(function: &str) -> bool {
+    matches!(function, "include" | "contain" | "require")
 }
 
 /// Whether it is one of Puppet's commonest functions, which no site uses to include classes.

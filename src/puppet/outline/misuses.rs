@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{File, Outline, Packer, Section, Value};
+use super::{File, Outline, Packer, Section, Value, is_title};
 use crate::puppet::syntax::{Expr, ExprKind, Location, check_regex};
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -65,8 +65,10 @@ fn of_index<'t>(file: &File<'t>, index: Expr<'t>) -> Fault<'t> {
 }
 
 fn has_text_as_key<'t>(file: &File<'t>, index: Expr<'t>) -> bool {
-    let key = index.child(1).map(|it| file.untested_value(it));
-    matches!(key, Some(Value::String(_) | Value::Array(_) | Value::Variable("name" | "title")))
+    match index.child(1).map(|it| file.untested_value(it)) {
+        Some(Value::Variable(name)) => is_title(name),
+        key => matches!(key, Some(Value::String(_) | Value::Array(_))),
+    }
 }
 
 fn of_match<'t>(file: &File<'t>, expr: Expr<'t>) -> Fault<'t> {

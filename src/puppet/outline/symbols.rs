@@ -7,7 +7,7 @@ use hashbrown::hash_table::{Entry, HashTable};
 use serde::{Deserialize, Serialize};
 
 use super::definitions::name_too_long;
-use super::functions::not_virtual;
+use super::functions::{is_include, not_virtual};
 use super::{
     Guard, Guards, MAX_NAMES, Need, Outline, Packer, Pattern, Reference, ReferenceKind, Section,
 };
@@ -214,7 +214,7 @@ fn uses(tree: &Tree<'_>) -> Vec<(u32, u32, Kind)> {
 /// arguments that is.
 pub(super) fn named_by(call: Expr<'_>) -> Option<(Kind, usize)> {
     match call.function_name().filter(|_| call.kind == Call)? {
-        "include" | "contain" | "require" => Some((Kind::Class, usize::MAX)),
+        function if is_include(function) => Some((Kind::Class, usize::MAX)),
         "create_resources" => Some((Kind::Resource, 1)),
         _ => None,
     }

@@ -10,7 +10,7 @@ use super::packed::MAX_ITEMS;
 use super::scopes::leaves;
 use super::{
     DefinitionKind, File, Guard, HOLE, Need, Outline, Packed, Packer, Pattern, ReferenceKind,
-    Section, Value, ruby_variables,
+    Section, Value, is_title, ruby_variables,
 };
 use crate::puppet::facts::{self, LegacyFact};
 use crate::puppet::syntax::{Expr, ExprKind, Location, MAX_NAME_BYTES};
@@ -200,9 +200,7 @@ impl<'t> Finder<'_, 't> {
         let (scopes, written) = (self.file.scopes, used.variable_name());
         let name = written.strip_prefix("::").unwrap_or(written);
         let is_local = !written.contains(':');
-        if matches!(name, "facts" | "name" | "title")
-            || is_local && scopes.bindings(used).next().is_some()
-        {
+        if name == "facts" || is_title(name) || is_local && scopes.bindings(used).next().is_some() {
             return;
         }
         if is_local && let Some(need) = self.forward_need(used) {
@@ -249,9 +247,9 @@ impl<'t> Finder<'_, 't> {
         let scope = scopes.scope(target);
         let earlier = scopes.bindings(target).take(MAX_BINDINGS);
         let earlier: Vec<_> = earlier.take_while(|it| scopes.scope(*it) == scope).collect();
-        let is_title = matches!(name, "name" | "title")
-            && matches!(scope.kind, ExprKind::Class | ExprKind::Define);
-        if earlier.is_empty() && !is_title {
+        let is_own_title =
+            is_title(name) && matches!(scope.kind, ExprKind::Class | ExprKind::Define);
+        if earlier.is_empty() && !is_own_title {
             return;
         }
         // Whenever such an assignment runs, this one does too.
@@ -261,7 +259,7 @@ impl<'t> Finder<'_, 't> {
         };
         let (first, need) = match earlier.iter().find(leads_here) {
             _ if scopes.is_conditional(target) && self.guards().has_test_of(name) => return,
-            _ if is_title => (scope, Need::Certain),
+            _ if is_own_title => (scope, Need::Certain),
             _ if scopes.is_surely_set(&earlier, target) => {
                 let sure = earlier.iter().find(|it| scopes.dominates(**it, target));
                 (*sure.unwrap_or(&earlier[0]), Need::Certain)

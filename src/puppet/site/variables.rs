@@ -130,7 +130,8 @@ impl<'e> Setters<'e> {
                 match scope.kind {
                     None if source.file.area == Area::Main => self.in_main.insert(name),
                     Some(DefinitionKind::Node) => self.in_nodes.insert(name),
-                    _ => is_legacy(&name) && legacy.insert(name),
+                    _ if is_legacy(&name) => legacy.insert(name),
+                    _ => continue,
                 };
             }
             for class in scope.parent.into_iter().flat_map(|it| site.lineage(it)) {

@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 use smallvec::SmallVec;
 
 use super::prelude::*;
-use crate::puppet::outline::{Earlier, Pattern, Repeat, Step};
+use crate::puppet::outline::{Earlier, Repeat, Step};
 use crate::puppet::site::{Blocks, Placed, TOP};
 
 pub(super) const RULE: Rule = Rule { codes: &[REPEATED_ATTRIBUTE, DUPLICATE_RESOURCE], run };
@@ -96,15 +96,11 @@ fn run<'a>(check: &'a Check<'a, '_>, out: &mut Findings<'a>) {
     }
 }
 
-fn spelt(type_name: &str, title: &Pattern<'_>) -> String {
-    format!("{}['{title}']", Kind::Type.spell(type_name))
-}
-
 fn of_repeat(file: &Judged<'_, '_>, repeat: &Repeat<'_>) -> Finding<'static> {
     let name = &repeat.name;
     let (code, subject, what) = match repeat.type_name {
         Some(type_name) => {
-            let resource = spelt(type_name, name);
+            let resource = spelt_resource(type_name, name);
             (DUPLICATE_RESOURCE, resource.clone(), format!("{resource} is already declared"))
         }
         None => (
@@ -277,7 +273,7 @@ impl Search<'_, '_> {
             }
         };
         let Placed { step, source, .. } = &steps[second.declaration];
-        let resource = spelt(&step.type_name, &step.title);
+        let resource = spelt_resource(&step.type_name, &step.title);
         let place = Place::in_code(steps[second.step].source, steps[second.step].step.location);
         Finding::error(DUPLICATE_RESOURCE, place, format!("{resource} is declared twice"))
             .subject(resource)

@@ -28,7 +28,7 @@ mod prelude {
 
     pub(super) use super::Rule;
     pub(super) use crate::puppet::check::finding::{
-        Code, Finding, Place, counted, did_you_mean, listed,
+        Code, Finding, Place, counted, did_you_mean, listed, spelt_resource,
     };
     pub(super) use crate::puppet::check::findings::Findings;
     pub(super) use crate::puppet::check::selection::{Judged, MAY_NOT_BE_RENDERED};

@@ -18,9 +18,7 @@ fn run<'a>(check: &'a Check<'a, '_>, out: &mut Findings<'a>) {
     }
     let mut verdicts = HashMap::default();
     for file in &check.files {
-        for Needed { type_name, title, location } in
-            file.source.outline.needed(file.source.module())
-        {
+        for Needed { type_name, title, location } in file.source.needed() {
             let is_type = || {
                 matches!(
                     site.resolve(Kind::Resource, type_name),
@@ -36,7 +34,7 @@ fn run<'a>(check: &'a Check<'a, '_>, out: &mut Findings<'a>) {
             if !*verdicts.entry((type_name, title.clone())).or_insert_with(is_undeclared) {
                 continue;
             }
-            let resource = format!("{}['{title}']", Kind::Type.spell(type_name));
+            let resource = spelt_resource(type_name, &title);
             let message = format!("nothing in the environment declares {resource}");
 
             out.add(

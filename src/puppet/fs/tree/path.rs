@@ -48,6 +48,11 @@ pub(crate) fn below<'a>(directory: &Path, path: &'a Path) -> Option<&'a [u8]> {
     }
 }
 
+/// What is [`below`] a directory, as [`slashed`] text.
+pub(crate) fn slashed_below<'a>(directory: &Path, path: &'a Path) -> Option<Cow<'a, str>> {
+    below(directory, path).map(slashed_bytes)
+}
+
 /// The bytes of each directory above `path`, which must be [`clean`], the nearest first. It is
 /// several times as fast as [`Path::ancestors`].
 pub(crate) fn directories_above(path: &Path) -> impl Iterator<Item = &[u8]> {

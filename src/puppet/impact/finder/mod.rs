@@ -14,9 +14,7 @@ use super::changes::{Cause, Changes, Extent};
 use super::file_edges::Ownership;
 use super::name_graph::NameGraph;
 use super::node_edits;
-use super::paths::{
-    below, ends_of, is_dotted, is_for_people, is_for_tools, may_be_opened, own_path,
-};
+use super::paths::{ends_of, is_dotted, is_for_people, is_for_tools, may_be_opened, own_path};
 use crate::puppet::error::Result;
 use crate::puppet::fs::path;
 use crate::puppet::graph::matcher::Matcher;
@@ -145,7 +143,7 @@ impl<'e> ChangeFinder<'e> {
 
     /// Whether the `Puppetfile` may read it, as it names the file or a folder above that.
     fn may_be_in_puppetfile(&self, path: &Path) -> bool {
-        let Some(rest) = below(self.layout.files.root(), path) else { return false };
+        let Some(rest) = path::slashed_below(self.layout.files.root(), path) else { return false };
         let mut words = self.puppetfile.split(|c: char| c.is_whitespace() || "'\"/*".contains(c));
         let is_named = |word: &str| {
             word.starts_with("Puppetfile") && rest.starts_with(word)
@@ -226,18 +224,18 @@ impl<'e> ChangeFinder<'e> {
             }
         }
         self.in_data(change)?;
-        if let Some(rest) = below(layout.environment_directory(), path) {
+        if let Some(rest) = path::slashed_below(layout.environment_directory(), path) {
             self.in_root(None, &rest, change);
         }
         if let Some((checkout, rest)) =
-            layout.checkout.as_ref().zip(below(layout.files.root(), path))
+            layout.checkout.as_ref().zip(path::slashed_below(layout.files.root(), path))
         {
             self.in_directory((0, &checkout.name), &rest, change)?;
         }
         for above in path.ancestors().skip(1) {
             // Where an entry that is gone came in the order is not known.
             let entry = self.entries.get(above).copied().or(layout.globs_match(above).then_some(0));
-            if let Some((entry, rest)) = entry.zip(below(above, path)) {
+            if let Some((entry, rest)) = entry.zip(path::slashed_below(above, path)) {
                 let (name, rest) = rest.split_once('/').unwrap_or((&rest, ""));
                 self.in_directory((entry, name), rest, change)?;
             }
@@ -255,7 +253,7 @@ impl<'e> ChangeFinder<'e> {
                     && (is_manifest() || self.may_be_directory(path))
                 || path::bytes(path).strip_suffix(b".pp") == Some(path::bytes(main))
         };
-        below(root, path).is_some_and(|rest| SETTINGS.contains(&&*rest))
+        path::slashed_below(root, path).is_some_and(|rest| SETTINGS.contains(&&*rest))
             || layout.server.hiera_config.as_ref().is_some_and(|it| it.starts_with(path))
             || layout.manifest.as_deref().is_some_and(in_main)
             || path::below(path, root).is_some()

@@ -1,9 +1,9 @@
 //! `onceload affected`.
 
 use std::collections::HashSet;
+use std::fs;
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
-use std::{fs, thread};
 
 use clap::ValueHint;
 use onceload::puppet::{Category, Change, Environment, Impact};
@@ -89,13 +89,10 @@ fn changes_while_reading(
     directory: &Path,
     revision: &str,
 ) -> Result<Vec<Change>, Failure> {
-    let ask_git = || git::changes_since(directory, revision).map_err(Failure::Other);
-    thread::scope(|scope| {
-        let Ok(git) = thread::Builder::new().spawn_scoped(scope, ask_git) else { return ask_git() };
-        // The environment keeps what it reads for the next question, which meets any failure again.
-        let _ = env.impact([]);
-        git.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-    })
+    // The environment keeps what it reads for the next question, which meets any failure again.
+    let read = || drop(env.impact([]));
+    let ((), changes) = super::both(read, || git::changes_since(directory, revision));
+    changes.map_err(Failure::Other)
 }
 
 pub fn run(args: &Args, options: &Options, out: &mut Output) -> Outcome {

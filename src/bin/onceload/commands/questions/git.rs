@@ -5,7 +5,6 @@ use std::fs::{self, File};
 use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
-use std::thread;
 
 use onceload::puppet::Change;
 
@@ -23,10 +22,7 @@ pub fn changes_since(env: &Path, revision: &str) -> Result<Vec<Change>, String> 
     let untracked =
         || stdout(&mut git(&top, &["ls-files", "-z", "--others", "--exclude-standard"]));
     let tracked = || Ok::<_, String>((reveal(&top, env, &index)?, diff(&top, &tree, &index)?));
-    let (tracked, untracked) = thread::scope(|scope| {
-        let other = thread::Builder::new().spawn_scoped(scope, untracked);
-        (tracked(), other.ok().and_then(|it| it.join().ok()).unwrap_or_else(untracked))
-    });
+    let (tracked, untracked) = super::both(tracked, untracked);
     let (hidden, diff) = tracked?;
     let untracked = untracked?;
 

@@ -6,6 +6,8 @@ mod git;
 pub mod unused;
 pub mod uses;
 
+use std::{panic, thread};
+
 use onceload::puppet::Environment;
 
 use crate::args::{Options, Site};
@@ -26,4 +28,16 @@ fn ask<T, E: Into<Failure>>(
         print::report("warning", format_args!("{env} has no Puppet code; is it an environment?"));
     }
     Ok((env, answer))
+}
+
+/// Runs `other` on a new thread while this one runs `own`, or after it if no thread can be started.
+fn both<A, B: Send>(own: impl FnOnce() -> A, other: impl Fn() -> B + Sync) -> (A, B) {
+    thread::scope(|scope| {
+        let started = thread::Builder::new().spawn_scoped(scope, &other);
+        let own = own();
+        match started {
+            Ok(thread) => (own, thread.join().unwrap_or_else(|it| panic::resume_unwind(it))),
+            Err(_) => (own, other()),
+        }
+    })
 }
