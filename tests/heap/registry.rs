@@ -29,6 +29,7 @@ fn the_heap_holds_only_built_names() {
         retrying_a_failing_key_with_many_uses_keeps_nothing();
         consistent_reads_in_a_builder_keep_nothing();
         eviction_frees_values_and_building_them_again_keeps_nothing();
+        a_builders_own_registries_do_not_pile_up_under_a_lasting_user();
         #[cfg(feature = "async")]
         tasks::allocate_nothing_when_warm_and_keep_nothing_when_cancelled();
     });
@@ -217,6 +218,31 @@ fn eviction_frees_values_and_building_them_again_keeps_nothing() {
         }
     });
     assert!(sizes.len() == 100 && kept(change) < 100 * 1000, "{change:?}");
+}
+
+/// Each attempt at the part reads the file through a new registry, and the page is never edited.
+fn a_builders_own_registries_do_not_pile_up_under_a_lasting_user() {
+    for fails in [false, true] {
+        let (files, values) = (LiveRegistry::<str, u32>::new(), LiveRegistry::<str, u32>::new());
+        let build = || {
+            let scratch = LiveRegistry::<str, u32>::new();
+            let inner = || scratch.get_or_init("inner", || *files.get("file").unwrap());
+            let number = *scratch.get_or_init("outer", || *inner().unwrap())?;
+            if fails { Err(std::io::Error::other("no")) } else { Ok(number) }
+        };
+        let part = || values.get_or_try_init("part", build).map_or(0, |number| *number);
+        files.set("file", 1);
+        values.get_or_init("page", part).unwrap();
+        let change = measure(|| {
+            for _ in 0..1000 {
+                values.evict_if(|key, _| key == "part");
+                part();
+            }
+        });
+        assert!(values.contains_key("page") && kept(change) < 100_000, "{change:?}");
+        files.set("file", 2);
+        assert!(!values.contains_key("page"));
+    }
 }
 
 #[cfg(feature = "async")]

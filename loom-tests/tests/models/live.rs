@@ -194,6 +194,26 @@ fn a_registry_that_is_dropped_during_an_edit_loses_no_user_and_leaves_nothing() 
     }
 }
 
+/// The page holds what the first attempt at the part read, and the second attempt reads nothing.
+#[test]
+fn pruning_during_an_edit_loses_no_user() {
+    bounded(2, || {
+        let site = Site::new();
+        let through_scratch = || {
+            let scratch = LiveRegistry::<str, usize>::new();
+            *scratch.get_or_init("inner", || site.file()).unwrap()
+        };
+        let part = || *site.pages.get_or_init("part", through_scratch).unwrap();
+        site.pages.get_or_init("page", part).unwrap();
+        site.pages.evict_if(|key, _| key == "part");
+        let editor = Arc::clone(&site);
+        let editing = spawn(move || editor.edit());
+        site.pages.get_or_init("part", || 0).unwrap();
+        editing.join().unwrap();
+        assert_eq!(site.pages.get("page"), None);
+    });
+}
+
 #[test]
 fn an_error_from_before_an_invalidation_is_not_shared_after_it() {
     race_an_edit(3, Site::file, |site| {

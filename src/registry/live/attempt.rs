@@ -254,6 +254,7 @@ impl Attempt {
             let earlier = recording.uses[recording.made..].iter_mut();
             earlier.for_each(|used| used.set(Use::INHERITED, true));
             slot.deriver = None;
+            cleanup.check_heir(tracker.id);
         }
         Self::make_fresh(tracker, slot, recording);
     }
@@ -273,6 +274,9 @@ impl Attempt {
         slot.serial = next_serial();
         slot.has_failed = true;
         cleanup.unlink(tracker.id, recording.take_earlier(|used| used.is(Use::DORMANT)));
+        if recording.made < recording.uses.len() {
+            cleanup.check_heir(tracker.id);
+        }
         recording.uses.iter_mut().for_each(|used| used.set(Use::INHERITED | Use::DOUBTED, false));
         Self::make_fresh(tracker, slot, recording);
     }

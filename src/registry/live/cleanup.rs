@@ -8,6 +8,7 @@ use std::mem::ManuallyDrop;
 use super::directory::Tables;
 use super::edges::{Id, Uses};
 use super::lookup::Erased;
+use super::prune::prune;
 use super::rings::RingSearch;
 
 /// It owns no memory until there is something to do, and until then dropping it costs one test.
@@ -20,6 +21,8 @@ struct Chores {
     unlinks: Vec<(Id, Uses)>,
     /// Remnants that may have lost the last user with a value, each with one of its users.
     remnants: Vec<(Id, Id)>,
+    /// Slots that have kept the uses of an earlier attempt.
+    heirs: Vec<Id>,
     /// Slots of dropped registries that may have been their last.
     closed: Vec<Id>,
     /// Values and keys, each with its serial number.
@@ -44,6 +47,10 @@ impl Cleanup {
 
     pub(super) fn check_remnant(&mut self, id: Id, user: Id) {
         self.chores().remnants.push((id, user));
+    }
+
+    pub(super) fn check_heir(&mut self, id: Id) {
+        self.chores().heirs.push(id);
     }
 
     pub(super) fn check_closed(&mut self, id: Id) {
@@ -74,6 +81,8 @@ impl Cleanup {
                 if may_be_on_ring {
                     search.get_or_insert_with(RingSearch::default).free_from(remnant, tables, self);
                 }
+            } else if let Some(id) = chores.heirs.pop() {
+                prune(id, tables, self);
             } else if let Some(id) = chores.closed.pop() {
                 tables.of(id).inspect(|table| table.retire_if_empty());
             } else {

@@ -48,10 +48,16 @@ pub(super) fn take_turn(edit: impl FnOnce(Revision)) {
     CLOCK.store(before + 2, Relaxed);
 }
 
+/// Runs `work` while no edit does. It must run no code of the user's.
+pub(super) fn between_edits(work: impl FnOnce()) {
+    let _turn = TURN.lock();
+    work();
+}
+
 /// Returns once the edit that is under way has ended.
 #[cold]
 pub(super) fn wait_for_edit() {
-    drop(TURN.lock());
+    between_edits(|| ());
 }
 
 /// Returns a greater number than any that it has returned before.

@@ -9,7 +9,7 @@
 //! | `edit`, `spread`, `clock`, `listeners` | An edit, and all that it reaches |
 //! | `confirm`, `doubts`, `derive`, `rerun` | Sparing the users of a value that comes out equal |
 //! | `consistent` | A read that sees no edit by halves |
-//! | `cleanup`, `rings` | Freeing what is no longer kept |
+//! | `cleanup`, `rings`, `prune` | Freeing what is no longer kept |
 
 mod attempt;
 mod cleanup;
@@ -25,6 +25,7 @@ mod edit;
 mod listeners;
 mod memo;
 mod miss;
+mod prune;
 mod recording;
 mod rerun;
 mod rings;

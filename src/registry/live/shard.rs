@@ -23,7 +23,7 @@ pub(super) struct Shard<K: ?Sized, V> {
     /// How many slots have a value that is served.
     pub served: usize,
     /// The registry has been dropped, so a slot stays only for its users in other registries.
-    is_closed: bool,
+    pub is_closed: bool,
 }
 
 /// The shard of a slot.
@@ -51,16 +51,6 @@ impl<K: ?Sized + Key + Send + Sync + 'static, V: Send + Sync + 'static> Shard<K,
     pub(super) fn close(&mut self) {
         self.is_closed = true;
         self.index = HashTable::new();
-    }
-
-    /// Frees all the slots of a closed shard, which only each other use.
-    pub(super) fn free_all(&mut self, cleanup: &mut Cleanup) {
-        for id in self.ids() {
-            let Some(slot) = self.slots.get_mut(place_of(id)) else { continue };
-            slot.uses.retain(|used| used.id().registry() != id.registry());
-            Slot::free(slot, id, cleanup);
-        }
-        self.slots = Slab::new();
     }
 
     /// The ids of all its slots, and of some that are vacant.

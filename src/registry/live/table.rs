@@ -52,6 +52,7 @@ pub(super) trait AnyTable: Send + Sync {
     fn is_retired(&self) -> bool;
     /// Frees every value, as the registry has been dropped.
     fn close(&self);
+    fn is_closed(&self) -> bool;
 
     /// Runs `look` on a slot under its shard's read lock, unless the slot has been freed.
     fn look(&self, id: Id, look: &mut dyn FnMut(&Slot));
@@ -300,20 +301,12 @@ impl<K: ?Sized + Key + Send + Sync + 'static, V: Send + Sync + 'static> AnyTable
         let mut cleanup = Cleanup::default();
         cleanup.check_closed(Id::new(self.number, 0));
         self.shards.iter().for_each(|Padded(shard)| shard.write().close());
-        let is_needed = |slot: &Slot<Pair<K, V>>| {
-            let is_foreign = |user: Id| user.registry() != self.number;
-            slot.claim.is_some() || slot.pins > 0 || slot.users.iter().any(is_foreign)
-        };
-        let has_needed = |Padded(shard): &Padded<K, V>| {
-            let shard = shard.read();
-            shard.ids().any(|id| shard.get(id).is_some_and(is_needed))
-        };
-        if self.shards.iter().any(has_needed) {
-            self.change_each(&mut cleanup, |_, _, _| ());
-        } else {
-            self.shards.iter().for_each(|Padded(shard)| shard.write().free_all(&mut cleanup));
-        }
+        self.change_each(&mut cleanup, |_, _, _| ());
         self.listeners.clear();
+    }
+
+    fn is_closed(&self) -> bool {
+        self.shards[0].0.read().is_closed
     }
 
     fn look(&self, id: Id, look: &mut dyn FnMut(&Slot)) {
