@@ -8,7 +8,7 @@ use std::collections::HashMap;
 use std::hint::black_box;
 use std::time::Instant;
 
-use hash_file::{Store, TableBuilder};
+use hash_file::Store;
 
 const KEYS: usize = 10_000;
 const ROUNDS: usize = 100;
@@ -20,11 +20,8 @@ fn key(n: usize, extension: &str) -> Vec<u8> {
 }
 
 fn store_table(store: &Store, name: &str, keys: &[Vec<u8>], value: &[u8]) -> hash_file::Table {
-    let mut builder = TableBuilder::new(1);
-    for key in keys {
-        builder.insert(key, value);
-    }
-    store.lock(name).unwrap().write(&builder.finish().unwrap()).unwrap();
+    let rows: Vec<_> = keys.iter().map(|key| (key.clone(), value.to_vec())).collect();
+    store.lock(name).unwrap().write(&hash_file::build(1, &rows).unwrap()).unwrap();
     store.open(name).unwrap().unwrap()
 }
 

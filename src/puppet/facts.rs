@@ -18,6 +18,21 @@ const OF_INTERFACES: [(&str, &str); 9] = [
     ("network6", "network6"),
     ("scope6", "scope6"),
 ];
+/// What every class and defined type takes: its name, and Puppet's metaparameters.
+pub(crate) const ALWAYS_TAKEN: [&str; 12] = [
+    "alias",
+    "audit",
+    "before",
+    "loglevel",
+    "name",
+    "noop",
+    "notify",
+    "require",
+    "schedule",
+    "stage",
+    "subscribe",
+    "tag",
+];
 
 /// Whether a variable is one that Puppet or OpenVox sets, a metaparameter, or a fact that every version has.
 #[rustfmt::skip]
@@ -36,11 +51,8 @@ pub(crate) fn is_supplied(name: &str) -> bool {
 }
 
 /// Whether a class or a defined type may have a variable without setting it.
-#[rustfmt::skip]
 pub(crate) fn is_in_every_class(name: &str) -> bool {
-    matches!(name,
-        "name" | "title" | "module_name" | "caller_module_name" | "alias" | "audit" | "before"
-        | "loglevel" | "noop" | "notify" | "require" | "schedule" | "stage" | "subscribe" | "tag")
+    matches!(name, "title" | "module_name" | "caller_module_name") || ALWAYS_TAKEN.contains(&name)
 }
 
 /// A fact that agents of Puppet 8 do not send.

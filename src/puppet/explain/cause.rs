@@ -1,7 +1,6 @@
 //! Why a name is not found.
 
-use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::puppet::builtins;
 use crate::puppet::name::Kind;
@@ -11,16 +10,18 @@ const REMEDY: &str = "add it in environment.conf, or pass the server's --modulep
 /// A reason that a name is not found. Its `Display` says what to do about it.
 ///
 /// Paths are relative to the environment, or absolute when they lie outside it.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Cause {
     /// Nothing in Puppet can have such a name.
+    #[error("this is not a valid name: {reason}")]
     #[non_exhaustive]
     InvalidName {
         /// The rule that it breaks.
         reason: String,
     },
     /// The module is not on the modulepath.
+    #[error("the module '{module}' is not on the modulepath{}", why_absent(*.in_puppetfile, .missing_entries))]
     #[non_exhaustive]
     MissingModule {
         /// The module.
@@ -31,6 +32,7 @@ pub enum Cause {
         missing_entries: Vec<PathBuf>,
     },
     /// A copy of the module has the name, but an earlier one on the modulepath hides it.
+    #[error("{hidden} has it, but is hidden by {visible}, which is earlier on the modulepath")]
     #[non_exhaustive]
     HiddenModule {
         /// The copy that Puppet uses.
@@ -39,6 +41,7 @@ pub enum Cause {
         hidden: PathBuf,
     },
     /// Puppet drops the module, usually for its `metadata.json`.
+    #[error("the module {path} is dropped, as {reason}")]
     #[non_exhaustive]
     DroppedModule {
         /// The module's directory.
@@ -47,6 +50,7 @@ pub enum Cause {
         reason: String,
     },
     /// The module's directory has another name than the module's, such as `puppetlabs-stdlib`.
+    #[error("Puppet finds the module '{module}' only in a directory of that name; rename {path}")]
     #[non_exhaustive]
     MisnamedDirectory {
         /// The directory.
@@ -55,6 +59,7 @@ pub enum Cause {
         module: String,
     },
     /// The file for the name has the wrong case, extension or folder.
+    #[error("{path} has the wrong {}; Puppet looks for {expected}", wrong_part(.path, .expected))]
     #[non_exhaustive]
     MisplacedFile {
         /// The file.
@@ -63,12 +68,14 @@ pub enum Cause {
         expected: PathBuf,
     },
     /// The file for the name lies behind a linked directory, which Puppet does not follow there.
+    #[error("{path} is a link, and Puppet follows those only under manifests")]
     #[non_exhaustive]
     LinkedDirectory {
         /// The link.
         path: PathBuf,
     },
     /// The file for the name defines other names, or none.
+    #[error("{path} {}", definitions(.names))]
     #[non_exhaustive]
     DefinesOther {
         /// The file.
@@ -77,6 +84,9 @@ pub enum Cause {
         names: Vec<String>,
     },
     /// The name is defined in a file that Puppet does not load for it.
+    #[error(
+        "{path} defines it, but Puppet does not load that for this name; move it to {expected}"
+    )]
     #[non_exhaustive]
     DefinedElsewhere {
         /// That file.
@@ -85,6 +95,7 @@ pub enum Cause {
         expected: PathBuf,
     },
     /// The name exists as another kind.
+    #[error("it is a {}; {}", placed(*.kind, .path.as_deref()), usage(*.kind))]
     #[non_exhaustive]
     OtherKind {
         /// That kind.
@@ -93,24 +104,28 @@ pub enum Cause {
         path: Option<PathBuf>,
     },
     /// A similar name exists.
+    #[error("did you mean '{name}'?")]
     #[non_exhaustive]
     NearMiss {
         /// That name, as it would be written.
         name: String,
     },
     /// A capitalised word may have been meant as a string.
+    #[error("a capitalised word is a type; if a string was meant, quote it: '{word}'")]
     #[non_exhaustive]
     BareWord {
         /// The word.
         word: String,
     },
     /// A usual installation has it from outside the environment.
+    #[error("{}", supplied_by(.provider))]
     #[non_exhaustive]
     Bundled {
         /// The module or package that supplies it.
         provider: String,
     },
     /// The module lies, or is installed, in a directory that is not on the modulepath.
+    #[error("the module's place is {path}, but {} is not on the modulepath; {REMEDY}", parent(.path))]
     #[non_exhaustive]
     OffModulepath {
         /// The module's directory.
@@ -118,12 +133,16 @@ pub enum Cause {
     },
     /// The `Puppetfile` has yet to install modules that might supply the name, and does so in a
     /// directory that is not on the modulepath.
+    #[error("the Puppetfile installs modules in {path}, which is not on the modulepath; {REMEDY}")]
     #[non_exhaustive]
     ModuledirOffModulepath {
         /// That directory.
         path: PathBuf,
     },
     /// The module lies too deep below the modulepath, usually within its own repository.
+    #[error(
+        "the module is nested in {path}, and Puppet looks for it in {expected}; move or link it there"
+    )]
     #[non_exhaustive]
     NestedModule {
         /// The module's directory.
@@ -132,6 +151,7 @@ pub enum Cause {
         expected: PathBuf,
     },
     /// The module that asks depends on one that is not on the modulepath.
+    #[error("'{dependent}' depends on '{module}', which might supply it and is not installed")]
     #[non_exhaustive]
     AbsentDependency {
         /// The module that asks.
@@ -140,18 +160,23 @@ pub enum Cause {
         module: String,
     },
     /// The environment is a module's checkout, which does not say that it needs the name's module.
+    #[error(
+        "add '{module}' to the dependencies in metadata.json, or if it is optional to .fixtures.yml"
+    )]
     #[non_exhaustive]
     UndeclaredDependency {
         /// The name's module.
         module: String,
     },
     /// The `Puppetfile` has modules yet to install, and the name's is not among them.
+    #[error("the Puppetfile does not install '{module}', and r10k adds no dependencies")]
     #[non_exhaustive]
     NotInPuppetfile {
         /// The name's module.
         module: String,
     },
     /// The module that asks depends on another version of a module than the one installed.
+    #[error("'{module}' {installed} is installed, and '{dependent}' needs {required}")]
     #[non_exhaustive]
     DependencyVersion {
         /// The module that asks.
@@ -164,6 +189,7 @@ pub enum Cause {
         required: String,
     },
     /// Version 9 of stdlib removed the name.
+    #[error("stdlib 9 removed it, and this environment has {version}; use {replacement}")]
     #[non_exhaustive]
     RemovedFromStdlib {
         /// The version that is installed, or that the `Puppetfile` asks for.
@@ -172,6 +198,7 @@ pub enum Cause {
         replacement: String,
     },
     /// The name came with version 9 of stdlib, and the environment has an earlier one.
+    #[error("stdlib 9 added it, and this environment has {version}; upgrade stdlib{}", or_call(.old_name.as_deref()))]
     #[non_exhaustive]
     AddedToStdlib {
         /// The version that is installed, or that the `Puppetfile` asks for.
@@ -180,8 +207,10 @@ pub enum Cause {
         old_name: Option<String>,
     },
     /// Each use runs only if `defined('name')` is true.
+    #[error("it is guarded by `defined`, and so is not evaluated")]
     Guarded,
     /// The main manifest might define it, but cannot be loaded.
+    #[error("the main manifest cannot be loaded, for an error in {path}")]
     #[non_exhaustive]
     BrokenMainManifest {
         /// The file at fault.
@@ -234,165 +263,62 @@ impl Cause {
     }
 }
 
-impl fmt::Display for Cause {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::InvalidName { reason } => write!(f, "this is not a valid name: {reason}"),
-            Self::MissingModule { module, in_puppetfile, missing_entries } => {
-                write!(f, "the module '{module}' is not on the modulepath")?;
-                if *in_puppetfile {
-                    f.write_str("; the Puppetfile lists it, so it has yet to be installed")?;
-                }
-                let absent = |entry: &PathBuf| {
-                    write!(f, "; the modulepath entry {} does not exist", entry.display())
-                };
-                missing_entries.iter().try_for_each(absent)
-            }
-            Self::HiddenModule { visible, hidden } => {
-                let (hidden, visible) = (hidden.display(), visible.display());
-                write!(
-                    f,
-                    "{hidden} has it, but is hidden by {visible}, which is earlier on the modulepath"
-                )
-            }
-            Self::DroppedModule { path, reason } => {
-                write!(f, "the module {} is dropped, as {reason}", path.display())
-            }
-            Self::MisnamedDirectory { path, module } => {
-                write!(
-                    f,
-                    "Puppet finds the module '{module}' only in a directory of that name; rename {}",
-                    path.display()
-                )
-            }
-            Self::MisplacedFile { path, expected } => {
-                let wrong = match () {
-                    () if path.as_os_str().eq_ignore_ascii_case(expected) => "case",
-                    () if path.parent() == expected.parent()
-                        && path.extension() != expected.extension() =>
-                    {
-                        "extension"
-                    }
-                    () if path.parent() == expected.parent() => "name",
-                    () => "folder",
-                };
-                write!(
-                    f,
-                    "{} has the wrong {wrong}; Puppet looks for {}",
-                    path.display(),
-                    expected.display()
-                )
-            }
-            Self::LinkedDirectory { path } => {
-                write!(
-                    f,
-                    "{} is a link, and Puppet follows those only under manifests",
-                    path.display()
-                )
-            }
-            Self::DefinesOther { path, names } if names.is_empty() => {
-                write!(f, "{} exists, but defines nothing", path.display())
-            }
-            Self::DefinesOther { path, names } => {
-                write!(f, "{} defines '{}' instead", path.display(), names.join("', '"))
-            }
-            Self::DefinedElsewhere { path, expected } => {
-                let (path, expected) = (path.display(), expected.display());
-                write!(
-                    f,
-                    "{path} defines it, but Puppet does not load that for this name; move it to {expected}"
-                )
-            }
-            Self::OtherKind { kind, path } => {
-                let usage = match kind {
-                    Kind::Class => {
-                        "`include` it, declare it with `class { 'name': }`, or refer to it as `Class['name']`"
-                    }
-                    Kind::Resource => "declare it as `name { 'title': }`",
-                    Kind::Function => "call it as `name()`",
-                    Kind::Type => "write it with capitals",
-                    Kind::Task | Kind::Plan => "run it with Bolt",
-                };
-                match path {
-                    Some(path) => {
-                        write!(f, "it is a {}, in {}; {usage}", kind.noun(), path.display())
-                    }
-                    None => write!(f, "it is a builtin {}; {usage}", kind.noun()),
-                }
-            }
-            Self::NearMiss { name } => write!(f, "did you mean '{name}'?"),
-            Self::BareWord { word } => {
-                write!(f, "a capitalised word is a type; if a string was meant, quote it: '{word}'")
-            }
-            Self::Bundled { provider } if provider == builtins::ENTERPRISE => {
-                write!(f, "{provider} supplies it, from the server's basemodulepath")
-            }
-            Self::Bundled { provider } if provider == builtins::PUPPETDB_PACKAGE => {
-                write!(f, "the package {provider} supplies it, on a server that has PuppetDB")
-            }
-            Self::Bundled { provider } => {
-                write!(
-                    f,
-                    "the module {provider} supplies it, which the official agent package bundles"
-                )
-            }
-            Self::OffModulepath { path } => {
-                let parent =
-                    path.parent().filter(|it| !it.as_os_str().is_empty()).unwrap_or(".".as_ref());
-                let (path, parent) = (path.display(), parent.display());
-                write!(
-                    f,
-                    "the module's place is {path}, but {parent} is not on the modulepath; {REMEDY}"
-                )
-            }
-            Self::ModuledirOffModulepath { path } => {
-                let path = path.display();
-                write!(
-                    f,
-                    "the Puppetfile installs modules in {path}, which is not on the modulepath; {REMEDY}"
-                )
-            }
-            Self::NestedModule { path, expected } => {
-                let (path, expected) = (path.display(), expected.display());
-                write!(
-                    f,
-                    "the module is nested in {path}, and Puppet looks for it in {expected}; move or link it there"
-                )
-            }
-            Self::AbsentDependency { dependent, module } => {
-                write!(
-                    f,
-                    "'{dependent}' depends on '{module}', which might supply it and is not installed"
-                )
-            }
-            Self::UndeclaredDependency { module } => {
-                let places =
-                    "the dependencies in metadata.json, or if it is optional to .fixtures.yml";
-                write!(f, "add '{module}' to {places}")
-            }
-            Self::NotInPuppetfile { module } => {
-                write!(
-                    f,
-                    "the Puppetfile does not install '{module}', and r10k adds no dependencies"
-                )
-            }
-            Self::DependencyVersion { dependent, module, installed, required } => {
-                write!(f, "'{module}' {installed} is installed, and '{dependent}' needs {required}")
-            }
-            Self::RemovedFromStdlib { version, replacement } => {
-                write!(
-                    f,
-                    "stdlib 9 removed it, and this environment has {version}; use {replacement}"
-                )
-            }
-            Self::AddedToStdlib { version, old_name } => {
-                write!(f, "stdlib 9 added it, and this environment has {version}; upgrade stdlib")?;
-                old_name.iter().try_for_each(|name| write!(f, ", or call '{name}'"))
-            }
-            Self::Guarded => f.write_str("it is guarded by `defined`, and so is not evaluated"),
-            Self::BrokenMainManifest { path } => {
-                write!(f, "the main manifest cannot be loaded, for an error in {}", path.display())
-            }
-        }
+fn why_absent(in_puppetfile: bool, missing_entries: &[PathBuf]) -> String {
+    let listed = "; the Puppetfile lists it, so it has yet to be installed";
+    let absent = |it: &PathBuf| format!("; the modulepath entry {} does not exist", it.display());
+    let listed = in_puppetfile.then(|| listed.to_owned());
+    listed.into_iter().chain(missing_entries.iter().map(absent)).collect()
+}
+
+fn wrong_part(path: &Path, expected: &Path) -> &'static str {
+    match () {
+        () if path.as_os_str().eq_ignore_ascii_case(expected) => "case",
+        () if path.parent() != expected.parent() => "folder",
+        () if path.extension() != expected.extension() => "extension",
+        () => "name",
     }
+}
+
+fn definitions(names: &[String]) -> String {
+    match names {
+        [] => "exists, but defines nothing".to_owned(),
+        _ => format!("defines '{}' instead", names.join("', '")),
+    }
+}
+
+fn placed(kind: Kind, path: Option<&Path>) -> String {
+    match path {
+        Some(path) => format!("{}, in {}", kind.noun(), path.display()),
+        None => format!("builtin {}", kind.noun()),
+    }
+}
+
+fn usage(kind: Kind) -> &'static str {
+    match kind {
+        Kind::Class => {
+            "`include` it, declare it with `class { 'name': }`, or refer to it as `Class['name']`"
+        }
+        Kind::Resource => "declare it as `name { 'title': }`",
+        Kind::Function => "call it as `name()`",
+        Kind::Type => "write it with capitals",
+        Kind::Task | Kind::Plan => "run it with Bolt",
+    }
+}
+
+fn supplied_by(provider: &str) -> String {
+    match provider {
+        builtins::ENTERPRISE => format!("{provider} supplies it, from the server's basemodulepath"),
+        builtins::PUPPETDB_PACKAGE => {
+            format!("the package {provider} supplies it, on a server that has PuppetDB")
+        }
+        _ => format!("the module {provider} supplies it, which the official agent package bundles"),
+    }
+}
+
+fn parent(path: &Path) -> std::path::Display<'_> {
+    path.parent().filter(|it| !it.as_os_str().is_empty()).unwrap_or(".".as_ref()).display()
+}
+
+fn or_call(old_name: Option<&str>) -> String {
+    old_name.map(|name| format!(", or call '{name}'")).unwrap_or_default()
 }

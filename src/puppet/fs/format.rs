@@ -1,7 +1,9 @@
 //! The ways in which a file is read, and what comes of each.
 
-use super::index::{Payload, Tag};
-use crate::puppet::outline::{Detail, Language, Outline, append};
+use serde::{Deserialize, Serialize};
+
+use super::index::Tag;
+use crate::puppet::outline::{Detail, Language, Outline};
 use crate::puppet::syntax::{Dialect, SyntaxError};
 
 /// How a file is read.
@@ -18,6 +20,7 @@ pub(crate) enum Format {
 }
 
 #[allow(clippy::large_enum_variant, reason = "nearly every one is an outline")]
+#[derive(Serialize, Deserialize)]
 pub(crate) enum Parsed {
     Puppet(Result<Outline, SyntaxError>),
     Bytes(Vec<u8>),
@@ -39,7 +42,7 @@ impl Format {
             Self::Code(Language::Puppet(Dialect::Template)) => Some(Tag::Epp),
             Self::Code(Language::Erb) => Some(Tag::Erb),
             Self::Code(Language::Ruby) => Some(Tag::Ruby),
-            Self::Bytes => Some(Tag::Bytes),
+            Self::Bytes => Some(Tag::Task),
             Self::Asset => Some(Tag::Asset),
             Self::Opaque => None,
         }
@@ -56,15 +59,5 @@ impl Format {
             Self::Bytes => Parsed::Bytes(bytes.to_vec()),
             Self::Opaque | Self::Asset => Parsed::Opaque,
         }
-    }
-}
-
-impl Payload for Result<Outline, SyntaxError> {
-    fn encode(&self, out: &mut Vec<u8>) {
-        append(self, out);
-    }
-
-    fn decode(bytes: &[u8]) -> Option<Self> {
-        Outline::decode(bytes)
     }
 }

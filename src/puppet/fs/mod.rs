@@ -15,9 +15,12 @@ mod tree;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use serde::{Serialize, de::DeserializeOwned};
+
 pub(crate) use format::{Format, Parsed};
+pub(crate) use hash_file::Row;
 pub(crate) use index::suppliers::rows as supplier_rows;
-pub(crate) use index::{IndexFile, Payload, Row, Tag, Unusable, content_hash};
+pub(crate) use index::{IndexFile, Tag, Unusable, content_hash};
 #[cfg(test)]
 pub(crate) use tree::memory;
 pub(crate) use tree::{Disk, Entry, FileType, Listing, Tree, path};
@@ -25,7 +28,7 @@ pub(crate) use tree::{Disk, Entry, FileType, Listing, Tree, path};
 use self::index::{IndexReader, IndexedTree};
 use self::seal::Seal;
 use super::error::{Error, Result, Warning};
-use super::outline::{Detail, Outline};
+use super::outline::Detail;
 use super::stats::Counters;
 use crate::KeyedRegistry;
 
@@ -217,7 +220,7 @@ impl Files {
     }
 
     /// What `parse` makes of a file, or made of the same bytes when the index was built.
-    pub(crate) fn parsed<T: Payload>(
+    pub(crate) fn parsed<T: Serialize + DeserializeOwned>(
         &self,
         path: &Path,
         tag: Tag,
@@ -227,7 +230,7 @@ impl Files {
     }
 
     /// Like [`parsed`](Self::parsed), for a file that need not exist.
-    pub(crate) fn parsed_if_present<T: Payload>(
+    pub(crate) fn parsed_if_present<T: Serialize + DeserializeOwned>(
         &self,
         path: &Path,
         tag: Tag,
@@ -241,22 +244,9 @@ impl Files {
     /// A file in `format`, and the hash of its bytes. An opaque one is not read, and has no hash.
     pub(crate) fn parsed_as(&self, path: &Path, format: Format) -> Result<(Parsed, Option<u128>)> {
         let Some(tag) = format.tag() else { return Ok((Parsed::Opaque, None)) };
-        let sealed_hash = self.sealed_hash(path)?;
-        match format {
-            Format::Code(language) => {
-                let read = |bytes: &[u8]| Outline::read(bytes, language, self.detail);
-                let (outline, hash) = self.source.parsed(path, tag, sealed_hash, read)?;
-                Ok((Parsed::Puppet(outline), Some(hash)))
-            }
-            Format::Asset => {
-                let (_, hash) = self.source.parsed(path, tag, sealed_hash, |_| Vec::new())?;
-                Ok((Parsed::Opaque, Some(hash)))
-            }
-            Format::Bytes | Format::Opaque => {
-                let (bytes, hash) = self.source.parsed(path, tag, sealed_hash, <[u8]>::to_vec)?;
-                Ok((Parsed::Bytes(bytes), Some(hash)))
-            }
-        }
+        let parse = |bytes: &[u8]| format.parse(bytes, self.detail);
+        let (parsed, hash) = self.source.parsed(path, tag, self.sealed_hash(path)?, parse)?;
+        Ok((parsed, Some(hash)))
     }
 
     /// The hash that a file's content must have. `None` unless a seal is closed.

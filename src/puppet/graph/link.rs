@@ -7,7 +7,7 @@ use foldhash::HashSet;
 use once_cell::sync::OnceCell;
 use rayon::prelude::*;
 
-use super::{Graph, Target, inventory};
+use super::{Graph, Target, inventory, reachable};
 use crate::puppet::error::{Error, Result};
 use crate::puppet::fs::path;
 use crate::puppet::load::{Code, CodeFile};
@@ -108,16 +108,12 @@ impl<'env> Link<'env> {
     pub fn files_of(&self, class: &str) -> Vec<&'env Path> {
         let at = self.classes.binary_search_by(|known| (*known.name).cmp(&normalize(class)));
         let own = at.ok().and_then(|at| self.graph.number_of(self.classes[at].file.as_ref()?));
-        let (mut reached, mut seen) = (Vec::from_iter(own), HashSet::from_iter(own));
-        let mut next = 0;
-        while let Some(&number) = reached.get(next) {
-            for (_, target) in self.graph.nodes()[number].edges() {
-                if let Target::Resolved(file) = target {
-                    reached.extend(self.graph.number_of(file).filter(|it| seen.insert(*it)));
-                }
-            }
-            next += 1;
-        }
+        let reached = reachable(own, |number| {
+            self.graph.nodes()[number].edges().filter_map(|(_, target)| match target {
+                Target::Resolved(file) => self.graph.number_of(file),
+                _ => None,
+            })
+        });
         let RowOrder { paths, places } = self.order();
         let mut rows: Vec<_> = reached.into_iter().map(|number| places[number]).collect();
         rows.sort_unstable();

@@ -1,10 +1,10 @@
 //! What is kept of one Hiera file: a flat list of items, the same in memory and in the index.
 
+use serde::{Deserialize, Serialize};
 use zerocopy::little_endian::U32;
 use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout, TryFromBytes, Unaligned};
 
 use crate::puppet::formats::document::{Node, Refusal};
-use crate::puppet::fs::Payload;
 use crate::puppet::outline::{Value, append};
 use crate::puppet::syntax::Position;
 
@@ -81,9 +81,7 @@ impl<'a> Item<'a> {
 }
 
 /// An item whose text runs from the end of the one before it to `end`.
-#[derive(
-    Clone, Copy, Debug, PartialEq, FromBytes, IntoBytes, Immutable, KnownLayout, Unaligned,
-)]
+#[derive(FromBytes, IntoBytes, Immutable, KnownLayout, Unaligned)]
 #[repr(C)]
 struct Row {
     role: u8,
@@ -96,10 +94,12 @@ struct Row {
 }
 
 /// The outline of a data file or of a `hiera.yaml`.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Outline {
-    rows: Vec<Row>,
+    #[serde(with = "serde_bytes")]
+    rows: Vec<u8>,
     text: String,
+    #[serde(with = "serde_bytes")]
     values: Vec<u8>,
     /// A bit for each role that some row has.
     roles: u32,
@@ -110,13 +110,17 @@ fn bit(role: u8) -> u32 {
 }
 
 impl Outline {
+    fn rows(&self) -> &[Row] {
+        FromBytes::ref_from_bytes(&self.rows).unwrap_or_default()
+    }
+
     fn text(&self, number: usize) -> Option<&str> {
-        let start = self.rows[..number].last().map_or(0, |row| row.end.get());
-        self.text.get(start as usize..self.rows[number].end.get() as usize)
+        let start = self.rows()[..number].last().map_or(0, |row| row.end.get());
+        self.text.get(start as usize..self.rows()[number].end.get() as usize)
     }
 
     fn item(&self, number: usize) -> Option<Item<'_>> {
-        let row = &self.rows[number];
+        let row = &self.rows()[number];
         Some(Item {
             role: Role::try_read_from_bytes(&[row.role]).ok()?,
             text: self.text(number)?,
@@ -127,7 +131,7 @@ impl Outline {
     }
 
     pub(crate) fn items(&self) -> impl Iterator<Item = Item<'_>> {
-        (0..self.rows.len()).map_while(|number| self.item(number))
+        (0..self.rows().len()).map_while(|number| self.item(number))
     }
 
     /// The items of some roles, each with the top-level key that it is, or lies under.
@@ -136,7 +140,7 @@ impl Outline {
         roles: &[Role],
     ) -> impl Iterator<Item = (&'a str, Item<'a>)> + use<'a> {
         let wanted = roles.iter().fold(0, |set, role| set | bit(*role as u8));
-        let rows = if self.roles & wanted == 0 { &[] } else { &self.rows[..] };
+        let rows = if self.roles & wanted == 0 { &[] } else { self.rows() };
         let mut rows = rows.iter().enumerate();
         let mut key = None;
         std::iter::from_fn(move || {
@@ -183,14 +187,15 @@ impl Outline {
     pub(super) fn add_at(&mut self, role: Role, text: &str, position: Position, length: u32) {
         self.text.push_str(text);
         self.roles |= bit(role as u8);
-        self.rows.push(Row {
+        let row = Row {
             role: role as u8,
             end: u32::try_from(self.text.len()).unwrap_or(u32::MAX).into(),
             line: position.line.into(),
             column: position.column.into(),
             length: length.into(),
             value: u32::try_from(self.values.len()).unwrap_or(u32::MAX).into(),
-        });
+        };
+        self.rows.extend_from_slice(row.as_bytes());
     }
 
     pub(super) fn add_refusal(&mut self, refusal: &Refusal) {
@@ -198,25 +203,5 @@ impl Outline {
             Refusal::Invalid(at, why) => self.add_at(Role::Failure, why, *at, 1),
             Refusal::Limit(at, why) => self.add_at(Role::Unread, why, *at, 1),
         }
-    }
-}
-
-/// The number of rows and the size of the values as `u32`s, and then the rows, values and text.
-impl Payload for Outline {
-    fn encode(&self, out: &mut Vec<u8>) {
-        out.extend((self.rows.len() as u32).to_le_bytes());
-        out.extend((self.values.len() as u32).to_le_bytes());
-        out.extend_from_slice(self.rows.as_bytes());
-        out.extend_from_slice(&self.values);
-        out.extend_from_slice(self.text.as_bytes());
-    }
-
-    fn decode(bytes: &[u8]) -> Option<Self> {
-        let ([count, size], rest) = <[U32; 2]>::read_from_prefix(bytes).ok()?;
-        let (rows, rest) = <[Row]>::ref_from_prefix_with_elems(rest, count.get() as usize).ok()?;
-        let (values, text) = rest.split_at_checked(size.get() as usize)?;
-        let text = str::from_utf8(text).ok()?.to_owned();
-        let roles = rows.iter().fold(0, |set, row| set | bit(row.role));
-        Some(Self { rows: rows.to_vec(), text, values: values.to_vec(), roles })
     }
 }

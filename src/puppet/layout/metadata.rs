@@ -5,7 +5,6 @@ use serde_json::Value;
 
 use super::PuppetVersion;
 use crate::puppet::formats::json;
-use crate::puppet::fs::Payload;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Metadata {
@@ -137,16 +136,5 @@ impl Release {
             version: text(&data["version"]),
             requirements: dependencies.filter_map(requirement).collect(),
         })
-    }
-}
-
-impl Payload for Metadata {
-    fn encode(&self, out: &mut Vec<u8>) {
-        // Strings and lists of strings always serialise.
-        out.extend(serde_json::to_vec(self).unwrap_or_default());
-    }
-
-    fn decode(bytes: &[u8]) -> Option<Self> {
-        serde_json::from_slice(bytes).ok()
     }
 }

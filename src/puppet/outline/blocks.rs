@@ -111,15 +111,13 @@ pub(super) fn find(file: &File<'_>, out: &mut Packer<'_>, repeats: &mut Packer<'
         labels.extend(named.map(Expr::first).take(MAX_ITEMS));
         labels.sort_by_key(|it| (it.text().len(), it.text()));
         for pair in labels.windows(2).filter(|it| it[0].text() == it[1].text()) {
-            if repeats.has_room() {
-                repeats.push(&Repeat {
-                    type_name: None,
-                    name: Pattern::new(pair[1].text()),
-                    location: file.location(pair[1]),
-                    earlier: Earlier::Line(file.lines.position(pair[0].start()).line),
-                    has_new_title: false,
-                });
-            }
+            repeats.push_if_room(&Repeat {
+                type_name: None,
+                name: Pattern::new(pair[1].text()),
+                location: file.location(pair[1]),
+                earlier: Earlier::Line(file.lines.position(pair[0].start()).line),
+                has_new_title: false,
+            });
         }
     }
     let mut buffer = Vec::new();
@@ -225,9 +223,8 @@ fn add_repeats_of_loop<'t>(file: &File<'t>, block: Expr<'t>, repeats: &mut Packe
         let statement = Statement::new(file, expr);
         if builtins::attributes(&statement.type_name).is_none()
             && statement.bodies().any(|it| titles(file, it) == Titles::AtLeastOne)
-            && repeats.has_room()
         {
-            repeats.push(&Repeat {
+            repeats.push_if_room(&Repeat {
                 type_name: Some(&statement.type_name),
                 name: Pattern::UNKNOWN,
                 location: file.location(expr.first()),
@@ -432,14 +429,12 @@ fn take_repeats(steps: &[Step<'_>], repeats: &mut Packer<'_>) -> Vec<bool> {
 }
 
 fn add_repeat(step: &Step<'_>, earlier: Earlier, repeats: &mut Packer<'_>) {
-    if repeats.has_room() {
-        let Step { type_name, title, location, .. } = step;
-        repeats.push(&Repeat {
-            type_name: Some(type_name),
-            name: title.clone(),
-            location: *location,
-            earlier,
-            has_new_title: false,
-        });
-    }
+    let Step { type_name, title, location, .. } = step;
+    repeats.push_if_room(&Repeat {
+        type_name: Some(type_name),
+        name: title.clone(),
+        location: *location,
+        earlier,
+        has_new_title: false,
+    });
 }

@@ -169,10 +169,6 @@ impl Definitions {
         });
         Ok(())
     }
-
-    pub(super) fn is_sound(&self) -> bool {
-        self.entries.iter().all(|entry| entry.name.is_in(&self.names))
-    }
 }
 
 #[cold]

@@ -32,10 +32,8 @@ pub(super) fn find(file: &File<'_>, out: &mut Packer<'_>) {
             (_, Some(name)) => (name, of_lambda(name, expr).or_else(|| of_call(file, name, expr))),
             _ => continue,
         };
-        if let Some((at, message)) = fault
-            && out.has_room()
-        {
-            out.push(&Misuse {
+        if let Some((at, message)) = fault {
+            out.push_if_room(&Misuse {
                 location: file.location(at),
                 subject,
                 message: &message,

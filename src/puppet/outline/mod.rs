@@ -116,7 +116,8 @@ enum Section {
 
 const SECTIONS: usize = Section::Repeats as usize + 1;
 
-/// What a file defines and refers to. It is the same for Puppet 7 and 8.
+/// What a file defines and refers to. It is the same for Puppet 7 and 8. One that was decoded from
+/// damaged bytes may say anything, but none of its methods panics.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Outline {
     definitions: Definitions,
@@ -166,14 +167,6 @@ impl Outline {
         };
         read_tree(&syntax::parse(bytes, dialect)?, dialect, detail, false)
             .map_err(|fault| fault.locate(bytes))
-    }
-
-    /// Reads what [`Serialize`] wrote. Damage gives `None` or another outline, and never a panic.
-    pub(crate) fn decode(bytes: &[u8]) -> Option<Result<Self, SyntaxError>> {
-        let is_sound = |it: &Self| it.definitions.is_sound() && it.symbols.is_sound();
-        postcard::from_bytes(bytes)
-            .ok()
-            .filter(|it: &Result<_, _>| it.as_ref().map_or(true, is_sound))
     }
 
     /// Runs a pass. The sections are filled in their order.

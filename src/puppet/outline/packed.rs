@@ -86,6 +86,13 @@ impl<'a> Packer<'a> {
         append(item, self.bytes);
     }
 
+    /// Adds `item` unless the list is past its limits.
+    pub(super) fn push_if_room(&mut self, item: &impl Serialize) {
+        if self.has_room() {
+            self.push(item);
+        }
+    }
+
     /// Whether the list is within its limits.
     pub(super) fn has_room(&self) -> bool {
         self.count < MAX_ITEMS && self.bytes.len() - self.start < MAX_BYTES

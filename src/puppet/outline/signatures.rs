@@ -222,9 +222,7 @@ pub(super) fn find_aliases(file: &File<'_>, out: &mut Packer<'_>) {
     // One with a hash after its value is an object type or a type set.
     let is_plain = |it: &Expr<'_>| it.kind == ExprKind::Alias && it.children().len() == 2;
     for alias in file.tree.root().last().children().filter(is_plain) {
-        if out.has_room() {
-            out.push(&(full_name(alias), file.literals.value(alias.last())));
-        }
+        out.push_if_room(&(full_name(alias), file.literals.value(alias.last())));
     }
 }
 

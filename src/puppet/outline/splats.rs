@@ -40,10 +40,8 @@ impl Outline {
 
 pub(super) fn find(file: &File<'_>, out: &mut Packer<'_>) {
     let mut add = |kind, name: &str, expr, depth| {
-        if let Some((hash, depth)) = origin(file, expr, depth)
-            && out.has_room()
-        {
-            out.push(&Splat { kind, name, location: file.location(expr), hash, depth });
+        if let Some((hash, depth)) = origin(file, expr, depth) {
+            out.push_if_room(&Splat { kind, name, location: file.location(expr), hash, depth });
         }
     };
     for splat in file.tree.of_kind(&[ExprKind::SplatAttribute]) {

@@ -40,12 +40,6 @@ pub(super) struct Symbols {
     entries: Vec<(Kind, Span)>,
 }
 
-impl Symbols {
-    pub(super) fn is_sound(&self) -> bool {
-        self.entries.iter().all(|(_, name)| name.is_in(&self.names))
-    }
-}
-
 /// A [`Reference`] to a symbol, as it is stored. Most references are these, so it is small.
 #[derive(Serialize, Deserialize)]
 struct Occurrence {

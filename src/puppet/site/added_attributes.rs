@@ -30,7 +30,7 @@ impl Site<'_> {
     }
 
     fn added(&self) -> &Added {
-        self.added_attributes.get_or_init(|| {
+        self.answers.added_attributes.get_or_init(|| {
             let mut added = Added::default();
             let sources = self.files(&Area::LIBRARIES);
             let read = |it: &Source<'_>| self.layout.files.read(&it.file.path).unwrap_or_default();

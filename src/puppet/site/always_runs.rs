@@ -132,7 +132,7 @@ impl<'e> Site<'e> {
     }
 
     fn run_first(&self) -> &RunFirst {
-        self.run_first.get_or_init(|| {
+        self.answers.run_first.get_or_init(|| {
             let main = self.files(&[Area::Main]);
             let blocks = self.always_runs(main.iter().copied());
             let mut classes = HashMap::<_, Vec<_>>::default();

@@ -72,7 +72,7 @@ struct TitleSet<'e> {
 
 impl<'e> Site<'e> {
     pub(crate) fn declarations(&self) -> &Declarations<'e> {
-        self.declarations.get_or_init(|| {
+        self.answers.declarations.get_or_init(|| {
             let files = self.read(CODE_AND_TEMPLATES);
             let mut all = Declarations { is_partial: !files.is_whole, ..Default::default() };
             files.sources.iter().for_each(|source| all.add(*source));

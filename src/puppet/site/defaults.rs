@@ -22,7 +22,7 @@ impl<'e> Site<'e> {
     /// The default that holds a position.
     pub(crate) fn default_at(&self, source: Source<'e>, at: Position) -> Option<DefaultValue<'e>> {
         let read = || source.outline.defaults().collect();
-        let all = self.defaults.by_file.get_or_init(&source.file.id, read).ok()?;
+        let all = self.answers.defaults.by_file.get_or_init(&source.file.id, read).ok()?;
         let started = &all[..all.partition_point(|it| it.start <= at)];
         started.last().copied().filter(|it| at < it.end)
     }
@@ -66,7 +66,7 @@ impl<'e> Site<'e> {
 
     fn fewest_arguments(&self) -> &HashMap<&'e str, usize> {
         let files = self.files(&Area::CODE);
-        self.defaults.fewest_arguments.get_or_init(|| {
+        self.answers.defaults.fewest_arguments.get_or_init(|| {
             let mut fewest = HashMap::default();
             for &source in files {
                 for call in source.outline.calls() {

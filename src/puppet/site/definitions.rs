@@ -71,9 +71,9 @@ impl<'e> Site<'e> {
     /// Where a class, a resource type or a function is found. `name` must be in lower case.
     pub(crate) fn resolve(&self, kind: Kind, name: &str) -> Resolution<'e> {
         let known = match kind {
-            Kind::Class => &self.definitions.classes,
-            Kind::Function => &self.definitions.functions,
-            _ => &self.definitions.resources,
+            Kind::Class => &self.answers.definitions.classes,
+            Kind::Function => &self.answers.definitions.functions,
+            _ => &self.answers.definitions.resources,
         };
         let found = known.get_or_init(name, || self.search(kind, name));
         found.copied().unwrap_or(Resolution::Broken)
@@ -93,7 +93,7 @@ impl<'e> Site<'e> {
     /// The indexes of the innermost definition round a position, which are none at a file's top level.
     pub(crate) fn enclosing(&self, source: Source<'_>, at: Position) -> Range<usize> {
         let build = || EnclosingDefinitions::new(source.outline);
-        let all = self.definitions.enclosing.get_or_init(&source.file.id, build);
+        let all = self.answers.definitions.enclosing.get_or_init(&source.file.id, build);
         all.map_or(0..0, |it| it.at(at))
     }
 
@@ -132,7 +132,7 @@ impl<'e> Site<'e> {
         kind: Kind,
         name: &str,
     ) -> Option<&'a Definition<'e>> {
-        let by_file = &self.definitions.by_file;
+        let by_file = &self.answers.definitions.by_file;
         let read = || {
             let source = self.ok(self.resolver.code.source(file))??;
             by_file.get_or_init(&file.id, || definitions_of(source)).ok()

@@ -76,7 +76,7 @@ impl<'e> Site<'e> {
     }
 
     fn keys(&self) -> &Keys<'e> {
-        self.keys.get_or_init(|| {
+        self.answers.keys.get_or_init(|| {
             use Role::{Alias, Key, Lookup, Option, Value, Variable};
             let mut keys = Keys::default();
             keys.values.reserve(4 * self.hiera.data().count());

@@ -34,13 +34,13 @@ impl<'e> Site<'e> {
             files.sources.iter().for_each(|source| lookups.add_file(self, *source));
             lookups
         };
-        if files.is_whole { self.lookups.get_or_init(areas, build).ok() } else { None }
+        if files.is_whole { self.answers.lookups.get_or_init(areas, build).ok() } else { None }
     }
 
     /// The most that any lookup in the code is sure to read of a key, if it runs.
     pub(crate) fn reads(&self, key: &str) -> Reads {
         let files = self.files(&Area::CODE);
-        let all = self.reads.get_or_init(|| {
+        let all = self.answers.reads.get_or_init(|| {
             let mut all = HashMap::default();
             for &source in files {
                 for lookup in source.indirect_references().filter(|it| it.reads > Reads::Perhaps) {

@@ -16,7 +16,11 @@ impl<'e> Site<'e> {
     /// Whether the code of `file` may run under defaults that keep a `file` from existing.
     pub(super) fn is_under_file_defaults(&self, file: &CodeFile) -> bool {
         let reach = || self.may_run_within(self.with_file_defaults().collect());
-        self.under_file_defaults.get_or_init(reach).as_ref().is_none_or(|it| it.contains(&file.id))
+        self.answers
+            .under_file_defaults
+            .get_or_init(reach)
+            .as_ref()
+            .is_none_or(|it| it.contains(&file.id))
     }
 
     /// Whether the definition round `target` may have run by the time that code gets to `at`, as far
@@ -106,7 +110,7 @@ impl<'e> Site<'e> {
     /// The Ruby files that define a function, unless what it declares is read at each of its calls.
     pub(super) fn ruby_of_function(&self, name: &str) -> &[Source<'e>] {
         let files = self.files(&[Area::Library]);
-        let by_name = self.ruby_functions.get_or_init(|| {
+        let by_name = self.answers.ruby_functions.get_or_init(|| {
             let mut by_name = HashMap::<_, Vec<_>>::default();
             for &source in files {
                 if let Some((NameKind::Function, name)) = source.own_name()

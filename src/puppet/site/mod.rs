@@ -48,6 +48,13 @@ pub(crate) struct Site<'e> {
     pub layout: &'e Layout,
     pub uninstalled: &'e Uninstalled,
     pub hiera: &'e Hiera,
+    answers: Answers<'e>,
+    failures: Mutex<Vec<Error>>,
+}
+
+/// What has been worked out so far.
+#[derive(Default)]
+struct Answers<'e> {
     files: KeyedRegistry<[Area], OnceCell<Files<'e>>>,
     definitions: definitions::Definitions<'e>,
     types: types::Types<'e>,
@@ -65,7 +72,6 @@ pub(crate) struct Site<'e> {
     has_ignored_data: OnceCell<bool>,
     with_secret_data: OnceCell<HashSet<&'e str>>,
     added_attributes: OnceCell<added_attributes::Added>,
-    failures: Mutex<Vec<Error>>,
 }
 
 /// The files of some areas.
@@ -84,23 +90,7 @@ impl<'e> Site<'e> {
             layout: &resolver.code.layout,
             uninstalled: resolver.code.layout.uninstalled()?,
             hiera: hiera.clone().unwrap_or_else(|_| Hiera::unseen()),
-            files: Default::default(),
-            definitions: Default::default(),
-            types: Default::default(),
-            declarations: OnceCell::new(),
-            keys: OnceCell::new(),
-            lookups: Default::default(),
-            reads: OnceCell::new(),
-            setters: OnceCell::new(),
-            run_first: OnceCell::new(),
-            resources: OnceCell::new(),
-            defaults: Default::default(),
-            ruby_functions: OnceCell::new(),
-            under_file_defaults: OnceCell::new(),
-            may_gain_data: OnceCell::new(),
-            has_ignored_data: OnceCell::new(),
-            with_secret_data: OnceCell::new(),
-            added_attributes: OnceCell::new(),
+            answers: Answers::default(),
             failures: Mutex::new(Vec::from_iter(hiera.err())),
         })
     }
@@ -118,7 +108,7 @@ impl<'e> Site<'e> {
             Ok(Files { sources: found, is_whole })
         };
         // Inside a build, the registries would note the name of each file and folder that is read.
-        let cell = self.files.get_or_init(areas, OnceCell::new).map_err(Error::from);
+        let cell = self.answers.files.get_or_init(areas, OnceCell::new).map_err(Error::from);
         cell.and_then(|it| it.get_or_try_init(build)).unwrap_or_else(|error| {
             self.failures.lock().push(error);
             const { &Files { sources: Vec::new(), is_whole: false } }

@@ -91,7 +91,7 @@ impl<'e> Site<'e> {
 
     fn resources(&self) -> &Resources<'e> {
         let files = self.read(CODE_AND_TEMPLATES);
-        self.resources.get_or_init(|| {
+        self.answers.resources.get_or_init(|| {
             let mut all = Resources::default();
             if !files.is_whole || files.sources.iter().any(|it| !it.is_parsed) {
                 all.by_type.entry("").or_default().may_be_any = true;

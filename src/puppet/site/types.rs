@@ -23,15 +23,16 @@ impl TypeContext for Site<'_> {
             let name = normalize(written);
             let Resolution::File(file) = self.search(Kind::Type, &name) else { return None };
             let outline = file.loaded()?.outline()?;
-            let all = self.types.by_file.get_or_init(&file.id, || outline.aliases().collect());
+            let all =
+                self.answers.types.by_file.get_or_init(&file.id, || outline.aliases().collect());
             all.ok()?.get(&*name).cloned()
         };
-        self.types.aliases.get_or_init(written, find).ok()?.as_ref()
+        self.answers.types.aliases.get_or_init(written, find).ok()?.as_ref()
     }
 
     fn may_match(&self, pattern: &str, text: &str) -> bool {
         let compile = || Box::new(Mutex::new(Regex::new(pattern)));
-        let regex = self.types.patterns.get_or_init(pattern, compile);
+        let regex = self.answers.types.patterns.get_or_init(pattern, compile);
         regex.map_or(true, |regex| regex.lock().may_match(text))
     }
 }

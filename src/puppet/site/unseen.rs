@@ -31,7 +31,7 @@ impl<'e> Site<'e> {
             let layers = self.hiera.layers.iter().filter(|it| it.module.is_none());
             layers.flat_map(Layer::missing_files).any(|it| self.is_ignored_by_git(&it))
         };
-        self.hiera.may_lack_global() || *self.has_ignored_data.get_or_init(is_any_ignored)
+        self.hiera.may_lack_global() || *self.answers.has_ignored_data.get_or_init(is_any_ignored)
     }
 
     /// Whether git ignores a missing file of a module, and not the whole module, as it does one that
@@ -43,7 +43,7 @@ impl<'e> Site<'e> {
 
     /// The modules with a level of data that has no file here, and that may be a secret.
     fn with_secret_data(&self) -> &HashSet<&'e str> {
-        self.with_secret_data.get_or_init(|| {
+        self.answers.with_secret_data.get_or_init(|| {
             let has_secret =
                 |it: &&Layer| it.missing_files().any(|file| self.may_be_secret(it.name(), &file));
             self.hiera.layers.iter().filter(has_secret).map(Layer::name).collect()
@@ -71,7 +71,7 @@ impl<'e> Site<'e> {
                     && self.hiera.layers.iter().any(|layer| self.may_grow(layer))
         };
         let module = Name::new(name).head();
-        *self.may_gain_data.get_or_init(may_gain_data)
+        *self.answers.may_gain_data.get_or_init(may_gain_data)
             || self.hiera.is_open(module)
             || self.with_secret_data().contains(module)
     }

@@ -50,7 +50,7 @@ impl<'e> Site<'e> {
     }
 
     pub(crate) fn setters(&self) -> &Setters<'e> {
-        self.setters.get_or_init(|| {
+        self.answers.setters.get_or_init(|| {
             let ruby = self.files(&[Area::Library]).iter();
             let ruby =
                 ruby.filter(|it| RUBY_THAT_SETS.iter().any(|at| it.file.name.starts_with(at)));

@@ -39,14 +39,10 @@ impl Span {
         Span { start: start as u32, end: end as u32 }
     }
 
-    /// Whether [`of`](Self::of) can take it from `source`.
-    pub(crate) fn is_in(self, source: &str) -> bool {
-        source.get(self.start as usize..self.end as usize).is_some()
-    }
-
+    /// Empty if it does not lie in `source`.
     #[inline]
     pub(crate) fn of(self, source: &str) -> &str {
-        &source[self.start as usize..self.end as usize]
+        source.get(self.start as usize..self.end as usize).unwrap_or_default()
     }
 }
 

@@ -1,7 +1,8 @@
 //! Attributes that one of Puppet's own types, or a generated one, does not have.
 
-use super::parameters::{ALWAYS_TAKEN, MAY_BE_ADDED, MAY_NOT_APPLY, is_certain};
+use super::parameters::{MAY_BE_ADDED, MAY_NOT_APPLY, is_certain};
 use super::prelude::*;
+use crate::puppet::facts::ALWAYS_TAKEN;
 use crate::puppet::outline::{Declaration, Form, Titles, builtins};
 use crate::puppet::site::Resolution;
 

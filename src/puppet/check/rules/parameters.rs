@@ -2,6 +2,7 @@
 //! defaults of the wrong type.
 
 use super::prelude::*;
+use crate::puppet::facts::ALWAYS_TAKEN;
 use crate::puppet::graph::Target;
 use crate::puppet::outline::{Attribute, Body, Declaration, Form, Titles, Value};
 
@@ -11,21 +12,6 @@ pub(super) const UNKNOWN_PARAMETER: Code = Code("unknown-parameter");
 pub(super) const MISSING_PARAMETER: Code = Code("missing-parameter");
 pub(super) const WRONG_TYPE: Code = Code("wrong-type");
 
-/// What every class and defined type takes: its name, and Puppet's metaparameters.
-pub(super) const ALWAYS_TAKEN: [&str; 12] = [
-    "alias",
-    "audit",
-    "before",
-    "loglevel",
-    "name",
-    "noop",
-    "notify",
-    "require",
-    "schedule",
-    "stage",
-    "subscribe",
-    "tag",
-];
 pub(super) const MAY_NOT_APPLY: &str =
     "the compile fails if this statement comes to apply to a resource";
 pub(super) const MAY_BE_ADDED: &str = "a module's Ruby may add it to the type";

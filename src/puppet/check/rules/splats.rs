@@ -1,8 +1,9 @@
 //! The keys of a hash that are no attributes of the resources that it is given to.
 
 use super::attributes::UNKNOWN_ATTRIBUTE;
-use super::parameters::{ALWAYS_TAKEN, UNKNOWN_PARAMETER};
+use super::parameters::UNKNOWN_PARAMETER;
 use super::prelude::*;
+use crate::puppet::facts::ALWAYS_TAKEN;
 use crate::puppet::name::is_module_name;
 use crate::puppet::outline::{Origin, Splat, Value, builtins};
 use crate::puppet::site::Resolution;

@@ -1,6 +1,6 @@
 //! An immutable, checksummed hash table in a file, and a cache directory of such tables.
 //!
-//! [`TableBuilder`] makes a table's bytes, [`Store`] keeps them on disk, and [`Table`] reads them.
+//! [`build`] makes a table's bytes, [`Store`] keeps them on disk, and [`Table`] reads them.
 //! Nothing here knows what the keys and values mean.
 
 mod builder;
@@ -12,7 +12,7 @@ mod table;
 mod tests;
 mod trust;
 
-pub(crate) use builder::TableBuilder;
+pub(crate) use builder::{Row, build};
 pub(crate) use error::TableError;
 pub(crate) use store::Store;
 pub(crate) use table::Table;

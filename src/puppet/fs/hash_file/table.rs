@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 use std::fs::File;
-use std::{fmt, iter};
+use std::iter;
 
 use memmap2::Mmap;
 use zerocopy::{FromBytes, IntoBytes};
@@ -11,29 +11,13 @@ use super::TableError;
 use super::format::{self, BUCKETS_START, Bucket, FORMAT_VERSION, Header, MAGIC, RecordHead};
 
 /// An immutable hash table of byte strings, which checks whatever it reads.
+#[derive(Debug)]
 pub(crate) struct Table {
-    bytes: Bytes,
+    bytes: Mmap,
     id: u64,
     entries: usize,
     buckets: usize,
     content_version: u32,
-}
-
-enum Bytes {
-    Mapped(Mmap),
-    #[cfg(test)]
-    Owned(Vec<u8>),
-}
-
-impl Bytes {
-    #[inline]
-    fn as_slice(&self) -> &[u8] {
-        match self {
-            Self::Mapped(map) => map,
-            #[cfg(test)]
-            Self::Owned(bytes) => bytes,
-        }
-    }
 }
 
 /// A record whose checksum is right.
@@ -45,12 +29,6 @@ struct Record<'a> {
 }
 
 impl Table {
-    /// Reads what [`TableBuilder::finish`](super::TableBuilder::finish) returned.
-    #[cfg(test)]
-    pub(crate) fn from_bytes(bytes: Vec<u8>) -> Result<Self, TableError> {
-        Self::new(Bytes::Owned(bytes))
-    }
-
     /// Maps a file that has passed the rules of [`trust`](super::trust), and closes it.
     pub(super) fn map(file: File) -> Result<Self, TableError> {
         // SAFETY: the file must not be changed while it is mapped. A store never writes to a table
@@ -60,11 +38,11 @@ impl Table {
         // program that maps a file, the dynamic linker included, can defend against.
         #[expect(unsafe_code)]
         let map = unsafe { Mmap::map(&file) }?;
-        Self::new(Bytes::Mapped(map))
+        Self::new(map)
     }
 
-    fn new(bytes: Bytes) -> Result<Self, TableError> {
-        let header = read_header(bytes.as_slice())?;
+    pub(super) fn new(bytes: Mmap) -> Result<Self, TableError> {
+        let header = read_header(&bytes)?;
         let content_version = header.content_version.get();
         let (id, entries) = (header.id.get(), header.entries.get() as usize);
         Ok(Self { bytes, id, entries, buckets: format::bucket_count(entries), content_version })
@@ -82,7 +60,7 @@ impl Table {
 
     /// The size of the file.
     pub(crate) fn size_in_bytes(&self) -> usize {
-        self.bytes.as_slice().len()
+        self.bytes.len()
     }
 
     /// The value of `key`. Damage on the way to it is an error, never a value and never `None`.
@@ -154,7 +132,7 @@ impl Table {
 
     #[inline]
     fn bucket(&self, offset: usize) -> Result<&Bucket, TableError> {
-        let rest = self.bytes.as_slice().get(offset..).unwrap_or_default();
+        let rest = self.bytes.get(offset..).unwrap_or_default();
         match Bucket::ref_from_prefix(rest) {
             Ok((bucket, _)) => Ok(bucket),
             Err(_) => Err(TableError::Damaged { offset }),
@@ -164,7 +142,7 @@ impl Table {
     #[inline]
     fn record(&self, offset: usize) -> Result<Record<'_>, TableError> {
         let read = || {
-            let rest = self.bytes.as_slice().get(offset..)?;
+            let rest = self.bytes.get(offset..)?;
             let (head, body) = RecordHead::ref_from_prefix(rest).ok()?;
             let (key, body) = body.split_at_checked(head.key_len.get() as usize)?;
             let (value, after) = body.split_at_checked(head.value_len.get() as usize)?;
@@ -204,13 +182,4 @@ fn read_header(bytes: &[u8]) -> Result<&Header, TableError> {
         return Err(TableError::Damaged { offset: file_len });
     }
     Ok(header)
-}
-
-impl fmt::Debug for Table {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Table")
-            .field("len", &self.len())
-            .field("size_in_bytes", &self.size_in_bytes())
-            .finish_non_exhaustive()
-    }
 }

@@ -9,7 +9,7 @@ use super::reader::stale_paths;
 use super::record::CONTENT_VERSION;
 use super::{IndexReader, Row, Tag};
 use crate::puppet::error::{Error, Result};
-use crate::puppet::fs::hash_file::{Store, Table, TableBuilder, TableError};
+use crate::puppet::fs::hash_file::{self, Store, Table, TableError};
 use crate::puppet::fs::tree::{Disk, Tree, is_absence, path};
 
 const IDENTITY_KEY: [u8; 1] = [Tag::Identity as u8];
@@ -97,13 +97,11 @@ impl IndexFile {
     pub(crate) fn write(&self, read: impl FnOnce() -> Result<Vec<Row>>) -> Result<Written> {
         let lock = self.store.lock(&self.name).map_err(|error| self.failed(error))?;
         let mut rows = read()?;
+        rows.push((IDENTITY_KEY.to_vec(), self.identity.clone()));
         // In order of path, so that one module's entries share pages.
         rows.sort_unstable_by(|(a, _), (b, _)| (a.get(1..), a).cmp(&(b.get(1..), b)));
         rows.dedup_by(|(a, _), (b, _)| a == b);
-        let mut table = TableBuilder::new(CONTENT_VERSION);
-        table.insert(&IDENTITY_KEY, &self.identity);
-        rows.into_iter().for_each(|(key, value)| table.insert(&key, &value));
-        let bytes = table.finish().map_err(|error| self.failed(error))?;
+        let bytes = hash_file::build(CONTENT_VERSION, &rows).map_err(|error| self.failed(error))?;
 
         // Before the write, which may need the room.
         let pruned = self.prune();

@@ -14,15 +14,18 @@ mod tests;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use serde::{Serialize, de::DeserializeOwned};
+
 pub(crate) use file::IndexFile;
 pub(crate) use reader::{IndexReader, Unusable};
-pub(crate) use record::{Payload, Tag, content_hash};
-pub(crate) use recorder::Row;
+pub(crate) use record::{Tag, content_hash};
 
 use self::record::{Head, Record};
 use self::recorder::Recorder;
+use super::hash_file::Row;
 use super::tree::{self, Listing, Stamp, Tree, WatchedTree};
 use crate::puppet::error::{Error, Result};
+use crate::puppet::outline::append;
 use crate::puppet::stats::Counters;
 
 /// A code tree, read through its index where that is fresh.
@@ -112,7 +115,7 @@ impl IndexedTree {
 
     /// What `parse` makes of a file, or made of the same bytes when the index was built, and the
     /// hash of those bytes.
-    pub(crate) fn parsed<T: Payload>(
+    pub(crate) fn parsed<T: Serialize + DeserializeOwned>(
         &self,
         path: &Path,
         tag: Tag,
@@ -124,7 +127,7 @@ impl IndexedTree {
             None => self.fresh(tag, path),
         };
         if let Some(record) = indexed {
-            if let Some(value) = T::decode(record.payload) {
+            if let Ok(value) = postcard::from_bytes(record.payload) {
                 self.counters.index_hits.add_one();
                 self.record(tag, path, record.head, |out| out.extend_from_slice(record.payload));
                 return Ok((value, record.hash()));
@@ -135,7 +138,7 @@ impl IndexedTree {
         let (bytes, stamp) = self.read(path, sealed_hash)?;
         let (value, hash) = (parse(&bytes), sealed_hash.unwrap_or_else(|| content_hash(&bytes)));
         let head = Head::new(before.filter(|before| *before == stamp), hash);
-        self.record(tag, path, &head, |out| value.encode(out));
+        self.record(tag, path, &head, |out| append(&value, out));
         Ok((value, hash))
     }
 

@@ -21,9 +21,10 @@ pub(crate) enum Tag {
     Epp = b't',
     Erb = b'r',
     Ruby = b'x',
-    /// It has no payload. Its hash saves a seal from reading the file.
+    /// Nothing is kept of it. Its hash saves a seal from reading the file.
     Asset = b'a',
     Metadata = b'j',
+    Task = b'k',
     Bytes = b'b',
     YamlData = b'y',
     YamlData8 = b'z',
@@ -44,22 +45,6 @@ impl Tag {
         let (tag, rest) = key.split_first()?;
         let stamped = ![Self::Suppliers as u8, Self::Identity as u8].contains(tag);
         stamped.then(|| path::clean(&root.join(path::from_bytes(rest))))
-    }
-}
-
-/// What can be kept in a record's payload.
-pub(crate) trait Payload: Sized {
-    fn encode(&self, out: &mut Vec<u8>);
-    fn decode(bytes: &[u8]) -> Option<Self>;
-}
-
-impl Payload for Vec<u8> {
-    fn encode(&self, out: &mut Vec<u8>) {
-        out.extend_from_slice(self);
-    }
-
-    fn decode(bytes: &[u8]) -> Option<Self> {
-        Some(bytes.to_vec())
     }
 }
 

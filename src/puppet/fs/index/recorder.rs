@@ -6,15 +6,13 @@ use std::time::{Duration, Instant, SystemTime};
 use parking_lot::Mutex;
 use zerocopy::IntoBytes;
 
+use super::Row;
 use super::record::Head;
 use crate::puppet::fs::tree::{Stamp, Tree};
 
 /// How long a whole build may wait for young stamps. It covers everything written before the
 /// build began; a file that is still being written after that is recorded as never fresh.
 const LONGEST_WAIT: Duration = Duration::from_secs(4);
-
-/// A key and its value.
-pub(crate) type Row = (Vec<u8>, Vec<u8>);
 
 pub(super) struct Recorder {
     deadline: Instant,

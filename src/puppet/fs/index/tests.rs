@@ -5,7 +5,7 @@
 use std::path::Path;
 
 use super::Tag;
-use crate::puppet::fs::hash_file::{Store, Table, TableBuilder};
+use crate::puppet::fs::hash_file::{self, Store};
 use crate::puppet::{Category, Environment, IndexMode, IndexState, Kind, Resolved};
 
 const SAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/formats");
@@ -52,13 +52,14 @@ fn an_index_of_another_content_version_counts_as_absent() {
         store.lock("orphan").unwrap().write(&bytes).unwrap();
 
         // The sample, as if it had been built where the site lies now.
-        let (old, new) = (Table::from_bytes(bytes).unwrap(), store.open(name).unwrap().unwrap());
-        let identity = [Tag::Identity as u8];
-        let mut moved = TableBuilder::new(old.content_version());
-        for (key, value) in old.iter().map(Result::unwrap) {
-            moved.insert(key, if key == identity { new.get(key).unwrap().unwrap() } else { value });
-        }
-        store.lock(name).unwrap().write(&moved.finish().unwrap()).unwrap();
+        let [old, new] = ["orphan", name].map(|name| store.open(name).unwrap().unwrap());
+        let moved = |(key, value): (&[u8], &[u8])| match key == [Tag::Identity as u8] {
+            true => (key.to_vec(), new.get(key).unwrap().unwrap().to_vec()),
+            false => (key.to_vec(), value.to_vec()),
+        };
+        let rows: Vec<_> = old.iter().map(Result::unwrap).map(moved).collect();
+        let bytes = hash_file::build(old.content_version(), &rows).unwrap();
+        store.lock(name).unwrap().write(&bytes).unwrap();
 
         assert_eq!(builder.verify_index().unwrap(), IndexState::Missing);
         for env in [IndexMode::Checked, IndexMode::AssumeUnchanged].map(open) {

@@ -1,7 +1,6 @@
 use std::fmt::Write;
 
 use super::{assert_complains, complaint, items};
-use crate::puppet::fs::Payload;
 use crate::puppet::hiera::{Outline, Role, data};
 use crate::puppet::layout::PuppetVersion::{V7, V8};
 
@@ -179,12 +178,11 @@ fn fuzzed_files_and_records_cause_no_panic_and_outlines_survive_the_index() {
         bytes.truncate(rng.usize(..3 * bytes.len()));
         let yaml = data::of_yaml(&bytes, if rng.bool() { V7 } else { V8 });
         for outline in [yaml, data::of_json(&bytes), super::configs::outline(&bytes)] {
-            let mut record = Vec::new();
-            outline.encode(&mut record);
-            assert_eq!(Outline::decode(&record), Some(outline));
+            let mut record = postcard::to_stdvec(&outline).unwrap();
+            assert_eq!(postcard::from_bytes(&record), Ok(outline));
             let at = rng.usize(..record.len());
             record[at] = rng.u8(..);
-            Outline::decode(&record).inspect(|damaged| drop(items(damaged)));
+            postcard::from_bytes(&record).ok().inspect(|damaged| drop(items(damaged)));
         }
     }
 }

@@ -13,6 +13,6 @@ fn real_outlines_survive_encoding() {
         manifests_under(&env::var_os("ONCELOAD_CORPUS").map_or_else(examples, PathBuf::from));
     assert!(!texts.is_empty());
     for read in texts.iter().map(|text| try_read(text)) {
-        assert_eq!(Outline::decode(&encode(&read)), Some(read));
+        assert_eq!(decode(&encode(&read)), Some(read));
     }
 }

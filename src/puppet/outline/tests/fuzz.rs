@@ -103,10 +103,10 @@ fn round(seed: u64) -> bool {
 
 fn check_decoding(read: &Result<Outline, SyntaxError>, rng: &mut Rng) {
     let mut encoded = encode(read);
-    assert_eq!(Outline::decode(&encoded).as_ref(), Some(read));
+    assert_eq!(decode(&encoded).as_ref(), Some(read));
     for _ in 0..4 {
         damage(&mut encoded, rng);
-        if let Some(Ok(outline)) = Outline::decode(&encoded) {
+        if let Some(Ok(outline)) = decode(&encoded) {
             let references = outline.symbols().collect::<Vec<_>>().len();
             assert!(outline.direct_references().all(|used| used.symbol < Some(references)));
             let holders = EnclosingDefinitions::new(&outline);

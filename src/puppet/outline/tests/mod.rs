@@ -30,6 +30,10 @@ fn encode(read: &Result<Outline, SyntaxError>) -> Vec<u8> {
     postcard::to_stdvec(read).unwrap()
 }
 
+fn decode(bytes: &[u8]) -> Option<Result<Outline, SyntaxError>> {
+    postcard::from_bytes(bytes).ok()
+}
+
 fn try_read(source: &str) -> Result<Outline, SyntaxError> {
     outline(source.as_bytes(), Dialect::Manifest)
 }

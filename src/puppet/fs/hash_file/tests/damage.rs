@@ -4,12 +4,12 @@ use std::time::{Duration, Instant};
 
 use zerocopy::FromBytes;
 
+use super::super::TableError;
 use super::super::format::{self, BUCKETS_START, Bucket, Header, MAGIC, RecordHead};
-use super::super::{Table, TableError};
-use super::{Entries, build, contents, sample};
+use super::{Entries, build, contents, open, sample};
 
 fn assert_damage_is_seen(bytes: Vec<u8>, entries: &Entries) {
-    let Ok(table) = Table::from_bytes(bytes) else { return };
+    let Ok(table) = open(&bytes) else { return };
     assert!(table.verify().is_err());
     for (key, value) in entries {
         assert!(table.get(key).ok().is_none_or(|found| found == Some(value)));
@@ -44,7 +44,7 @@ fn every_flipped_bit_is_seen() {
 fn every_truncation_is_refused_on_opening() {
     let good = build(&sample(20));
     for len in 1..good.len() {
-        let error = Table::from_bytes(good[..len].to_vec()).unwrap_err();
+        let error = open(&good[..len]).unwrap_err();
         assert!(matches!(error, TableError::Truncated { found, .. } if found == len as u64));
     }
 }
@@ -128,7 +128,7 @@ fn fuzzed_tables_never_panic_or_mislead() {
         }
 
         reseal(&mut bytes);
-        let Ok(forged) = Table::from_bytes(bytes) else { continue };
+        let Ok(forged) = open(&bytes) else { continue };
         let found: Vec<_> = entries.iter().map(|(key, _)| (key, forged.get(key))).collect();
         assert!(forged.iter().count() <= forged.len() + 1, "seed {seed}");
         if forged.verify().is_ok() {
