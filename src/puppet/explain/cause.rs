@@ -264,10 +264,14 @@ impl Cause {
 }
 
 fn why_absent(in_puppetfile: bool, missing_entries: &[PathBuf]) -> String {
-    let listed = "; the Puppetfile lists it, so it has yet to be installed";
-    let absent = |it: &PathBuf| format!("; the modulepath entry {} does not exist", it.display());
-    let listed = in_puppetfile.then(|| listed.to_owned());
-    listed.into_iter().chain(missing_entries.iter().map(absent)).collect()
+    let mut why = String::new();
+    if in_puppetfile {
+        why += "; the Puppetfile lists it, so it has yet to be installed";
+    }
+    for entry in missing_entries {
+        why += &format!("; the modulepath entry {} does not exist", entry.display());
+    }
+    why
 }
 
 fn wrong_part(path: &Path, expected: &Path) -> &'static str {

@@ -114,16 +114,19 @@ impl Outline {
         FromBytes::ref_from_bytes(&self.rows).unwrap_or_default()
     }
 
-    fn text(&self, number: usize) -> Option<&str> {
-        let start = self.rows()[..number].last().map_or(0, |row| row.end.get());
-        self.text.get(start as usize..self.rows()[number].end.get() as usize)
+    /// The text of the last of `rows`, which start at the first.
+    fn text(&self, rows: &[Row]) -> Option<&str> {
+        let Some((row, before)) = rows.split_last() else { return Some("") };
+        let start = before.last().map_or(0, |row| row.end.get());
+        self.text.get(start as usize..row.end.get() as usize)
     }
 
-    fn item(&self, number: usize) -> Option<Item<'_>> {
-        let row = &self.rows()[number];
+    /// The item of the last of `rows`, which start at the first.
+    fn item(&self, rows: &[Row]) -> Option<Item<'_>> {
+        let row = rows.last()?;
         Some(Item {
             role: Role::try_read_from_bytes(&[row.role]).ok()?,
-            text: self.text(number)?,
+            text: self.text(rows)?,
             position: Position { line: row.line.get(), column: row.column.get() },
             length: row.length.get(),
             values: self.values.get(row.value.get() as usize..)?,
@@ -131,7 +134,8 @@ impl Outline {
     }
 
     pub(crate) fn items(&self) -> impl Iterator<Item = Item<'_>> {
-        (0..self.rows().len()).map_while(|number| self.item(number))
+        let rows = self.rows();
+        (0..rows.len()).map_while(|number| self.item(&rows[..=number]))
     }
 
     /// The items of some roles, each with the top-level key that it is, or lies under.
@@ -141,16 +145,16 @@ impl Outline {
     ) -> impl Iterator<Item = (&'a str, Item<'a>)> + use<'a> {
         let wanted = roles.iter().fold(0, |set, role| set | bit(*role as u8));
         let rows = if self.roles & wanted == 0 { &[] } else { self.rows() };
-        let mut rows = rows.iter().enumerate();
-        let mut key = None;
+        let mut to_key = &rows[..0];
+        let mut rest = rows.iter().enumerate();
         std::iter::from_fn(move || {
-            let (number, _) = rows.find(|&(number, row)| {
+            let (number, _) = rest.find(|&(number, row)| {
                 if row.role == Role::Key as u8 {
-                    key = Some(number);
+                    to_key = &rows[..=number];
                 }
                 wanted & bit(row.role) != 0
             })?;
-            Some((key.map_or(Some(""), |key| self.text(key))?, self.item(number)?))
+            Some((self.text(to_key)?, self.item(&rows[..=number])?))
         })
     }
 

@@ -39,7 +39,9 @@ pub(super) fn find(file: &File<'_>, out: &mut Packer<'_>) {
             // An array or a hash on the left takes a string as it is.
             _ => string(file, left).or_else(|| string(file, right).filter(|_| is_number(left))),
         };
-        found.iter().for_each(|it| out.push_if_room(it));
+        if let Some(operand) = found {
+            out.push_if_room(&operand);
+        }
     }
 }
 
