@@ -1,6 +1,6 @@
 //! What a file defines.
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use super::{MAX_NAMES, Outline, Pattern};
 use crate::puppet::syntax::{
@@ -168,6 +168,13 @@ impl Definitions {
             end: lines.position(span.end),
         });
         Ok(())
+    }
+
+    /// Refuses bytes in which a name is out of bounds.
+    pub(super) fn decode<'de, D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        let all = Self::deserialize(from)?;
+        all.entries.iter().try_for_each(|entry| entry.name.require_in(&all.names))?;
+        Ok(all)
     }
 }
 

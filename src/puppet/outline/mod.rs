@@ -116,11 +116,13 @@ enum Section {
 
 const SECTIONS: usize = Section::Repeats as usize + 1;
 
-/// What a file defines and refers to. It is the same for Puppet 7 and 8. One that was decoded from
-/// damaged bytes may say anything, but none of its methods panics.
+/// What a file defines and refers to. It is the same for Puppet 7 and 8. Damaged bytes decode to
+/// an error or to another outline, and never cause a panic.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Outline {
+    #[serde(deserialize_with = "Definitions::decode")]
     definitions: Definitions,
+    #[serde(deserialize_with = "Symbols::decode")]
     symbols: Symbols,
     /// The first top-level statement that is not a definition, or that defines a node.
     pub first_statement: Option<Position>,

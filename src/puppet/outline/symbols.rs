@@ -4,7 +4,7 @@
 use std::hash::BuildHasher;
 
 use hashbrown::hash_table::{Entry, HashTable};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use super::definitions::name_too_long;
 use super::functions::{is_include, not_virtual};
@@ -38,6 +38,15 @@ pub(super) struct Symbols {
     /// End to end.
     names: String,
     entries: Vec<(Kind, Span)>,
+}
+
+impl Symbols {
+    /// Refuses bytes in which a name is out of bounds.
+    pub(super) fn decode<'de, D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        let all = Self::deserialize(from)?;
+        all.entries.iter().try_for_each(|(_, name)| name.require_in(&all.names))?;
+        Ok(all)
+    }
 }
 
 /// A [`Reference`] to a symbol, as it is stored. Most references are these, so it is small.

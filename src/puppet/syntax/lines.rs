@@ -39,10 +39,17 @@ impl Span {
         Span { start: start as u32, end: end as u32 }
     }
 
-    /// Empty if it does not lie in `source`.
+    /// For a span that has been decoded: fails unless [`of`](Self::of) can take it from `source`.
+    pub(crate) fn require_in<E: serde::de::Error>(self, source: &str) -> Result<(), E> {
+        match source.get(self.start as usize..self.end as usize) {
+            Some(_) => Ok(()),
+            None => Err(E::custom("a span does not lie in its text")),
+        }
+    }
+
     #[inline]
     pub(crate) fn of(self, source: &str) -> &str {
-        source.get(self.start as usize..self.end as usize).unwrap_or_default()
+        &source[self.start as usize..self.end as usize]
     }
 }
 

@@ -55,6 +55,19 @@ fn no_bytes_make_the_reader_or_the_decoder_panic() {
 }
 
 #[test]
+fn a_name_that_is_out_of_bounds_is_not_decoded() {
+    let encoded = encode(&try_read("class first { second() }"));
+    for name in ["first", "second"] {
+        // The text of the names loses its last byte, and their spans stay as they were.
+        let start = memchr::memmem::find(&encoded, name.as_bytes()).unwrap();
+        let mut damaged = encoded.clone();
+        damaged[start - 1] -= 1;
+        damaged.remove(start + name.len() - 1);
+        assert_eq!(decode(&damaged), None, "{name}");
+    }
+}
+
+#[test]
 fn the_inputs_fill_every_section() {
     let mut outlines = Vec::new();
     for seed in 0..100 {
